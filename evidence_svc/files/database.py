@@ -1,0 +1,70 @@
+"""The database while it is being loaded, with what has been learnt about each file."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from evidence_svc.window import Window
+
+UNUSED = "unused"
+
+
+class UnusableFileError(Exception):
+    """A file cannot be read as what it seems to be. The other files are still loaded."""
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", "") + '"'
+
+
+@dataclass
+class Database:
+    connection: duckdb.DuckDBPyConnection
+    window: Window
+    zone: str
+    scratch: Path
+    kinds: dict[str, str] = field(default_factory=dict)
+    notes: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    broken_rows: Counter[str] = field(default_factory=Counter)
+
+    def run(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters).fetchall()
+
+    def value(self, query: str, *parameters: object) -> Any:
+        return self.run(query, *parameters)[0][0]
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """The rows travel as one JSON text, which is far quicker than binding each value."""
+        if rows:
+            cells = ", ".join(f"cells[{position + 1}]" for position in range(len(rows[0])))
+            self.run(
+                f"INSERT INTO {table} SELECT {cells} FROM (SELECT unnest(?::JSON::VARCHAR[][]) AS cells)",
+                json.dumps(rows),
+            )
+
+    def fill(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        """Make a temporary table of texts."""
+        self.run(f"CREATE OR REPLACE TEMP TABLE {table} ({', '.join(f'{name} VARCHAR' for name in columns)})")
+        self.insert(table, rows)
+
+    def note(self, files: Iterable[str], text: str) -> None:
+        for file in files:
+            if text not in self.notes[file]:
+                self.notes[file].append(text)
+
+    def count_broken(self, file: str, rows: int, why: str) -> None:
+        self.broken_rows[file] += rows
+        self.note([file], f"{rows} {'row' if rows == 1 else 'rows'} left out: {why}")
+
+    def leave_unused(self, file: str, why: str) -> None:
+        self.kinds[file] = UNUSED
+        self.note([file], why)

@@ -1,0 +1,112 @@
+"""Reads a component, a callee and a metric out of the headings of metric series."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from evidence_svc.files.names import subject_of_file
+from evidence_svc.files.table import mostly
+from evidence_svc.files.vocabulary import is_measured, is_only_a_measure, mentions_a_measure
+
+_SEPARATORS = (" - ", "|", "::", ": ", ":", "/", "__", ".", " ", "_", "-")
+_ARROW = re.compile(r"\s*(?:->|=>|→)\s*")
+
+Halves = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    subject: str
+    metric: str
+
+
+def read_headings(names: Sequence[str], file: str, known: Collection[str]) -> list[Heading]:
+    """Headings name `subject-metric`, or only subjects or only metrics, and then the file's name gives the rest."""
+    of_file = subject_of_file(file)
+    if mostly(name.casefold() in known or _known_pair(name, known) for name in names) and not mostly(
+        _ARROW.search(name) and mentions_a_measure(name) for name in names
+    ):
+        return [Heading(name, of_file) for name in names]
+    if not mostly(map(is_only_a_measure, names)) and of_file.casefold() not in known:
+        halves = _best_halves(names, known)
+        if halves:
+            return [Heading(*(half or (of_file, name))) for name, half in zip(names, halves, strict=True)]
+        if mentions_a_measure(of_file) and not mostly(map(mentions_a_measure, names)):
+            return [Heading(name, of_file) for name in names]
+    return [Heading(of_file, name) for name in names]
+
+
+def read_levels(headers: Sequence[tuple[str, ...]]) -> list[Heading]:
+    """Of several header rows, the one that speaks least of measures names the subjects."""
+    levels = range(min(map(len, headers)))
+    subject = min(levels, key=lambda level: sum(is_only_a_measure(header[level]) for header in headers))
+    return [
+        Heading(header[subject], " ".join(filter(None, header[:subject] + header[subject + 1 :]))) for header in headers
+    ]
+
+
+def caller_and_callee(subject: str, known: Collection[str]) -> tuple[str, str | None]:
+    return (subject.casefold() not in known and _known_pair(subject, known)) or (subject, None)
+
+
+def _known_pair(name: str, known: Collection[str]) -> Halves | None:
+    if len(ends := _ARROW.split(name)) == 2:
+        return ends[0], ends[1]
+    for gap in re.finditer(r"_to_|-to-|[\W_]+", name):
+        caller, callee = name[: gap.start()], name[gap.end() :]
+        if caller.casefold() in known and callee.casefold() in known:
+            return caller, callee
+    return None
+
+
+def _best_halves(names: Sequence[str], known: Collection[str]) -> list[Halves | None]:
+    """Try each way to cut the names in two. The right one leaves the fewest distinct subjects and metrics."""
+    cuts = [_after_known(known), *(_at(mark, last) for mark in _SEPARATORS for last in (False, True)), _before_measure]
+    attempts = [_subject_first([cut(name) for name in names]) for cut in cuts]
+    return min(filter(_is_plausible, attempts), key=_cost, default=[])
+
+
+def _at(separator: str, last: bool) -> Callable[[str], Halves | None]:
+    def cut(name: str) -> Halves | None:
+        left, _, right = name.rpartition(separator) if last else name.partition(separator)
+        return (left.strip(), right.strip()) if left.strip() and right.strip() else None
+
+    return cut
+
+
+def _after_known(known: Collection[str]) -> Callable[[str], Halves | None]:
+    def cut(name: str) -> Halves | None:
+        gaps = [gap for gap in re.finditer(r"[\W_]+(?=.)", name) if name[: gap.start()].casefold() in known]
+        return (name[: gaps[-1].start()], name[gaps[-1].end() :]) if gaps else None
+
+    return cut
+
+
+def _before_measure(name: str) -> Halves | None:
+    for word in re.finditer(r"(?<=[^\W_])[\W_]+([^\W_]+)", name):
+        if is_measured(word[1]):
+            return name[: word.start()], name[word.start(1) :]
+    return None
+
+
+def _subject_first(halves: list[Halves | None]) -> list[Halves | None]:
+    made = list(filter(None, halves))
+    if mostly(is_only_a_measure(left) for left, _ in made) and not mostly(
+        mentions_a_measure(right) for _, right in made
+    ):
+        return [half and (half[1], half[0]) for half in halves]
+    return halves
+
+
+def _is_plausible(halves: list[Halves | None]) -> bool:
+    if not mostly(halves):
+        return False
+    subjects, metrics = (set(side) for side in zip(*filter(None, halves), strict=True))
+    is_grid = len(metrics) > 1 and len(subjects) > 1 and len(halves) >= max(len(subjects), len(metrics)) * 1.5
+    return not mostly(map(is_only_a_measure, subjects)) and (is_grid or any(map(mentions_a_measure, metrics)))
+
+
+def _cost(halves: list[Halves | None]) -> int:
+    subjects, metrics = (set(side) for side in zip(*filter(None, halves), strict=True))
+    misplaced = sum(is_measured(re.split(r"[\W_]", subject)[-1]) for subject in subjects)
+    return len(subjects) + len(metrics) + misplaced + 2 * halves.count(None)

@@ -1,0 +1,165 @@
+"""Loads a table of metrics, wide or long. Python names each series once; DuckDB moves the values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from evidence_svc.files import times
+from evidence_svc.files.database import Database, UnusableFileError
+from evidence_svc.files.headings import Heading, caller_and_callee, read_headings, read_levels
+from evidence_svc.files.names import component_and_instance, naming_columns, owner, subject_of_file
+from evidence_svc.files.numbers import has_decimal_comma, number
+from evidence_svc.files.table import BLANKS, Column, Table, text
+from evidence_svc.files.vocabulary import Role, rank
+
+MAX_SERIES = 200_000
+_SELECTOR = re.compile(r"([\w:]*)\s*\{(.*=.*)\}")
+_LABEL = re.compile(r'([\w.]+)\s*=\s*"?([^",]*)"?')
+_DIMENSIONS = ("quantile", "le", "code", "status", "status_code")
+_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST, Role.CALLER, Role.CALLEE, Role.METRIC)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column of values, within the rows of one file that share their labels."""
+
+    group: int
+    file: str
+    labels: dict[str, str]
+    position: int
+    column: Column
+
+
+def measured_columns(table: Table) -> list[Column]:
+    if table.find_label(Role.METRIC) and (value := table.find(Role.VALUE)) and value.is_numeric:
+        return [value]
+    clocks = {column for role in (Role.TIME, Role.START, Role.END) for column in table.find_all(role)}
+    return [
+        column
+        for column in table.columns
+        if column.is_numeric
+        and column not in clocks
+        and column not in naming_columns(table)[-1:]
+        and column.name.lower() not in _DIMENSIONS
+        and not re.fullmatch(r"|index|id|unnamed: \d+|time\.\d+|__index_level_\d+__", column.name.lower())
+    ]
+
+
+def load_metrics(database: Database, table: Table, readings: list[times.Reading], known: Collection[str]) -> str:
+    clocks = {reading.column for reading in readings}
+    measured = [column for column in measured_columns(table) if column not in clocks]
+    time = times.choose(database, table, readings)
+    labels = _label_columns(database, table, time, {*measured, *clocks})
+    keys = ["file", *(column.sql for column in labels)]
+    database.run(
+        f"CREATE OR REPLACE TEMP TABLE groups AS SELECT DISTINCT {', '.join(keys)} FROM {table.sql} ORDER BY ALL"
+    )
+    if database.value("SELECT count(*) FROM groups") * len(measured) > MAX_SERIES:
+        raise UnusableFileError(f"more than {MAX_SERIES:,} series; keep fewer labels or columns")
+    series = [
+        Series(group, file, {c.name: cell for c, cell in zip(labels, cells, strict=True) if cell}, position, column)
+        for group, file, *cells in database.run(f"SELECT rowid, file, {', '.join(map(text, labels))} FROM groups")
+        for position, column in enumerate(measured)
+    ]
+    database.fill("series", ["id", "component", "instance", "peer", "metric", "host"], list(_named(series, known)))
+    matched = " AND ".join(f"staged.{key} IS NOT DISTINCT FROM groups.{key}" for key in keys)
+    database.run(
+        f"""CREATE OR REPLACE TEMP TABLE cells AS
+        SELECT time, id, file, value, CASE WHEN value IS NULL AND lower(trim(cell)) NOT IN {BLANKS} THEN cell END AS odd
+        FROM (SELECT *, {number("cell", has_decimal_comma(database, table, measured))} AS value FROM (
+            SELECT time, file, first + unnest(range({len(measured)})) AS id, unnest(cells) AS cell FROM (
+                SELECT time, staged.file, groups.rowid * {len(measured)} AS first, cells
+                FROM (SELECT {time} AS time, {", ".join(keys)}, [{", ".join(c.sql for c in measured)}] AS cells
+                    FROM {table.sql}) staged JOIN groups ON {matched})))"""
+    )
+    database.run(
+        """INSERT INTO metrics SELECT time, component, instance, peer, metric, value, file
+        FROM cells JOIN series ON cells.id = series.id::BIGINT WHERE time IS NOT NULL AND isfinite(value);
+        INSERT INTO placement SELECT DISTINCT component, instance, host FROM series WHERE host <> component"""
+    )
+    for file, count, example in database.run(
+        "SELECT file, count(*), min(odd) FROM cells WHERE odd IS NOT NULL AND time IS NOT NULL GROUP BY file"
+    ):
+        database.note([file], f"{count} values left out: not numbers, such as {example[:40]!r}")
+    if database.value("SELECT count(*) FROM cells WHERE time IS NULL"):
+        times.report_untimed(database, table, time, readings[0].column)
+    return "metrics"
+
+
+def _label_columns(database: Database, table: Table, time: str, taken: set[Column]) -> list[Column]:
+    """The columns that name a series. Those of no known role count only where they are needed to tell series apart."""
+    rest = [column for column in table.columns if column not in taken and column.samples]
+    naming = [column for role in _ROLES if (column := table.find_label(role)) in rest and column]
+    others = [
+        column
+        for column in rest
+        if column not in naming
+        and not rank(column.name, Role.TIME)
+        and (not column.is_numeric or column.name.lower() in _DIMENSIONS)
+    ]
+    naming = list(dict.fromkeys(naming))
+    if not others:
+        return naming
+    keys = ", ".join(["file", time, *(column.sql for column in naming)])
+    varying = ", ".join(f"min({column.sql}) <> max({column.sql})" for column in others)
+    (needed,) = database.run(f"SELECT bool_or(COLUMNS(*)) FROM (SELECT {varying} FROM {table.sql} GROUP BY {keys})")
+    if not any(needed) and len(others) == 1 and not naming:
+        return others
+    return naming + [column for column, is_needed in zip(others, needed, strict=True) if is_needed]
+
+
+def _named(series: Sequence[Series], known: Collection[str]) -> Iterator[tuple[object, ...]]:
+    """Yield the id, component, instance, peer, metric and host of each series."""
+    unowned: defaultdict[str, list[tuple[int, tuple[str, ...], str]]] = defaultdict(list)
+    width = 1 + max((each.position for each in series), default=0)
+    for each in series:
+        key = each.group * width + each.position
+        roles, header, dimensions = _read_labels(each)
+        found = owner(*(roles.get(role) for role in _ROLES[:5]))
+        peer = roles.get(Role.CALLEE)
+        component = (roles.get(Role.CALLER) if peer else None) or found.component
+        if component:
+            metric = " ".join(header) or subject_of_file(each.file)
+            peer = component_and_instance(peer)[0] if peer and peer != component else None
+            yield key, component_and_instance(component)[0], found.instance, peer, metric + dimensions, found.host
+        else:
+            unowned[each.file].append((key, header, dimensions))
+    for file, members in unowned.items():
+        headers = list(dict.fromkeys(header for _, header, _ in members))
+        headings = dict(zip(headers, _headings(headers, file, known), strict=True))
+        for key, header, dimensions in members:
+            caller, callee = caller_and_callee(headings[header].subject, known)
+            yield key, *component_and_instance(caller), callee, headings[header].metric + dimensions, None
+
+
+def _headings(headers: list[tuple[str, ...]], file: str, known: Collection[str]) -> list[Heading]:
+    if all(len(header) > 1 for header in headers):
+        return read_levels(headers)
+    return read_headings([" ".join(header) or "value" for header in headers], file, known)
+
+
+def _read_labels(series: Series) -> tuple[dict[Role, str], tuple[str, ...], str]:
+    """Sort a series' labels into those with a role and the rest, which become part of the metric's name."""
+    labels = dict(series.labels)
+    header = () if rank(series.column.name, Role.VALUE) else tuple(filter(None, series.column.header))
+    if name := next((name for name in labels if rank(name, Role.METRIC)), None):
+        metric = labels.pop(name)
+        header = (" ".join((metric, *header)),)
+    if selector := _SELECTOR.fullmatch(" ".join(header)):
+        labels |= _LABEL.findall(selector[2])
+        header = tuple(filter(None, [selector[1] or labels.pop("__name__", "")]))
+    for name, cell in list(labels.items()):
+        if name.lower() in ("labels", "tags") and "=" in cell:
+            del labels[name]
+            labels |= _LABEL.findall(cell)
+    roles = {}
+    # `server` is the callee beside a `client`, and otherwise a host.
+    is_edge = any(rank(name, Role.CALLER) for name in labels) and any(rank(name, Role.CALLEE) for name in labels)
+    for role in (Role.CALLER, Role.CALLEE, *_ROLES[:5]) if is_edge else (*_ROLES[:5], Role.CALLEE):
+        if fitting := [(fit, name) for name in labels if (fit := rank(name, role))]:
+            roles[role] = labels.pop(min(fitting)[1])
+    if not roles and len(labels) == 1:
+        roles[Role.SERVICE] = labels.popitem()[1]
+    dimensions = ",".join(f"{name}={cell}" for name, cell in sorted(labels.items()))
+    return roles, header, f"{{{dimensions}}}" if dimensions else ""

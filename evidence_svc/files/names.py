@@ -1,0 +1,79 @@
+"""Says which component a row belongs to, from its service, pod, container or host, or else its file's name."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from evidence_svc.files.database import Database
+from evidence_svc.files.table import Column, Table
+from evidence_svc.files.vocabulary import Role
+
+# Kubernetes makes its random suffixes without vowels, so that they spell no words.
+_RANDOM = "[b-df-hj-np-tv-xz0-9]"
+_DEPLOYMENT_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{6,10}}|(?=[a-z]*\d)[a-z0-9]{{8,10}})-[a-z0-9]{{5}}", re.IGNORECASE)
+_OTHER_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{5}}|0|[1-9]\d?)", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
+_KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
+_NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
+
+
+def service_of_pod(pod: str) -> str:
+    suffixed = _DEPLOYMENT_POD.fullmatch(pod) or _OTHER_POD.fullmatch(pod)
+    return suffixed[1] if suffixed else pod
+
+
+def component_and_instance(name: str) -> tuple[str, str | None]:
+    """For a name that may or may not be a pod's. `worker-1` could be a host, so it stays whole."""
+    pod = _DEPLOYMENT_POD.fullmatch(name)
+    return (pod[1], name) if pod else (name, None)
+
+
+def subject_of_file(file: str) -> str:
+    """`cart` for `cart_metrics.csv` and for `cart/metrics.csv`."""
+    parts = PurePosixPath(_EXTENSIONS.sub("", file, count=1)).parts or (file,)
+    subjects = (_KIND_WORD.sub("", part.rpartition("=")[2]) for part in reversed(parts))
+    return next(filter(None, subjects), parts[-1])
+
+
+@dataclass(frozen=True)
+class Owner:
+    component: str | None
+    instance: str | None
+    host: str | None
+
+
+def owner(*cells: str | None) -> Owner:
+    """Take one cell for each of the naming roles."""
+    service, pod, instance, container, host = cells
+    if service:
+        component, named_pod = component_and_instance(service)
+        return Owner(component, pod or instance or named_pod, host)
+    if pod:
+        return Owner(service_of_pod(pod), pod, host)
+    if name := container or instance:
+        component, named_pod = component_and_instance(name)
+        return Owner(component, named_pod or (instance if container else None), host)
+    return Owner(*component_and_instance(host), None) if host else Owner(None, None, None)
+
+
+def naming_columns(table: Table) -> list[Column | None]:
+    return [table.find_label(role) for role in _NAMING_ROLES]
+
+
+def join_owners(database: Database, table: Table) -> str:
+    """SQL for the table with `component`, `instance` and `host` added. Each distinct name is worked out once."""
+    columns = naming_columns(table)
+    keys = ["file", *(column.sql for column in columns if column)]
+    owners = []
+    for file, *cells in database.run(f"SELECT DISTINCT {', '.join(keys)} FROM {table.sql}"):
+        given = iter(cells)
+        found = owner(*((next(given) or "").strip() or None if column else None for column in columns))
+        component, instance = found.component, found.instance
+        if component is None:
+            component, instance = ("unknown", None) if any(columns) else component_and_instance(subject_of_file(file))
+        owners.append((file, *cells, component, instance, found.host))
+    if not any(columns):
+        database.note(table.files, "no column names the component, so the file's name does")
+    database.fill("owners", [*(f"key_{key}" for key in keys), "component", "instance", "host"], owners)
+    database.run("INSERT INTO placement SELECT DISTINCT component, instance, host FROM owners WHERE host <> component")
+    return f"{table.sql} JOIN owners ON {' AND '.join(f'{key} IS NOT DISTINCT FROM key_{key}' for key in keys)}"

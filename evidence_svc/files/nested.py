@@ -1,0 +1,107 @@
+"""Stages JSON and Parquet files, with a column for each nested field."""
+
+import glob
+import gzip
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from duckdb.sqltypes import DuckDBPyType
+
+from evidence_svc.files.database import Database, UnusableFileError, identifier, literal
+from evidence_svc.files.delimited import relative_name, scan_arguments
+from evidence_svc.files.listing import File
+from evidence_svc.files.table import Table, describe
+
+MAX_JSON_FIELDS = 2000
+
+
+def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Table:
+    """Each line is read as plain text first, so that a broken line is counted and spoils no other."""
+    database.run(
+        f"""CREATE OR REPLACE TEMP TABLE records AS
+        SELECT {relative_name(files)} AS file, CASE WHEN json_valid(line) AND ltrim(line) ^@ '{{' THEN line END AS record
+        FROM read_csv({scan_arguments(files)}, auto_detect = false, header = false, columns = {{line: 'VARCHAR'}},
+            delim = e'\\x01', quote = '', escape = '', strict_mode = false,
+            store_rejects = true, rejects_table = '{staged}_rejects', rejects_scan = '{staged}_scans')
+        WHERE trim(line) <> ''"""
+    )
+    for file, rows in database.run(
+        f"""SELECT file, count(*) FROM (
+            SELECT file FROM records WHERE record IS NULL UNION ALL
+            SELECT {relative_name(files, "file_path")}
+            FROM {staged}_rejects JOIN {staged}_scans USING (scan_id, file_id)) GROUP BY file"""
+    ):
+        database.count_broken(file, rows, "not a JSON object")
+    return _flatten_records(database, staged, [file.name for file in files])
+
+
+def stage_records(database: Database, staged: str, file: File, records: Sequence[object]) -> Table:
+    database.fill("records", ["file", "record"], [(file.name, json.dumps(record)) for record in records])
+    return _flatten_records(database, staged, [file.name])
+
+
+def _flatten_records(database: Database, staged: str, files: list[str]) -> Table:
+    structure = database.value("SELECT json_group_structure(record::JSON) FROM records WHERE record IS NOT NULL")
+    paths = list(_json_paths(json.loads(structure or "{}"), ()))
+    if not 0 < len(paths) <= MAX_JSON_FIELDS:
+        raise UnusableFileError(f"its records have {len(paths):,} fields; 1 to {MAX_JSON_FIELDS:,} can be read")
+    pointers = ", ".join(
+        literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)) for path in paths
+    )
+    cells = ", ".join(f"cells[{position + 1}] AS c{position}" for position in range(len(paths)))
+    database.run(
+        f"""CREATE OR REPLACE TEMP TABLE {staged} AS SELECT file, {cells}
+        FROM (SELECT file, json_extract_string(record, [{pointers}]) AS cells FROM records WHERE record IS NOT NULL)"""
+    )
+    database.run("DROP TABLE records")
+    return describe(database, staged, files, [(".".join(path),) for path in paths])
+
+
+def _json_paths(structure: object, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if isinstance(structure, dict):
+        for key, inner in structure.items():
+            yield from _json_paths(inner, (*path, key))
+    elif path:
+        yield path
+
+
+def stage_parquet(database: Database, staged: str, file: File) -> Table:
+    path = _unpacked(file, database.scratch) if file.gzipped else file.path
+    scan = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+    relation = database.connection.sql(f"FROM {scan}")
+    fields = [
+        field
+        for name, kind in zip(relation.columns, relation.types, strict=True)
+        for field in _parquet_fields(database, scan, name, identifier(name), kind)
+    ]
+    cells = ", ".join(f"{sql} AS c{position}" for position, (_, sql) in enumerate(fields))
+    database.run(f"CREATE OR REPLACE TEMP TABLE {staged} AS SELECT ? AS file, {cells} FROM {scan}", file.name)
+    return describe(database, staged, [file.name], [(name,) for name, _ in fields])
+
+
+def _parquet_fields(
+    database: Database, scan: str, name: str, sql: str, kind: DuckDBPyType
+) -> Iterator[tuple[str, str]]:
+    if kind.id == "struct":
+        for key, inner in kind.children:
+            assert isinstance(inner, DuckDBPyType)
+            yield from _parquet_fields(database, scan, f"{name}.{key}", f"{sql}[{literal(key)}]", inner)
+    elif kind.id == "map":
+        keys = f"SELECT DISTINCT unnest(map_keys({sql}))::VARCHAR FROM {scan} ORDER BY 1 LIMIT {MAX_JSON_FIELDS}"
+        for (key,) in database.run(keys):
+            yield f"{name}.{key}", f"{sql}[{literal(key)}]::VARCHAR"
+    elif kind.id == "blob":
+        yield name, f"coalesce(try(decode({sql})), lower(hex({sql})))"
+    else:
+        yield name, f"to_json({sql})::VARCHAR" if kind.id == "list" else f"{sql}::VARCHAR"
+
+
+def _unpacked(file: File, scratch: Path) -> Path:
+    """Parquet is read from its end, which a gzip stream does not allow."""
+    path = scratch / "unpacked.parquet"
+    with gzip.open(file.path) as packed, path.open("wb") as unpacked:
+        while chunk := packed.read(2**20):
+            if unpacked.write(chunk) and unpacked.tell() > file.unpacked_bytes:
+                raise UnusableFileError("it unpacks to more than the size that it states")
+    return path

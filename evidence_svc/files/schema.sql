@@ -1,0 +1,15 @@
+CREATE TABLE metrics (
+    time TIMESTAMP, component VARCHAR, instance VARCHAR, peer VARCHAR, metric VARCHAR, value DOUBLE, file VARCHAR
+);
+CREATE TABLE logs (
+    time TIMESTAMP, component VARCHAR, instance VARCHAR, host VARCHAR, level VARCHAR, message VARCHAR,
+    trace_id VARCHAR, span_id VARCHAR, file VARCHAR
+);
+CREATE TABLE spans (
+    trace_id VARCHAR, span_id VARCHAR, parent_id VARCHAR, component VARCHAR, instance VARCHAR, operation VARCHAR,
+    start_time TIMESTAMP, duration_ms DOUBLE, error BOOLEAN, file VARCHAR
+);
+CREATE TABLE edges (caller VARCHAR, callee VARCHAR);
+CREATE TABLE placement (component VARCHAR, instance VARCHAR, host VARCHAR);
+CREATE TABLE documents (file VARCHAR, name VARCHAR, text VARCHAR);
+CREATE TABLE files (file VARCHAR, kind VARCHAR, broken_rows BIGINT, notes VARCHAR[]);

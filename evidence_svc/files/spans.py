@@ -1,0 +1,103 @@
+"""Loads a table of spans, working out the unit of their durations."""
+
+import math
+import re
+
+from evidence_svc.files import times
+from evidence_svc.files.database import Database
+from evidence_svc.files.names import join_owners
+from evidence_svc.files.numbers import has_decimal_comma, number
+from evidence_svc.files.table import BLANKS, Column, Table, mostly, text
+from evidence_svc.files.vocabulary import MILLISECONDS_PER_UNIT, Role, duration_unit
+
+_UNITS = {1e-6: "nanoseconds", 1e-3: "microseconds", 1.0: "milliseconds", 1e3: "seconds"}
+_WITH_UNIT = r"([\d.,]+) ?(ns|us|µs|μs|ms|s)"
+_NO = (*BLANKS, "false", "f", "no", "0", "0.0")
+
+
+def are_spans(table: Table) -> bool:
+    timed = table.find(Role.DURATION) or table.find(Role.END)
+    linked = table.find(Role.PARENT) or not table.find_label(Role.MESSAGE)
+    return bool(table.find(Role.TRACE) and table.find(Role.SPAN) and timed and linked)
+
+
+def load_spans(database: Database, table: Table, readings: list[times.Reading]) -> str:
+    start = times.choose(database, table, readings)
+    ids = f"""{text(table.find(Role.TRACE))} AS trace_id, {text(table.find(Role.SPAN))} AS span_id,
+        {_parent(table.find(Role.PARENT))} AS parent_id"""
+    duration = _duration_ms(database, table, ids, start)
+    loaded = database.value(
+        f"""INSERT INTO spans FROM (
+            SELECT {ids}, component, instance, coalesce({text(table.find(Role.OPERATION))}, ''), {start} AS start_time,
+                {duration} AS duration_ms, {_error(table)}, file
+            FROM {join_owners(database, table)})
+        WHERE start_time IS NOT NULL AND isfinite(duration_ms)"""
+    )
+    if loaded < table.rows:
+        times.report_untimed(database, table, start, readings[0].column)
+        for file, rows in database.run(
+            f"""SELECT file, count(*) FROM {table.sql}
+            WHERE {start} IS NOT NULL AND isfinite({duration}) IS NOT TRUE GROUP BY file"""
+        ):
+            database.count_broken(file, rows, "no readable duration")
+    return "spans"
+
+
+def _parent(column: Column | None) -> str:
+    cell = text(column)
+    if column and mostly(sample.startswith("[") for sample in column.samples):
+        cell = f"try({cell} ->> '$[0].spanID')"
+    return f"CASE WHEN lower({cell}) NOT IN {(*BLANKS, 'root', '-1', '0', '0' * 16)} THEN {cell} END"
+
+
+def _error(table: Table) -> str:
+    """A status is an error from 2 (OpenTelemetry's ERROR; gRPC's failures run on to 16) and from HTTP 500."""
+    signs = [f"lower({text(column)}) NOT IN {_NO}" for column in table.find_all(Role.ERROR)]
+    signs += [f"lower({text(column)}) IN ('false', 'f', 'no', '0')" for column in table.find_all(Role.SUCCESS)]
+    for column in table.find_all(Role.STATUS):
+        code = f"try_cast({column.sql} AS DOUBLE)"
+        words = "error|fail|unavailable|deadline|timeout|internal"
+        signs.append(f"{code} BETWEEN 2 AND 16 OR {code} BETWEEN 500 AND 599 OR lower({column.sql}) ~ '.*({words}).*'")
+    return f"coalesce({' OR '.join(signs) or 'false'}, false)"
+
+
+def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
+    ends = times.readings(table, Role.END, database.zone)
+    elapsed = f"(epoch_us({times.choose(database, table, ends)}) - epoch_us({start})) / 1e3" if ends else "NULL::DOUBLE"
+    column = table.find(Role.DURATION)
+    if column is None or not column.samples:
+        return elapsed
+    decimal_comma = has_decimal_comma(database, table, [column])
+    if mostly(re.fullmatch(_WITH_UNIT, sample) for sample in column.samples):
+        digits, unit = (f"regexp_extract({column.sql}, '{_WITH_UNIT}', {group})" for group in (1, 2))
+        factors = " ".join(f"WHEN '{name}' THEN {MILLISECONDS_PER_UNIT[name]}" for name in ("ns", "ms", "s"))
+        return f"{number(digits, decimal_comma)} * CASE {unit} {factors} ELSE 1e-3 END"
+    amount = number(column.sql, decimal_comma)
+    factor = duration_unit(column.name) or (_unit_from_ends(database, table, elapsed, amount) if ends else None)
+    if factor is None:
+        factor = _unit_from_nesting(database, table, f"{ids}, {start} AS start_time, {amount} AS amount")
+        why = (
+            "judged by how child spans fit in their parents"
+            if factor
+            else "assumed; a name like duration_us settles it"
+        )
+        factor = factor or 1.0
+        database.note(table.files, f"{column.name} states no unit: {_UNITS[factor]} {why}")
+    return f"{amount} / {1 / factor:.0f}" if factor < 1 else f"{amount} * {factor}"
+
+
+def _unit_from_ends(database: Database, table: Table, elapsed: str, amount: str) -> float | None:
+    ratio = database.value(f"SELECT sum({elapsed}) / nullif(sum({amount}), 0) FROM {table.sample(1000)}")
+    return min(_UNITS, key=lambda factor: abs(math.log(factor / ratio))) if ratio and 0 < ratio < math.inf else None
+
+
+def _unit_from_nesting(database: Database, table: Table, columns: str) -> float | None:
+    """Children start while their parent runs, so take the smallest unit that makes parents long enough."""
+    needed = database.value(
+        f"""WITH timed AS (SELECT {columns} FROM (FROM {table.sql} LIMIT 100000))
+        SELECT quantile_cont((epoch_us(child.start_time) - epoch_us(parent.start_time)) / 1e3 / parent.amount, 0.75)
+        FROM timed child JOIN timed parent ON child.trace_id = parent.trace_id AND child.parent_id = parent.span_id
+        WHERE parent.amount > 0"""
+    )
+    # The margin allows for children that start late, from a queue or on a skewed clock.
+    return next((factor for factor in _UNITS if needed <= 5 * factor), None) if needed and needed > 0 else None

@@ -1,0 +1,82 @@
+"""Files of one shape, staged as a table of texts whose meaning is still to be worked out."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from evidence_svc.files.database import Database
+from evidence_svc.files.vocabulary import Role, rank
+
+SAMPLE_ROWS = 100
+BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<nil>", "<none>", "undefined")
+_NUMBER = re.compile(r"[-+\u2212]?(inf(inity)?|[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?\s*%?)", re.IGNORECASE)
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def mostly(verdicts: Iterable[object]) -> bool:
+    counted = [bool(verdict) for verdict in verdicts]
+    return 2 * sum(counted) > len(counted)
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: str
+    header: tuple[str, ...]
+    samples: tuple[str, ...] = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, self.header))
+
+    @property
+    def is_numeric(self) -> bool:
+        return not self.samples or mostly(map(is_number, self.samples[:20]))
+
+
+def text(column: Column | None) -> str:
+    """SQL for a cell without the spaces round it, and NULL when it is empty or there is no such column."""
+    return f"nullif(trim({column.sql}), '')" if column else "NULL::VARCHAR"
+
+
+@dataclass(frozen=True)
+class Table:
+    sql: str
+    files: list[str]
+    columns: list[Column]
+    rows: int
+
+    def find_all(self, role: Role) -> list[Column]:
+        ranked = [(fit, column) for column in self.columns if (fit := rank(column.name, role))]
+        return [column for _, column in sorted(ranked, key=lambda pair: (not pair[1].samples, pair[0]))]
+
+    def find(self, role: Role) -> Column | None:
+        return next(iter(self.find_all(role)), None)
+
+    def find_label(self, role: Role) -> Column | None:
+        """A column of names. One called `workload` or `node` that holds numbers is a measurement."""
+        return next((column for column in self.find_all(role) if not all(map(_is_amount, column.samples))), None)
+
+    def sample(self, rows: int) -> str:
+        return _spread(self.sql, self.rows, rows)
+
+
+def _is_amount(sample: str) -> bool:
+    return is_number(sample) and sample.count(".") != 3
+
+
+def _spread(table: str, rows: int, wanted: int) -> str:
+    return table if rows <= wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
+
+
+def describe(database: Database, staged: str, files: list[str], headers: Sequence[tuple[str, ...]]) -> Table:
+    """Take samples from a staged table, whose columns are `file, c0, c1, ...`."""
+    rows = database.value(f"SELECT count(*) FROM {staged}")
+    sampled = database.run(f"SELECT * EXCLUDE (file) FROM {_spread(staged, rows, SAMPLE_ROWS)}")
+    columns = []
+    for position, header in enumerate(headers):
+        cells = (row[position].strip() for row in sampled if row[position])
+        columns.append(Column(f"c{position}", header, tuple(cell for cell in cells if cell.lower() not in BLANKS)))
+    return Table(staged, files, columns, rows)

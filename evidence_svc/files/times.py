@@ -1,0 +1,206 @@
+"""Chooses the column that holds a table's times and reads it as UTC, however it is spelt."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import available_timezones
+
+from evidence_svc.files.database import Database, literal
+from evidence_svc.files.table import Column, Table, mostly
+from evidence_svc.files.vocabulary import Role, mentions_a_measure
+from evidence_svc.source import SourceError
+from evidence_svc.window import Window
+
+_EPOCH = re.compile(r"[1-9]\d{8,18}([.,]\d+)?|[1-9]([.,]\d+)?[eE]\+?(0?9|1\d)|[1-9]\d{0,2}([,. ]\d{3}){3,6}([.,]\d+)?")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b(?!\.)")
+_DATE = re.compile(
+    rf"\d{{4}}[./-]\d\d?[./-]\d|\d{{8}}T\d{{4}}|{_DAY_AND_MONTH.pattern}"
+    r"|(\w{3},? )?(\d\d?[ /-][a-z]{3,9}[ /-]|[a-z]{3,9} \d\d?,? )\d{4}",
+    re.IGNORECASE,
+)
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_ZONE_AT_END = r"(:\d\d(?:\.\d+)?|T\d{6}| [AP]M) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?|[A-Z]{3,5})$"
+_WORDY_FORMATS = [
+    f"{date}{clock}"
+    for date in ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d/%b/%Y")
+    for clock in (" %H:%M:%S", " %H:%M:%S.%n", " %H:%M", " %I:%M:%S %p", " %I:%M:%S.%n %p", " %I:%M %p")
+] + ["%d/%b/%Y:%H:%M:%S", "%Y%m%dT%H%M%S", "%Y-%m-%dT%H:%M"]
+AGREEMENT = timedelta(seconds=2)
+BEYOND_ANY_ZONE = timedelta(days=1)
+
+
+def looks_like_time(cell: str) -> bool:
+    return bool(_EPOCH.fullmatch(cell) or _DATE.match(cell))
+
+
+def checked_zone(timezone: str) -> str:
+    """Return `+HH:MM` or an IANA name."""
+    spelt = timezone.strip().upper()
+    if spelt in ("", "Z", "UTC", "GMT"):
+        return "+00:00"
+    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4]):?([0-5]\d)?", spelt):
+        return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
+    for name in available_timezones():
+        if name.upper() == spelt:
+            return name
+    raise SourceError("BAD_TIMEZONE", f"The timezone {timezone!r} is unknown. Write it like +08:00 or Europe/Berlin.")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to take a time from each row."""
+
+    column: Column
+    sql: str
+    order: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.column.name} ({self.order})" if self.order else self.column.name
+
+
+def readings(table: Table, role: Role, zone: str) -> list[Reading]:
+    """The readings of the columns named for the role. Epochs come first: they need no zone and no parsing."""
+    named = table.find_all(role)
+    clock = next((column for column in named if mostly(map(_CLOCK.match, column.samples))), None)
+    timed = [column for column in named if mostly(map(looks_like_time, column.samples))]
+    timed.sort(key=lambda column: not _is_epoch(column))
+    return [reading for column in timed for reading in _readings_of(column, clock, zone)]
+
+
+def readings_by_content(table: Table, window: Window, zone: str) -> list[Reading]:
+    """For a table whose time column has no usual name. A count of bytes can pass for an epoch, but not a near one."""
+    near = {str((window.start + timedelta(days=days)).replace(tzinfo=UTC).timestamp())[:3] for days in (-9, 0, 9)}
+    for column in table.columns:
+        dated = mostly(map(_DATE.match, column.samples))
+        if dated or (
+            _is_epoch(column)
+            and not mentions_a_measure(column.name)
+            and mostly(sample[:3] in near for sample in column.samples)
+        ):
+            return _readings_of(column, None, zone)
+    return []
+
+
+def _is_epoch(column: Column) -> bool:
+    return mostly(map(_EPOCH.fullmatch, column.samples))
+
+
+def _readings_of(column: Column, clock: Column | None, zone: str) -> list[Reading]:
+    if _is_epoch(column):
+        return [Reading(column, _from_epoch(column.sql))]
+    cell = column.sql
+    if clock and not any(map(_CLOCK.search, column.samples)):
+        cell = f"trim({column.sql}) || ' ' || trim({clock.sql})"
+    dates = [date for sample in column.samples if (date := _DAY_AND_MONTH.match(sample))]
+    if not dates:
+        return [Reading(column, _from_text(cell, zone, r"\2-\1"))]
+    orders = []
+    if mostly(int(date[2]) <= 12 for date in dates):
+        orders.append(Reading(column, _from_text(cell, zone, r"\2-\1"), "day first"))
+    if mostly(int(date[1]) <= 12 for date in dates):
+        orders.append(Reading(column, _from_text(cell, zone, r"\1-\2"), "month first"))
+    return orders
+
+
+def _let(name: str, value: str, body: str) -> str:
+    """SQL that computes a value once and uses it several times."""
+    return f"list_transform([{value}], lambda {name}: {body})[1]"
+
+
+def _from_epoch(cell: str) -> str:
+    """The size of the number tells seconds from milliseconds, microseconds and nanoseconds."""
+    ungrouped = rf"regexp_replace({cell}, '([,. ])(\d{{3}})\b', '\2', 'g')"
+    number = f"coalesce(try_cast(replace({cell}, ',', '.') AS DOUBLE), try_cast({ungrouped} AS DOUBLE))"
+    microseconds = """CASE WHEN n < 1e8 OR n > 1e19 THEN NULL WHEN n < 1e11 THEN n * 1e6 WHEN n < 1e14 THEN n * 1e3
+        WHEN n < 1e17 THEN n ELSE n / 1e3 END"""
+    return f"""make_timestamp(coalesce(
+        CASE WHEN strlen({cell}) = 19 AND NOT contains({cell}, '.') THEN try_cast({cell} AS BIGINT) // 1000 END,
+        {_let("n", number, f"({microseconds})::BIGINT")}))"""
+
+
+def _from_text(cell: str, zone: str, month_and_day: str) -> str:
+    tidy = f"upper(trim({cell}))"
+    for pattern, replacement in [
+        (r" ?(?:UTC|GMT)?([+-]\d\d:?\d\d)(?: \S+)?(?: M=\S+)?$", r"\1"),  # Go adds a zone name and its own clock.
+        (r"(:\d\d),(\d)", r"\1.\2"),
+        (r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)\w*,? |,| @", ""),
+        (r"^(\d\d?)[./-](\d\d?)[./-](?:20)?(\d\d)\b", rf"20\3-{month_and_day}"),
+        (r"^(\d{4})[./](\d\d?)[./]", r"\1-\2-"),
+    ]:
+        tidy = f"regexp_replace({tidy}, '{pattern}', '{replacement}', 'g')"
+    bare = rf"regexp_replace(t, '{_ZONE_AT_END}', '\1')"
+    local = _let(
+        "b",
+        bare,
+        f"coalesce(CASE WHEN b NOT LIKE '%M' THEN try_cast(b AS TIMESTAMP) END, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)",
+    )
+    zone_given = f"coalesce(nullif(regexp_extract(t, '{_ZONE_AT_END}', 2), ''), {literal(zone)})"
+    suffix = f"regexp_replace({zone_given}, '^([A-Z].)', ' \\1')"
+    instant = f"make_timestamp(epoch_us(try_cast({local}::VARCHAR || {suffix} AS TIMESTAMPTZ)))"
+    plain = f"{cell} LIKE '____-__-__T%Z'"
+    if zone == "+00:00":
+        plain += rf" OR regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d.\d\d:\d\d:[\d.]+')"
+    return f"coalesce(CASE WHEN {plain} THEN try_cast({cell} AS TIMESTAMP) END, {_let('t', tidy, instant)})"
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How one reading does on one file."""
+
+    rows: int
+    first: datetime | None
+    last: datetime | None
+
+    def distance(self, window: Window) -> timedelta:
+        if self.first is None or self.last is None:
+            return timedelta(days=10**5)
+        return max(self.first - window.end, window.start - self.last, timedelta(0))
+
+    def agrees_with(self, other: "_Fit") -> bool:
+        return self.first is None or other.first is None or abs(self.first - other.first) <= AGREEMENT
+
+
+def choose(database: Database, table: Table, candidates: list[Reading]) -> str:
+    """SQL for each row's time. Where readings disagree, the one nearest the window wins, and the file's notes say so."""
+    if len(candidates) == 1:
+        return candidates[0].sql
+    times = ", ".join(f"{reading.sql} AS t{number}" for number, reading in enumerate(candidates))
+    spans = ", ".join(f"count(t{n}), min(t{n}), max(t{n})" for n in range(len(candidates)))
+    fits = {
+        file: {reading: _Fit(*cells[3 * number : 3 * number + 3]) for number, reading in enumerate(candidates)}
+        for file, *cells in database.run(
+            f"SELECT file, {spans} FROM (SELECT file, {times} FROM {table.sample(2000)}) GROUP BY file"
+        )
+    }
+    usual = _nearest(candidates, list(fits.values()), database.window)
+    exceptions = []
+    for file, fit in fits.items():
+        chosen = _nearest(candidates, [fit], database.window)
+        # A baseline file may lie hours from the window, so alone it cannot tell a wrong zone from a right one.
+        if fit[usual].distance(database.window) - fit[chosen].distance(database.window) > BEYOND_ANY_ZONE:
+            exceptions.append(f"WHEN {literal(file)} THEN {chosen.sql}")
+        else:
+            chosen = usual
+        for other in candidates:
+            if not fit[chosen].agrees_with(fit[other]):
+                doubt = "day and month are ambiguous" if other.column == chosen.column else f"{other} disagrees"
+                database.note([file], f"{doubt}: took {chosen}, which fits the window best")
+    return f"CASE file {' '.join(exceptions)} ELSE {usual.sql} END" if exceptions else usual.sql
+
+
+def _nearest(candidates: list[Reading], fits: list[dict[Reading, _Fit]], window: Window) -> Reading:
+    rows = {reading: sum(fit[reading].rows for fit in fits) for reading in candidates}
+    readable = [reading for reading in candidates if rows[reading] >= 0.9 * max(rows.values())]
+    distances = {reading: sum(fit[reading].distance(window).total_seconds() for fit in fits) for reading in readable}
+    tolerated = min(distances.values()) + AGREEMENT.total_seconds() * len(fits)
+    return next(reading for reading in readable if distances[reading] <= tolerated)
+
+
+def report_untimed(database: Database, table: Table, time: str, column: Column) -> None:
+    """Count the rows that hold something but no readable time. Empty rows are no loss."""
+    cells = ", ".join(each.sql for each in table.columns)
+    for file, rows, example in database.run(
+        f"""SELECT file, count(*), min(coalesce({column.sql}, '')) FROM {table.sql}
+        WHERE {time} IS NULL AND trim(concat({cells})) <> '' GROUP BY file"""
+    ):
+        database.count_broken(file, rows, f"no readable time in {column.name}, such as {example[:40]!r}")
