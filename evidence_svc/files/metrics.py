@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from evidence_svc.files import times
 from evidence_svc.files.database import Database, UnusableFileError
 from evidence_svc.files.headings import Heading, caller_and_callee, read_headings, read_levels
-from evidence_svc.files.names import component_and_instance, naming_columns, owner, subject_of_file
+from evidence_svc.files.names import component_and_instance, owner, subject_of_file
 from evidence_svc.files.numbers import has_decimal_comma, number
 from evidence_svc.files.table import BLANKS, Column, Table, text
 from evidence_svc.files.vocabulary import Role, rank
@@ -40,7 +40,6 @@ def measured_columns(table: Table) -> list[Column]:
         for column in table.columns
         if column.is_numeric
         and column not in clocks
-        and column not in naming_columns(table)[-1:]
         and column.name.lower() not in _DIMENSIONS
         and not re.fullmatch(r"|index|id|unnamed: \d+|time\.\d+|__index_level_\d+__", column.name.lower())
     ]

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evidence_svc.files.database import Database
 from evidence_svc.files.vocabulary import Role, rank
 
 SAMPLE_ROWS = 100
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<nil>", "<none>", "undefined")
-_NUMBER = re.compile(r"[-+\u2212]?(inf(inity)?|[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?\s*%?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\u2212]?(inf(inity)?|([.,]\d+|\d+([.,]\d*)?|\d{1,3}([.,'\u2019\s]\d{3})+([.,]\d+)?)(e[-+]?\d+)?\s*%?)", re.IGNORECASE)
 
 
 def is_number(text: str) -> bool:
@@ -27,11 +28,11 @@ class Column:
     header: tuple[str, ...]
     samples: tuple[str, ...] = field(compare=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return " ".join(filter(None, self.header))
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return not self.samples or mostly(map(is_number, self.samples[:20]))
 
@@ -57,18 +58,14 @@ class Table:
 
     def find_label(self, role: Role) -> Column | None:
         """A column of names. One called `workload` or `node` that holds numbers is a measurement."""
-        return next((column for column in self.find_all(role) if not all(map(_is_amount, column.samples))), None)
+        return next((column for column in self.find_all(role) if not all(map(is_number, column.samples))), None)
 
     def sample(self, rows: int) -> str:
         return _spread(self.sql, self.rows, rows)
 
 
-def _is_amount(sample: str) -> bool:
-    return is_number(sample) and sample.count(".") != 3
-
-
 def _spread(table: str, rows: int, wanted: int) -> str:
-    return table if rows <= wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
+    return table if rows < 2 * wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
 
 
 def describe(database: Database, staged: str, files: list[str], headers: Sequence[tuple[str, ...]]) -> Table:

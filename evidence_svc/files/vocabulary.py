@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 
 
 class Role(Enum):
@@ -41,7 +41,7 @@ class Role(Enum):
     SUCCESS = "success ok succeeded"
     STATUS = "statuscode status otelstatuscode httpstatuscode httpresponsestatuscode httpstatus grpcstatuscode"
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.value.split()
 
@@ -83,16 +83,20 @@ def _spellings(name: str) -> list[str]:
     return spellings
 
 
+@cache
+def _pattern(role: Role) -> re.Pattern[str]:
+    unit = f"(?:{_UNIT_SUFFIX.pattern})?" if role in _HAS_UNIT else ""
+    return re.compile(f"({'|'.join(role.names)}){unit}")
+
+
 @lru_cache(maxsize=16384)
 def rank(name: str, role: Role) -> tuple[int, int] | None:
     """How well a column's name fits a role (lower is better), or None when it does not."""
     for prefixes, spelling in enumerate(_spellings(name)):
         if prefixes and spelling in ("name", "id"):
             break
-        for position, usual in enumerate(role.names):
-            rest = spelling.removeprefix(usual)
-            if not rest or (role in _HAS_UNIT and rest != spelling and _UNIT_SUFFIX.fullmatch(rest)):
-                return position, prefixes
+        if (usual := _pattern(role).fullmatch(spelling)) is not None:
+            return role.names.index(usual[1]), prefixes
     return None
 
 
