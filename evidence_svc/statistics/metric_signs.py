@@ -1,0 +1,164 @@
+"""Signs in metrics: resources that fill, latency and errors that rise, traffic and reporting that stop."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from evidence_svc.statistics import notation
+from evidence_svc.statistics.kinds import Measure, describes_host, describes_outgoing_calls, is_percentage
+from evidence_svc.statistics.series import Series, metric_series
+from evidence_svc.statistics.shift import RECENT, Shift, baseline_of, fall, incident_of, quantile, rise
+from evidence_svc.statistics.signs import Course, Kind, Sign, strength_of
+from evidence_svc.statistics.topology import topology
+from evidence_svc.telemetry import Telemetry
+
+# What each measure is a sign of, and how much it says about a cause. Memory and the rest move often and harmlessly.
+_MEANING = {
+    Measure.CPU: (Kind.CPU, 1.3),
+    Measure.SATURATION: (Kind.SATURATION, 1.0),
+    Measure.MEMORY: (Kind.MEMORY, 0.8),
+    Measure.LATENCY: (Kind.LATENCY, 1.0),
+    Measure.ERRORS: (Kind.ERRORS, 1.0),
+    Measure.SUCCESS: (Kind.ERRORS, 1.0),
+    Measure.PACKET_LOSS: (Kind.NETWORK, 0.6),
+    Measure.OTHER: (Kind.OTHER, 0.2),
+}
+_CAPACITIES = (Measure.CPU, Measure.MEMORY, Measure.SATURATION)
+TRIFLING_PERCENT = 20.0  # of a capacity
+FULL_PERCENT = 80.0
+TRIFLING_FAILURES = 0.002  # as a share of requests
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A series, and how it moved in the direction that would mean trouble (for traffic, either way)."""
+
+    series: Series
+    shift: Shift
+
+    @property
+    def label(self) -> str:
+        metric = notation.plain(self.series.metric, 50)
+        if self.series.peer:
+            return f"{metric} of calls from {notation.name(self.series.component)}"
+        return metric
+
+    @property
+    def subject(self) -> str:
+        return self.series.peer or self.series.component
+
+    def __str__(self) -> str:
+        return f"{self.label} {notation.change(self.shift.before, self.shift.during)}"
+
+
+def readings(telemetry: Telemetry) -> list[Reading]:
+    peers = defaultdict(list)
+    for series in telemetry.memo(metric_series):
+        peers[series.metric].append(series)
+    found = []
+    for group in peers.values():
+        floor = _trifle(group)
+        found += [Reading(series, shift) for series in group if (shift := _movement(series, floor))]
+    return found
+
+
+def _trifle(peers: list[Series]) -> float:
+    """Return an amount of this metric that does not matter, judged by what all components usually show."""
+    measure, metric = peers[0].measure, peers[0].metric
+    if measure in (Measure.LATENCY, Measure.TRAFFIC, Measure.SUCCESS):
+        return 0.0
+    if measure in _CAPACITIES and is_percentage(metric):
+        return TRIFLING_PERCENT
+    usual = [quantile(values, 0.5) for series in peers if (values := baseline_of(series.points))]
+    highest = max(value for series in peers for _, value in series.points)
+    return max(quantile(usual, 0.75) if usual else 0.0, 0.03 * highest)
+
+
+def _movement(series: Series, floor: float) -> Shift | None:
+    if series.measure is Measure.SUCCESS:
+        return _failure_rise(series)
+    up = rise(series.points, floor)
+    if up is None or up.size or series.measure not in (Measure.TRAFFIC, Measure.OTHER):
+        return up
+    return fall(series.points, floor)
+
+
+def _failure_rise(series: Series) -> Shift | None:
+    """Judge a success rate by its failures: 100% to 97% is a small fall but a manifold rise."""
+    best = max(value for _, value in series.points)
+    if best <= 0:
+        return None
+    shift = rise([(time, 1 - value / best) for time, value in series.points], TRIFLING_FAILURES)
+    return shift and replace(shift, before=best * (1 - shift.before), during=best * (1 - shift.during))
+
+
+def metric_signs(telemetry: Telemetry) -> list[Sign]:
+    places = telemetry.memo(topology)
+    groups: dict[tuple[str, Measure, str | None, str | None], list[Reading]] = defaultdict(list)
+    for reading in telemetry.memo(readings):
+        series = reading.series
+        if series.measure not in _MEANING or (describes_outgoing_calls(series.metric) and not series.peer):
+            continue
+        if describes_host(series.metric) and reading.subject not in places.hosts:
+            for host in places.hosts_of(reading.subject)[:1]:
+                groups[host, series.measure, series.component, None].append(reading)
+        else:
+            groups[reading.subject, series.measure, series.component, series.instance].append(reading)
+    return [_sign(component, measure, group) for (component, measure, *_), group in groups.items()]
+
+
+def _sign(component: str, measure: Measure, group: list[Reading]) -> Sign:
+    """Sum up the series that measure one thing, such as a latency's mean and percentiles."""
+    kind, weight = _MEANING[measure]
+    if measure in _CAPACITIES:
+        group = [reading for reading in group if is_percentage(reading.series.metric)] or group
+    group = sorted(group, key=_effect, reverse=True)
+    first = group[0]
+    effect = fmean(map(_effect, group[: (len(group) + 1) // 2])) if measure is Measure.LATENCY else _effect(first)
+    course = Course(first.label, first.series.points, first.shift.before, first.shift.during)
+    return Sign(component, kind, min(1.0, weight * strength_of(effect)), str(first), course, first.shift.size)
+
+
+def _effect(reading: Reading) -> float:
+    series, shift = reading.series, reading.shift
+    fills_up = series.measure in _CAPACITIES and is_percentage(series.metric) and shift.during >= FULL_PERCENT
+    return shift.effect * (2 if fills_up else 1)
+
+
+def stopped_traffic(telemetry: Telemetry) -> list[Sign]:
+    """A component whose requests cease while its only caller stays busy points at that caller."""
+    places = telemetry.memo(topology)
+    traffic = [reading for reading in telemetry.memo(readings) if reading.series.measure is Measure.TRAFFIC]
+    ceased = {reading.subject: reading for reading in traffic if _ceased(reading)}
+    signs = []
+    for component, reading in ceased.items():
+        callers = [reading.series.component] if reading.series.peer else places.callers(component)
+        if ceased.keys() & callers:
+            continue
+        course = Course(reading.label, reading.series.points, reading.shift.before, reading.shift.during)
+        text = f"requests to {notation.name(component)} ceased: {reading}"
+        blamed = callers[0] if len(callers) == 1 else component
+        signs.append(Sign(blamed, Kind.STOPPED_CALLS, 0.6, text, course))
+    return signs
+
+
+def _ceased(reading: Reading) -> bool:
+    baseline = baseline_of(reading.series.points)
+    never_idle = len(baseline) >= 3 and quantile(baseline, 0.05) > 0
+    return never_idle and reading.shift.during <= 0.02 * reading.shift.before and reading.shift.before > 0
+
+
+def silences(telemetry: Telemetry) -> list[Sign]:
+    """Find components that reported up to the incident and then fell silent, while most others went on."""
+    times = defaultdict(set)
+    for series in telemetry.memo(metric_series):
+        times[series.component].update(time for time, _ in series.points)
+    going_on = {component for component, seen in times.items() if max(seen) >= 0.5}
+    if 2 * len(going_on) <= len(times):
+        return []
+    expected = quantile([len(incident_of([(time, 0) for time in times[component]])) for component in going_on], 0.5)
+    return [
+        Sign(component, Kind.SILENCE, 0.6, "its metrics stop, while those of the others go on")
+        for component, seen in times.items()
+        if expected >= 3 and -RECENT <= max(seen) < 1 / 3 and len(seen) >= 6
+    ]

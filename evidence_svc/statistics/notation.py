@@ -1,0 +1,40 @@
+"""How names, numbers and quoted text appear in results, so that data can never pass for a result line."""
+
+import re
+from collections.abc import Iterable
+
+_UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_DELIMITERS = str.maketrans({"`": "'", '"': "'", "<": "(", ">": ")"})
+NAME_LIMIT = 200
+
+
+def plain(text: str, limit: int = 80) -> str:
+    """Return text on one line, without the delimiters that results use, cut to `limit` characters."""
+    line = _UNSAFE.sub(" ", text).strip().translate(_DELIMITERS)
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def name(component: str) -> str:
+    return f"`{plain(component, NAME_LIMIT)}`"
+
+
+def names(components: Iterable[str], limit: int = 6) -> str:
+    return some([name(component) for component in components], limit)
+
+
+def some(items: list[str], limit: int) -> str:
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
+
+
+def quoted(text: str, limit: int = 110) -> str:
+    return f'"{plain(text, limit)}"'
+
+
+def number(value: float) -> str:
+    return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def change(before: float, during: float, unit: str = "") -> str:
+    factor = f" (x{number(during / before)})" if before > 0 and during >= 1.5 * before else ""
+    return f"{number(before)} -> {number(during)}{unit}{factor}"

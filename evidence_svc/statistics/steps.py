@@ -1,0 +1,133 @@
+"""The steps that an operation takes (child spans, log lines, ending in error), and those that stop or appear.
+
+A fault in code often logs nothing: a usual step is just no longer reached. Counting per request that ran the
+operation makes this independent of how much traffic there was.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from evidence_svc.statistics import notation
+from evidence_svc.statistics.clock import position
+from evidence_svc.statistics.log_patterns import IS_ERROR_SQL, PATTERN_SQL, gist_sql
+from evidence_svc.statistics.proportions import Share, strength_of_surprise, surprise
+from evidence_svc.statistics.signs import Course, Kind, Sign
+from evidence_svc.telemetry import Telemetry
+
+SLICES_PER_WINDOW = 12
+ONSETS = (0, 1, 2, 3, 4)  # slices after the stated start at which a fault may take hold
+RECENT_SLICES = 8
+_ERROR_WORDS = re.compile("error|exception|fail", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Step:
+    component: str
+    operation: str
+    description: str
+    is_error: bool
+    shares: dict[int, Share]  # by slice of time: requests that took the step, of those that ran the operation
+
+    def share(self, first: float, last: float) -> Share:
+        return sum((share for index, share in self.shares.items() if first <= index < last), Share(0, 0))
+
+
+@dataclass(frozen=True)
+class StepChange:
+    step: Step
+    before: Share
+    during: Share
+    strength: float
+
+    @property
+    def label(self) -> str:
+        return f"{notation.quoted(self.step.operation, 60)} {self.step.description}"
+
+    def __str__(self) -> str:
+        return f"{self.label} in {self.before} requests before, {self.during} during"
+
+
+def steps(telemetry: Telemetry) -> list[Step]:
+    # Requests with no log line at all fell outside the logs' coverage, and say nothing about log lines.
+    rows = telemetry.rows(f"""
+        WITH requests AS (
+            SELECT trace_id, floor(min({position(telemetry, "start_time")}) * {SLICES_PER_WINDOW})::BIGINT AS slice,
+                   trace_id IN (SELECT trace_id FROM logs WHERE trace_id IS NOT NULL) AS logged
+            FROM spans GROUP BY trace_id HAVING slice < {SLICES_PER_WINDOW}),
+        runs AS (
+            SELECT trace_id, span_id, component, operation, error, slice, logged FROM spans JOIN requests USING (trace_id)
+            WHERE component IS NOT NULL AND operation IS NOT NULL),
+        taken AS (
+            SELECT trace_id, parent_id AS span_id, 'span' AS form, component AS owner, operation AS step,
+                   operation AS example, false AS is_error FROM spans WHERE operation IS NOT NULL
+            UNION ALL SELECT trace_id, span_id, 'log', '', {PATTERN_SQL}, message, {IS_ERROR_SQL}
+                      FROM logs WHERE span_id IS NOT NULL AND message IS NOT NULL
+            UNION ALL SELECT trace_id, span_id, 'error', '', '', '', true FROM spans WHERE error),
+        hits AS (
+            SELECT component, operation, form, owner, step, slice, count(DISTINCT trace_id) AS hits,
+                   min(example) AS example, bool_or(is_error) AS is_error
+            FROM runs JOIN taken USING (trace_id, span_id) GROUP BY ALL),
+        totals AS (
+            SELECT component, operation, list(slice ORDER BY slice) AS slices, list(total ORDER BY slice) AS totals,
+                   list(logged ORDER BY slice) AS logged
+            FROM (SELECT component, operation, slice, count(DISTINCT trace_id) AS total,
+                         count(DISTINCT trace_id) FILTER (logged) AS logged FROM runs GROUP BY ALL) GROUP BY ALL)
+        SELECT component, operation, form, owner, {gist_sql("arg_max(example, slice)")}, bool_or(is_error),
+               list(slice), list(hits), slices, if(form = 'log', logged, totals)
+        FROM hits JOIN totals USING (component, operation)
+        GROUP BY component, operation, form, owner, step, slices, logged, totals
+        ORDER BY component, operation, form, owner, step""")
+    found = []
+    for component, operation, form, owner, example, is_error, hit_slices, hit_counts, slices, totals in rows:
+        hits = dict(zip(hit_slices, hit_counts, strict=True))
+        shares = {index: Share(hits.get(index, 0), total) for index, total in zip(slices, totals, strict=True) if total}
+        is_error = is_error or (form == "span" and bool(_ERROR_WORDS.search(example)))
+        found.append(Step(component, operation, _describe(form, component, owner, example), is_error, shares))
+    return found
+
+
+def _describe(form: str, component: str, owner: str, example: str) -> str:
+    if form == "error":
+        return "ends in error"
+    if form == "log":
+        return f"logs {notation.quoted(example, 100)}"
+    return f"runs {notation.quoted(example, 60)}" + ("" if owner == component else f" in {notation.name(owner)}")
+
+
+def step_changes(telemetry: Telemetry) -> list[StepChange]:
+    changes = [change for step in telemetry.memo(steps) if (change := _change(step))]
+    return sorted(changes, key=lambda change: -change.strength)
+
+
+def _change(step: Step) -> StepChange | None:
+    """Report a usual step that all but stops, or an error that multiplies. Milder moves follow the mix of requests."""
+    before = step.share(float("-inf"), 0)
+    durings = [step.share(onset, SLICES_PER_WINDOW) for onset in ONSETS]
+    marked = [during for during in durings if before.total and during.total and _is_marked(step, before, during)]
+    if not marked:
+        return None
+    during = max(marked, key=lambda share: surprise(before, share))
+    strength = strength_of_surprise(surprise(before, during))
+    # If the requests just before the incident already looked like those during it, this is drift.
+    recent = step.share(-RECENT_SLICES, 0)
+    if abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
+        strength *= 1 - strength_of_surprise(3 * surprise(before, recent))
+    return StepChange(step, before, during, strength) if strength else None
+
+
+def _is_marked(step: Step, before: Share, during: Share) -> bool:
+    if step.is_error:
+        return during.value > before.value and (before.value <= 0.2 * during.value or during.value >= 0.9)
+    return during.value <= 0.1 * before.value
+
+
+def step_signs(telemetry: Telemetry) -> list[Sign]:
+    signs = defaultdict(list)
+    for change in telemetry.memo(step_changes):
+        step = change.step
+        kind = Kind.ERROR_LOG if step.is_error else Kind.SKIPPED_STEP
+        points = [(index / SLICES_PER_WINDOW, share.value) for index, share in step.shares.items()]
+        course = Course(f"share of requests in which {change.label}", points, change.before.value, change.during.value)
+        signs[step.component].append(Sign(step.component, kind, change.strength, str(change), course))
+    return [sign for found in signs.values() for sign in found]

@@ -1,0 +1,74 @@
+"""The overview: what telemetry exists, what changed most in the incident window, and who calls whom."""
+
+from dataclasses import dataclass
+
+from evidence_svc.statistics import notation
+from evidence_svc.statistics.ranking import Suspect, suspects
+from evidence_svc.statistics.topology import Topology, topology
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tools.lines import sign_line, within
+
+MOST_SUSPECTS = 6
+SUSPECTS_LIMIT = 2000
+GRAPH_LIMIT = 700
+
+LEGEND = (
+    "What changed, likeliest cause first (baseline -> incident; noise and earlier drift are left out). A sign is"
+    " 'own' unless another component accounts for it. Scores are a heuristic: under 0.3 is common with no fault."
+)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    metrics: int
+    spans: int
+    logs: int
+    documents: int
+    baseline: int  # rows of any kind before the incident
+
+
+def inventory(telemetry: Telemetry) -> Inventory:
+    [counts] = telemetry.rows(
+        """SELECT (SELECT count(*) FROM metrics), (SELECT count(*) FROM spans), (SELECT count(*) FROM logs),
+                  (SELECT count(*) FROM documents),
+                  (SELECT count(*) FROM (SELECT time FROM metrics UNION ALL SELECT start_time FROM spans
+                                         UNION ALL SELECT time FROM logs) WHERE time < ?)""",
+        [telemetry.window.start],
+    )
+    return Inventory(*counts)
+
+
+def overview(telemetry: Telemetry) -> str:
+    held, places, ranked = telemetry.memo(inventory), telemetry.memo(topology), telemetry.memo(suspects)
+    lines = [
+        f"Telemetry: {len(places.components) - len(places.hosts)} components, {len(places.hosts)} hosts;"
+        f" {held.metrics} metric values, {held.spans} spans, {held.logs} log lines, {held.documents} documents."
+    ]
+    if not held.baseline:
+        lines.append("There is no telemetry from before the incident, so nothing can be compared with a baseline.")
+    elif not ranked:
+        lines.append("Nothing changed beyond its usual noise.")
+    else:
+        lines += [LEGEND, *_ranking(ranked)]
+    return "\n".join(lines + _graph(places, ranked))
+
+
+def _ranking(ranked: list[Suspect]) -> list[str]:
+    entries = []
+    for rank, suspect in enumerate(ranked[:MOST_SUSPECTS], start=1):
+        heading = f"{rank}. {notation.name(suspect.component)} score {suspect.score:.2f}"
+        entries.append("\n".join([heading, *map(sign_line, suspect.signs[: 2 if rank <= 3 else 1])]))
+    lines = within(SUSPECTS_LIMIT, entries)
+    if lesser := ranked[MOST_SUSPECTS:]:
+        lines.append(f"{len(lesser)} more have signs, scoring {lesser[0].score:.2f} or less.")
+    return [*lines, "No other component shows a sign."]
+
+
+def _graph(places: Topology, ranked: list[Suspect]) -> list[str]:
+    """List the calls of the leading suspects and their callers first, since a large graph is cut short."""
+    leading = [suspect.component for suspect in ranked[:3]]
+    order = dict.fromkeys([*leading, *(caller for name in leading for caller in places.callers(name)), *places.components])
+    lines = [
+        f"{notation.name(caller)} -> {notation.names(callees, 7)}" for caller in order if (callees := places.callees(caller))
+    ]
+    return ["Calls:", *within(GRAPH_LIMIT, lines)] if lines else ["No call graph is known."]

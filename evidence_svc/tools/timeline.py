@@ -1,0 +1,52 @@
+"""The `timeline` tool: did a component's signs begin with the incident, and did they last?"""
+
+from collections import defaultdict
+from statistics import median
+
+from evidence_svc.statistics import notation
+from evidence_svc.statistics.clock import window_seconds
+from evidence_svc.statistics.onset import onset_of
+from evidence_svc.statistics.ranking import suspects
+from evidence_svc.statistics.signs import Course
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tool import Tool
+from evidence_svc.tools.arguments import OneComponent, resolve
+
+MOST_SIGNS = 3
+VALUES_SHOWN = 6  # on each side of the start
+
+
+def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
+    component = resolve(telemetry, arguments.component)
+    signs = [sign for suspect in telemetry.memo(suspects) if suspect.component == component for sign in suspect.signs]
+    courses = [(sign.kind, sign.course) for sign in signs if sign.course][:MOST_SIGNS]
+    if not courses:
+        return f"{notation.name(component)} shows no sign that has a course in time."
+    seconds = window_seconds(telemetry)
+    lines = [f"Signs of {notation.name(component)} over time, in seconds from the start (the end is {seconds:+.0f})."]
+    for kind, course in courses:
+        onset = onset_of(course)
+        when = "" if onset.position is None else f"from {onset.position * seconds:+.0f} s; "
+        lines += [
+            f"- {onset.verdict}, {kind}: {course.label} ({when}changed in {onset.before} samples before the start"
+            f" and {onset.during} after)",
+            "  " + "; ".join(f"{time * seconds:+.0f}: {notation.number(value)}" for time, value in _thinned(course)),
+        ]
+    return "\n".join(lines)
+
+
+def _thinned(course: Course) -> list[tuple[float, float]]:
+    slices = defaultdict(list)
+    for time, value in course.points:
+        slices[time * VALUES_SHOWN // 1].append((time, value))
+    points = [(group[0][0], median(value for _, value in group)) for group in slices.values()]
+    before = [point for point in points if point[0] < 0]
+    return before[-VALUES_SHOWN:] + points[len(before) :]
+
+
+TIMELINE = Tool(
+    "timeline",
+    "A component's signs over time. A countercheck: a sign that was there earlier, or was brief, is not the cause.",
+    OneComponent,
+    describe_timeline,
+)
