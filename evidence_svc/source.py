@@ -1,7 +1,50 @@
-"""What every kind of evidence source provides."""
+"""What every kind of evidence source provides. A new kind is a Source and a Connector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from evidence_svc.tool import Tool
+from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
+
+
+@dataclass(frozen=True)
+class Inspection:
+    reports: list[SourceReport]
+    warnings: list[str] = field(default_factory=list)
+    revisions: list[str] = field(default_factory=list)
+
+
+class Source(Protocol):
+    """One incident's view of one source. Its methods may block, and are called from several threads."""
+
+    @property
+    def subject(self) -> object:
+        """What its tools are given."""
+
+    @property
+    def stable(self) -> bool:
+        """True if asking again cannot give another result."""
+
+    def inspect(self) -> Inspection: ...
+
+    def overview(self) -> str: ...
+
+    def tools(self) -> Sequence[Tool[Any]]: ...
+
+
+class Connector(Protocol):
+    """Opens one kind of source. It lives as long as the service, and holds that kind's settings and cache."""
+
+    @property
+    def name(self) -> str: ...
+
+    def applies(self, incident: Incident, sources: Sources) -> bool: ...
+
+    def open(self, incident: Incident, sources: Sources) -> Source:
+        """Raise UnusableEvidenceError if the source has nothing for this incident."""
 
 
 class SourceError(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
-        self.reason = reason

@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+MAX_RESULT_BYTES = 8_000_000
+
 Subject = TypeVar("Subject")
 
 

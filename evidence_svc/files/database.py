@@ -34,6 +34,7 @@ class Database:
     scratch: Path
     kinds: dict[str, str] = field(default_factory=dict)
     notes: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    rows: Counter[str] = field(default_factory=Counter)
     broken_rows: Counter[str] = field(default_factory=Counter)
 
     def run(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:

@@ -15,6 +15,7 @@ def load_documents(database: Database, file: str, texts: Mapping[str, str]) -> N
     placed = {pair for text in texts.values() for pair in _pods_and_hosts(text.replace("\r\n", "\n"))}
     database.insert("placement", [(service_of_pod(pod), pod, host) for pod, host in sorted(placed)])
     database.kinds[file] = "documents"
+    database.rows[file] = len(texts)
 
 
 def _pods_and_hosts(text: str) -> Iterator[tuple[str, str]]:

@@ -29,6 +29,7 @@ def _load_edge_list(database: Database, table: Table, caller: Column, callee: Co
     _insert(database, database.run(f"SELECT DISTINCT caller, callee FROM {pairs} WHERE caller || callee IS NOT NULL"))
     halves = f"SELECT file, count(*) FROM {pairs} WHERE (caller IS NULL) <> (callee IS NULL) GROUP BY file"
     for file, rows in database.run(halves):
+        database.rows[file] -= rows
         database.count_broken(file, rows, "an edge with one end")
 
 

@@ -66,17 +66,23 @@ def list_folder(folder: Path) -> Listing:
 
 def _visible_paths(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        for name in sorted(files + links):
+        visible = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in visible if not _is_link_or_repository(Path(parent, name))]
+        for name in sorted({*files, *visible}.difference(folders)):
             if not name.startswith(".") and name.lower() != INCIDENT_FILE:
                 yield Path(parent, name)
+
+
+def _is_link_or_repository(folder: Path) -> bool:
+    return folder.is_symlink() or os.path.lexists(folder / ".git")
 
 
 def _why_skipped(path: Path, folder: Path) -> str | None:
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(folder):
         return "a link that leads out of the folder"
+    if target.is_dir():
+        return "a link to a folder" if path.is_symlink() else "a git repository, which is read only as the incident's repo"
     if not target.is_file():
         return "not a regular file"
     if os.fsencode(path).decode(errors="replace") != str(path):

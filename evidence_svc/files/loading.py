@@ -25,6 +25,7 @@ from evidence_svc.source import SourceError
 from evidence_svc.window import Window
 
 MEMORY_LIMIT = "1GB"
+TIMED_WITHOUT_KIND = "it has times, but no numbers, messages or spans"
 
 
 def load_folder(folder: Path, window: Window, timezone: str, database_path: Path) -> None:
@@ -70,7 +71,7 @@ def _load(database: Database, listing: Listing) -> None:
     database.insert(
         "files",
         [
-            (file, kind, database.broken_rows[file], json.dumps(database.notes[file]))
+            (file, kind, database.rows[file], database.broken_rows[file], json.dumps(database.notes[file]))
             for file, kind in sorted(database.kinds.items())
         ],
     )
@@ -80,6 +81,8 @@ def _load_table(database: Database, table: Table, known: set[str]) -> None:
     with unused_on_fault(database, table.files):
         kind = _load_as_its_kind(database, table, known) or _keep_for_sql(database, table)
         database.kinds.update(dict.fromkeys(table.files, kind))
+        for file, rows in database.run(f"SELECT file, count_if({table.is_filled}) FROM {table.sql} GROUP BY file"):
+            database.rows[file] += rows
     database.run(f"DROP TABLE {table.sql}")
 
 
@@ -114,8 +117,7 @@ def _keep_for_sql(database: Database, table: Table) -> str:
             lossy = f"{cell} IS NOT NULL AND NOT coalesce(abs({amount}) < 1e15, false)"
             cell = cell if database.value(f"SELECT bool_or({lossy}) FROM {table.sql}") else amount
         cells.append(f"{cell} AS {identifier(column.name or column.sql)}")
-    filled = f"trim(concat({', '.join(column.sql for column in table.columns)})) <> ''"
-    database.run(f"CREATE TABLE {name} AS SELECT {', '.join(cells)}, file FROM (FROM {table.sql} WHERE {filled})")
+    database.run(f"CREATE TABLE {name} AS SELECT {', '.join(cells)}, file FROM (FROM {table.sql} WHERE {table.is_filled})")
     database.note(table.files, _why_no_kind(database, table))
     return f"table {name}"
 
@@ -124,7 +126,7 @@ def _why_no_kind(database: Database, table: Table) -> str:
     if not table.rows:
         return "no rows"
     if _time_readings(database, table):
-        return "it has times, but no numbers, messages or spans"
+        return TIMED_WITHOUT_KIND
     if (column := table.find(Role.TIME) or table.find(Role.START)) and column.samples:
         return f"{column.name} holds no date and time: {column.samples[0][:40]!r}"
     return "no column of times, and not a call graph"

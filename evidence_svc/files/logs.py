@@ -23,7 +23,7 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
     time = times.choose(database, table, readings)
     failures = [text(column) for column in table.find_all(Role.FAILURE) if not column.is_numeric]
     lines = f"""SELECT {time} AS time, component, instance, host, {text(table.find(Role.LEVEL))} AS level,
-        {message.sql} AS message, nullif(concat_ws(' ', NULL, {", ".join(failures) or "NULL"}), '') AS failure,
+        {message.sql} AS message, nullif(concat_ws(' ', {", ".join(failures) or "NULL"}), '') AS failure,
         {text(table.find(Role.TRACE))} AS trace_id,
         {text(next((c for c in table.find_all(Role.SPAN) if c.name.lower() != "id"), None))} AS span_id, file
         FROM {join_owners(database, table)}"""
@@ -34,7 +34,7 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
     spellings = " ".join(f"WHEN level IN {others} THEN '{usual}'" for usual, others in _LEVEL_SPELLINGS.items())
     loaded = database.value(
         f"""INSERT INTO logs SELECT time, component, instance, host, CASE {spellings} ELSE level END,
-            concat_ws(' ', rtrim(message, e' \\r\\n'), failure), trace_id, span_id, file
+            concat_ws(' ', regexp_replace(message, '\\s+$', ''), failure), trace_id, span_id, file
         FROM (SELECT * REPLACE ({level} AS level) FROM ({lines})) WHERE time IS NOT NULL"""
     )
     if loaded < table.rows:

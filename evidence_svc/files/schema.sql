@@ -12,4 +12,4 @@ CREATE TABLE spans (
 CREATE TABLE edges (caller VARCHAR, callee VARCHAR);
 CREATE TABLE placement (component VARCHAR, instance VARCHAR, host VARCHAR);
 CREATE TABLE documents (file VARCHAR, name VARCHAR, text VARCHAR);
-CREATE TABLE files (file VARCHAR, kind VARCHAR, broken_rows BIGINT, notes VARCHAR[]);
+CREATE TABLE files (file VARCHAR, kind VARCHAR, rows BIGINT, broken_rows BIGINT, notes VARCHAR[]);

@@ -39,6 +39,7 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
             f"""SELECT file, count(*) FROM {table.sql}
             WHERE {start} IS NOT NULL AND isfinite({duration}) IS NOT TRUE GROUP BY file"""
         ):
+            database.rows[file] -= rows
             database.count_broken(file, rows, "no readable duration")
     return "spans"
 

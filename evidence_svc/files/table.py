@@ -39,7 +39,11 @@ class Column:
 
 def text(column: Column | None) -> str:
     """SQL for a cell without the spaces round it, and NULL when it is empty or there is no such column."""
-    return f"nullif(trim({column.sql}), '')" if column else "NULL::VARCHAR"
+    if column is None:
+        return "NULL::VARCHAR"
+    # `trim` is slow, so only the cells that need it go through it.
+    cell = column.sql
+    return f"CASE WHEN {cell} ^@ ' ' OR suffix({cell}, ' ') OR {cell} = '' THEN nullif(trim({cell}), '') ELSE {cell} END"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,11 @@ class Table:
     def find_label(self, role: Role) -> Column | None:
         """A column of names. One called `workload` or `node` that holds numbers is a measurement."""
         return next((column for column in self.find_all(role) if not all(map(is_number, column.samples))), None)
+
+    @property
+    def is_filled(self) -> str:
+        """SQL that is false for an empty row."""
+        return rf"regexp_matches(concat({', '.join(column.sql for column in self.columns)}), '\S')"
 
     def sample(self, rows: int) -> str:
         return _spread(self.sql, self.rows, rows)

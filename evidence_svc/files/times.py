@@ -198,9 +198,9 @@ def _nearest(candidates: list[Reading], fits: list[dict[Reading, _Fit]], window:
 
 def report_untimed(database: Database, table: Table, time: str, column: Column) -> None:
     """Count the rows that hold something but no readable time. Empty rows are no loss."""
-    cells = ", ".join(each.sql for each in table.columns)
     for file, rows, example in database.run(
         f"""SELECT file, count(*), min(coalesce({column.sql}, '')) FROM {table.sql}
-        WHERE {time} IS NULL AND trim(concat({cells})) <> '' GROUP BY file"""
+        WHERE {time} IS NULL AND {table.is_filled} GROUP BY file"""
     ):
+        database.rows[file] -= rows
         database.count_broken(file, rows, f"no readable time in {column.name}, such as {example[:40]!r}")

@@ -1,0 +1,85 @@
+"""Keeps loaded databases, on disk for all processes and open for this one. Losing any of it loses only time."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import BoundedSemaphore, Lock
+
+import duckdb
+
+from evidence_svc.files.listing import Listing
+from evidence_svc.files.loading import load_listing
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.window import Window
+
+MAX_OPEN = 4
+MAX_LOADING = 2
+MAX_DISK_BYTES = 4 * 10**9
+IN_USE_SECONDS = 60
+ABANDONED_SECONDS = 24 * 3600
+
+
+class DatabaseCache:
+    def __init__(self, folder: Path, max_disk_bytes: int = MAX_DISK_BYTES) -> None:
+        self._folder = folder.absolute()
+        self._max_disk_bytes = max_disk_bytes
+        self._open: OrderedDict[Path, Telemetry] = OrderedDict()
+        self._open_lock = Lock()
+        self._key_locks = [Lock() for _ in range(256)]
+        self._loading = BoundedSemaphore(MAX_LOADING)
+
+    def telemetry(self, listing: Listing, window: Window, timezone: str) -> Telemetry:
+        digest = hashlib.sha256(ascii((_loader_version(), listing.fingerprint(), window, timezone)).encode()).digest()
+        path = self._folder / f"{digest[:16].hex()}.duckdb"
+        with self._key_locks[digest[0]]:
+            try:
+                os.utime(path)
+                return self._opened(path, window)
+            except (FileNotFoundError, duckdb.IOException):  # Never loaded, trimmed away or damaged.
+                self._load(listing, window, timezone, path)
+                return self._opened(path, window)
+
+    def _opened(self, path: Path, window: Window) -> Telemetry:
+        with self._open_lock:
+            self._open[path] = self._open.pop(path, None) or Telemetry(path, window)
+            if len(self._open) > MAX_OPEN:
+                # It is not closed here: a request may still hold it, and it closes with its last reference.
+                self._open.popitem(last=False)
+            return self._open[path]
+
+    def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
+        """Other processes see a whole database or none. Two that load the same files make equal ones."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._loading, TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
+            unfinished = Path(workshop, "telemetry.duckdb")
+            load_listing(listing, window, timezone, unfinished)
+            unfinished.replace(path)
+        self._trim()
+
+    def _trim(self) -> None:
+        """Delete the least recently used databases past the limit, and what a killed process left half done."""
+        entries = []
+        for path in self._folder.iterdir():
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((time.time() - status.st_mtime, status.st_size, path))
+        kept_bytes = 0
+        for idle_seconds, size, path in sorted(entries):
+            kept_bytes += size
+            if path.suffix == ".duckdb" and kept_bytes > self._max_disk_bytes and idle_seconds > IN_USE_SECONDS:
+                path.unlink(missing_ok=True)
+            elif path.name.startswith("loading-") and idle_seconds > ABANDONED_SECONDS:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+@cache
+def _loader_version() -> str:
+    """Another release may read the same files differently."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.*")))
+    return duckdb.__version__ + hashlib.sha256(code).hexdigest()
