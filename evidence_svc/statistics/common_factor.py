@@ -42,7 +42,9 @@ def with_common_factor(signs: list[Sign], places: Topology, timed: set[str]) -> 
     affected = [member for member in best.members if member in slow]
     text = f"{len(affected)} of the {len(best.members)} components {best.relation} slowed at once: "
     leading = max((sign for sign in slowdowns if sign.component in affected), key=lambda sign: sign.strength)
-    course = leading.course and replace(leading.course, label=f"{notation.name(leading.component)} {leading.course.label}")
+    course = leading.course and replace(
+        leading.course, label=f"{notation.name(leading.component)} {leading.course.label}"
+    )
     shared = Sign(best.component, Kind.SHARED, fit(best) * leading.strength, text + notation.names(affected, 4), course)
     return [shared, *(_reassigned(sign, best) for sign in signs)]
 

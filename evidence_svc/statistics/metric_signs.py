@@ -1,4 +1,4 @@
-"""Signs in metrics: resources that fill, latency and errors that rise, traffic and reporting that stop."""
+"""Signs in metrics: resources that fill, and latency and errors that rise."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from statistics import fmean
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.kinds import Measure, describes_host, describes_outgoing_calls, is_percentage
 from evidence_svc.statistics.series import Series, metric_series
-from evidence_svc.statistics.shift import RECENT, Shift, baseline_of, fall, incident_of, quantile, rise
+from evidence_svc.statistics.shift import Shift, baseline_of, fall, quantile, rise
 from evidence_svc.statistics.signs import Course, Kind, Sign, strength_of
 from evidence_svc.statistics.topology import topology
 from evidence_svc.telemetry import Telemetry
@@ -26,6 +26,7 @@ _MEANING = {
 _CAPACITIES = (Measure.CPU, Measure.MEMORY, Measure.SATURATION)
 TRIFLING_PERCENT = 20.0  # of a capacity
 FULL_PERCENT = 80.0
+TRIFLING_DELAY = 0.1  # of the slowest call edge
 TRIFLING_FAILURES = 0.002  # as a share of requests
 
 
@@ -52,9 +53,13 @@ class Reading:
 
 
 def readings(telemetry: Telemetry) -> list[Reading]:
+    places = telemetry.memo(topology)
+    hosts = set(places.hosts)
     peers = defaultdict(list)
     for series in telemetry.memo(metric_series):
-        peers[series.metric].append(series)
+        if describes_host(series.metric) and len(homes := places.hosts_of(series.component)) == 1:
+            series = replace(series, component=homes[0])
+        peers[series.metric, series.component in hosts].append(series)
     found = []
     for group in peers.values():
         floor = _trifle(group)
@@ -65,13 +70,17 @@ def readings(telemetry: Telemetry) -> list[Reading]:
 def _trifle(peers: list[Series]) -> float:
     """Return an amount of this metric that does not matter, judged by what all components usually show."""
     measure, metric = peers[0].measure, peers[0].metric
+    usual = [quantile(values, 0.5) for series in peers if (values := baseline_of(series.points))] or [0.0]
+    if measure is Measure.LATENCY and peers[0].peer:
+        return TRIFLING_DELAY * max(usual)
     if measure in (Measure.LATENCY, Measure.TRAFFIC, Measure.SUCCESS):
         return 0.0
     if measure in _CAPACITIES and is_percentage(metric):
         return TRIFLING_PERCENT
-    usual = [quantile(values, 0.5) for series in peers if (values := baseline_of(series.points))]
-    highest = max(value for series in peers for _, value in series.points)
-    return max(quantile(usual, 0.75) if usual else 0.0, 0.03 * highest)
+    seen = [value for series in peers for _, value in series.points if value > 0] or [0.0]
+    # Every network loses the odd packet; the smallest value seen is about one of them.
+    stray = 5 * min(seen) if measure is Measure.PACKET_LOSS else 0.0
+    return max(quantile(usual, 0.75), 0.03 * max(seen), stray)
 
 
 def _movement(series: Series, floor: float) -> Shift | None:
@@ -93,16 +102,15 @@ def _failure_rise(series: Series) -> Shift | None:
 
 
 def metric_signs(telemetry: Telemetry) -> list[Sign]:
-    places = telemetry.memo(topology)
-    groups: dict[tuple[str, Measure, str | None, str | None], list[Reading]] = defaultdict(list)
+    hosts = set(telemetry.memo(topology).hosts)
+    groups: dict[tuple[str, Measure, str, str | None], list[Reading]] = defaultdict(list)
     for reading in telemetry.memo(readings):
         series = reading.series
-        if series.measure not in _MEANING or (describes_outgoing_calls(series.metric) and not series.peer):
-            continue
-        if describes_host(series.metric) and reading.subject not in places.hosts:
-            for host in places.hosts_of(reading.subject)[:1]:
-                groups[host, series.measure, series.component, None].append(reading)
-        else:
+        about_callees = (
+            describes_outgoing_calls(series.metric) and series.measure is Measure.LATENCY and not series.peer
+        )
+        about_its_host = describes_host(series.metric) and bool(hosts) and series.component not in hosts
+        if series.measure in _MEANING and not (about_callees or about_its_host):
             groups[reading.subject, series.measure, series.component, series.instance].append(reading)
     return [_sign(component, measure, group) for (component, measure, *_), group in groups.items()]
 
@@ -123,42 +131,3 @@ def _effect(reading: Reading) -> float:
     series, shift = reading.series, reading.shift
     fills_up = series.measure in _CAPACITIES and is_percentage(series.metric) and shift.during >= FULL_PERCENT
     return shift.effect * (2 if fills_up else 1)
-
-
-def stopped_traffic(telemetry: Telemetry) -> list[Sign]:
-    """A component whose requests cease while its only caller stays busy points at that caller."""
-    places = telemetry.memo(topology)
-    traffic = [reading for reading in telemetry.memo(readings) if reading.series.measure is Measure.TRAFFIC]
-    ceased = {reading.subject: reading for reading in traffic if _ceased(reading)}
-    signs = []
-    for component, reading in ceased.items():
-        callers = [reading.series.component] if reading.series.peer else places.callers(component)
-        if ceased.keys() & callers:
-            continue
-        course = Course(reading.label, reading.series.points, reading.shift.before, reading.shift.during)
-        text = f"requests to {notation.name(component)} ceased: {reading}"
-        blamed = callers[0] if len(callers) == 1 else component
-        signs.append(Sign(blamed, Kind.STOPPED_CALLS, 0.6, text, course))
-    return signs
-
-
-def _ceased(reading: Reading) -> bool:
-    baseline = baseline_of(reading.series.points)
-    never_idle = len(baseline) >= 3 and quantile(baseline, 0.05) > 0
-    return never_idle and reading.shift.during <= 0.02 * reading.shift.before and reading.shift.before > 0
-
-
-def silences(telemetry: Telemetry) -> list[Sign]:
-    """Find components that reported up to the incident and then fell silent, while most others went on."""
-    times = defaultdict(set)
-    for series in telemetry.memo(metric_series):
-        times[series.component].update(time for time, _ in series.points)
-    going_on = {component for component, seen in times.items() if max(seen) >= 0.5}
-    if 2 * len(going_on) <= len(times):
-        return []
-    expected = quantile([len(incident_of([(time, 0) for time in times[component]])) for component in going_on], 0.5)
-    return [
-        Sign(component, Kind.SILENCE, 0.6, "its metrics stop, while those of the others go on")
-        for component, seen in times.items()
-        if expected >= 3 and -RECENT <= max(seen) < 1 / 3 and len(seen) >= 6
-    ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evidence_svc.statistics.proportions import Share
+from evidence_svc.statistics.shift import MARGIN
 from evidence_svc.statistics.signs import Course
 
 LEAD = 0.5  # a fault may take this long to be noticed, in window lengths
@@ -35,9 +36,9 @@ def onset_of(course: Course) -> Onset:
             best, position = balance, time
     position = position if position is not None else next((time for time, on in marks if on and time >= 0), None)
 
-    before, during = share(float("-inf"), 0), share(0, float("inf"))
+    before, during = share(float("-inf"), 0), share(0, 1 + MARGIN / 4)
     early = share(float("-inf"), -LEAD)
-    if position is not None and share(position, -LEAD).hits >= 2 or early.hits >= 2 and early.value >= during.value:
+    if (position is not None and share(position, -LEAD).hits >= 2) or (early.hits >= 2 and early.value >= during.value):
         return Onset("there before", position, before, during)
     if during.hits < min(2, during.total) or during.value < 1 / 3:
         return Onset("brief", position, before, during)

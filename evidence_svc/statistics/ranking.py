@@ -3,22 +3,26 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from evidence_svc.statistics.attribution import attribute
+from evidence_svc.statistics.attribution import COMPARABLE, attribute
 from evidence_svc.statistics.common_factor import with_common_factor
 from evidence_svc.statistics.kinds import Measure, is_vantage_point
 from evidence_svc.statistics.log_patterns import log_signs
-from evidence_svc.statistics.metric_signs import metric_signs, readings, silences, stopped_traffic
-from evidence_svc.statistics.signs import FAINTEST, Kind, Sign
+from evidence_svc.statistics.metric_signs import metric_signs, readings
+from evidence_svc.statistics.signs import FAINTEST, SLOWNESS, STRONG, Kind, Sign
 from evidence_svc.statistics.span_timing import timing_signs, timings
 from evidence_svc.statistics.steps import step_signs
-from evidence_svc.statistics.topology import topology
+from evidence_svc.statistics.stoppages import silences, stopped_traffic
+from evidence_svc.statistics.topology import Topology, topology
 from evidence_svc.telemetry import Telemetry
 
 FURTHER_SIGNS = 0.4  # signs of one fault are far from independent
 INHERITED = 0.2
-VICTIMS = 0.25
+VICTIMS = 0.2
+ENTRY_POINTS = 0.35
 VANTAGE_POINT = 0.25
+HARMLESS_HOST = 0.5  # nothing that runs on it suffers
 OVERRULED_BY_SPANS = 0.3
+OUTSIDE_THE_GRAPH = 0.6
 
 
 @dataclass(frozen=True)
@@ -32,32 +36,45 @@ class Suspect:
 def suspects(telemetry: Telemetry) -> list[Suspect]:
     """Return every component that shows a sign, the likeliest cause first."""
     places = telemetry.memo(topology)
-    signs = with_common_factor(attribute(_strongest_signs(telemetry), places), places, _timed(telemetry))
-    ranked = [_suspect(component, signs) for component in sorted({sign.component for sign in signs})]
+    traced = {timing.component for timing in telemetry.memo(timings)}
+    metered = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure is Measure.LATENCY}
+    signs = attribute(_strongest_signs(telemetry, traced), places, metered - traced)
+    signs = _in_proportion(with_common_factor(signs, places, metered | traced), places)
+    ranked = [_suspect(component, signs, places) for component in sorted({sign.component for sign in signs})]
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
 
-def _strongest_signs(telemetry: Telemetry) -> list[Sign]:
+def _strongest_signs(telemetry: Telemetry, traced: set[str]) -> list[Sign]:
     """Keep one sign of each kind for each component."""
-    traced = {timing.component for timing in telemetry.memo(timings)}
     found = defaultdict(list)
     for find in (metric_signs, stopped_traffic, silences, timing_signs, step_signs, log_signs):
         for sign in find(telemetry):
             # Spans say where the time went; a latency metric only says that it went.
-            overruled = sign.kind is Kind.LATENCY and sign.component in traced
-            found[sign.component, sign.kind].append(
-                replace(sign, strength=sign.strength * OVERRULED_BY_SPANS) if overruled else sign
-            )
+            weight = OVERRULED_BY_SPANS if sign.kind is Kind.LATENCY and sign.component in traced else 1
+            found[sign.component, sign.kind].append(replace(sign, strength=sign.strength * weight))
     strongest = [max(signs, key=lambda sign: sign.strength) for signs in found.values()]
     return [sign for sign in strongest if sign.strength >= FAINTEST]
 
 
-def _timed(telemetry: Telemetry) -> set[str]:
-    latencies = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure is Measure.LATENCY}
-    return latencies | {timing.component for timing in telemetry.memo(timings)}
+def _in_proportion(signs: list[Sign], places: Topology) -> list[Sign]:
+    """Discount slowness that is dwarfed by another's, or that the call graph gives no way to trace."""
+    origins = [sign for sign in signs if sign.kind in SLOWNESS and not sign.source]
+    largest = max(
+        (sign.size for sign in origins if sign.strength >= STRONG and not is_vantage_point(sign.component)), default=0
+    )
+    linked = {component for call in places.calls for component in call}
+
+    def weight(sign: Sign) -> float:
+        if sign.kind not in (Kind.LATENCY, Kind.OWN_TIME) or sign.source:
+            return 1.0
+        proportion = min(1.0, sign.size / (COMPARABLE * largest)) if largest else 1.0
+        return proportion * (OUTSIDE_THE_GRAPH if linked and sign.component not in linked else 1)
+
+    weighted = [replace(sign, strength=sign.strength * weight(sign)) for sign in signs]
+    return [sign for sign in weighted if sign.strength >= FAINTEST]
 
 
-def _suspect(component: str, signs: list[Sign]) -> Suspect:
+def _suspect(component: str, signs: list[Sign], places: Topology) -> Suspect:
     shown = sorted(
         (sign for sign in signs if sign.component == component), key=lambda sign: (bool(sign.source), -sign.strength)
     )
@@ -65,7 +82,10 @@ def _suspect(component: str, signs: list[Sign]) -> Suspect:
     caused = sorted((sign for sign in signs if sign.source == component), key=lambda sign: -sign.strength)
     score = first + FURTHER_SIGNS * sum(further[:2])
     if caused and not shown[0].source:
-        score += VICTIMS * caused[0].strength
+        # The incident was noticed at an entry point, so a cause must reach one.
+        score += max(sign.strength * (VICTIMS if places.callers(sign.component) else ENTRY_POINTS) for sign in caused)
     if is_vantage_point(component):
         score *= VANTAGE_POINT
+    if not caused and places.tenants(component):
+        score *= HARMLESS_HOST
     return Suspect(component, score, shown, list(dict.fromkeys(sign.component for sign in caused)))

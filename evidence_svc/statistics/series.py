@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from evidence_svc.statistics.clock import position
 from evidence_svc.statistics.kinds import Measure, is_counter, measure_of
-from evidence_svc.statistics.shift import Point
+from evidence_svc.statistics.shift import MARGIN, Point
 from evidence_svc.telemetry import Telemetry
 
 POINTS_PER_WINDOW = 60
@@ -32,7 +32,7 @@ def metric_series(telemetry: Telemetry) -> list[Series]:
         WITH slices AS (
             SELECT component, instance, peer, metric, avg(place) AS place, avg(value) AS value
             FROM (SELECT *, {position(telemetry, "time")} AS place FROM metrics)
-            WHERE place <= 1 AND component IS NOT NULL
+            WHERE place <= {1 + MARGIN} AND component IS NOT NULL
             GROUP BY component, instance, peer, metric, floor(place * {POINTS_PER_WINDOW}))
         SELECT component, instance, peer, metric,
                list(place ORDER BY place)[-{MOST_POINTS}:], list(value ORDER BY place)[-{MOST_POINTS}:]

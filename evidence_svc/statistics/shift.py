@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 # A time, in window lengths from the start (the incident is 0 to 1), and a value.
 Point = tuple[float, float]
 
 RECENT = 2 / 3  # how far back "just before the incident" reaches, in window lengths
+MARGIN = 0.2  # the furthest that a sample may lie outside the window and still count
 HELD = 2 / 3  # a level counts when about a third of the window reaches it; one spike does not
 LEAST_NOISE = 0.08  # no series is trusted to be steadier than this, as a log ratio
 NOISE_MULTIPLES = (1.5, 4.0)  # a move is noise up to the first multiple of its usual swing, and clear from the second
@@ -35,7 +37,9 @@ def baseline_of(points: Sequence[Point]) -> list[float]:
 
 
 def incident_of(points: Sequence[Point]) -> list[float]:
-    return [value for time, value in points if time >= 0]
+    """A sample sums up an interval, so one that is within half a step of the window belongs to it in part."""
+    margin = min([MARGIN, *((later - earlier) / 2 for (earlier, _), (later, _) in pairwise(points[-8:]))])
+    return [value for time, value in points if -margin <= time <= 1 + margin]
 
 
 def rise(points: Sequence[Point], floor: float = 0.0) -> Shift | None:
@@ -57,19 +61,29 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
     def distance(low: float, high: float) -> float:
         return direction * math.log((max(direction * high, 0) + floor) / (max(direction * low, 0) + floor))
 
-    def swing(values: list[float]) -> float:
-        return distance(quantile(values, 0.5), quantile(values, 0.9))
-
-    # A level that the series already held just before the incident is drift. The calmest recent point stands for
-    # that level, since the fault may have begun a little before the stated start.
     recent = max(2, sum(-RECENT <= time < 0 for time, _ in points))
-    before = max(quantile(baseline, 0.5), min(baseline[-recent:]))
-    during = quantile(incident, HELD)
+    latest, during = baseline[-recent:], quantile(incident, HELD)
+
+    # The fault's first effects may precede the stated start; they are neither the usual level nor noise.
+    calm, lowest = list(baseline), min(latest)
+    while len(calm) > max(3, len(baseline) - recent) and distance(lowest, calm[-1]) > distance(lowest, during) / 3 > 0:
+        calm.pop()
+    before = _level_before(calm, baseline[:-recent], latest)
     size = max(0.0, distance(before, during))
 
-    # A recording often begins with a warm-up, which says nothing of the noise afterwards.
-    noise = min(swing(baseline), swing(baseline[len(baseline) // 3 :])) if len(baseline) >= 9 else swing(baseline)
-    noise = max(noise, LEAST_NOISE, 1 / len(baseline))
+    # Nor is the warm-up with which a recording often begins.
+    stretches = [calm, calm[len(calm) // 3 :]] if len(calm) >= 9 else [calm]
+    swing = min(distance(quantile(values, 0.5), quantile(values, 0.9)) for values in stretches)
+
     unclear, clear = NOISE_MULTIPLES
-    clarity = min(1.0, max(0.0, (size / noise - unclear) / (clear - unclear)))
+    multiple = size / max(swing, LEAST_NOISE, 1 / len(baseline))
+    clarity = min(1.0, max(0.0, (multiple - unclear) / (clear - unclear)))
     return Shift(direction * before, direction * during, size, clarity)
+
+
+def _level_before(calm: list[float], older: list[float], latest: list[float]) -> float:
+    """Return the usual level, unless the series had drifted away from it by the time the incident began."""
+    if len(older) >= 10 and max(latest) < min(older):
+        return max(latest)
+    # The lowest of the latest points stands for a raised level, since the others may already hold the fault.
+    return max(quantile(calm, 0.5), min(latest))

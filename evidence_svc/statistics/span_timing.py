@@ -6,12 +6,12 @@ from typing import Literal
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.clock import position
-from evidence_svc.statistics.shift import Point, Shift, incident_of, rise
+from evidence_svc.statistics.shift import RECENT, Point, Shift, incident_of, rise
 from evidence_svc.statistics.signs import FAINTEST, Course, Kind, Sign, strength_of
 from evidence_svc.telemetry import Telemetry
 
 SLICES_PER_WINDOW = 12
-TRIFLE = 0.1  # of the usual duration of a whole request
+TRIFLE = 0.25  # of the mean duration of a whole request
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Timing:
     @property
     def strength(self) -> float:
         # One slow slice may be one slow request.
-        return strength_of(self.shift.effect) * min(1.0, len(incident_of(self.points)) / 3)
+        effect = self.shift.effect * min(1.0, len(incident_of(self.points)) / 4)
+        # Without requests from just before the incident, drift cannot be ruled out.
+        return strength_of(effect if any(-RECENT <= time < 0 for time, _ in self.points) else effect / 2)
 
     @property
     def label(self) -> str:
@@ -68,7 +70,7 @@ def timings(telemetry: Telemetry) -> list[Timing]:
         SELECT part, component, target, sum(spans), list(place ORDER BY place), list(ms ORDER BY place)
         FROM slices GROUP BY ALL ORDER BY 1, 2, 3""")
     [(request_ms,)] = telemetry.rows(
-        f"SELECT median(duration_ms) FROM spans WHERE parent_id IS NULL AND {position(telemetry, 'start_time')} < 0"
+        f"SELECT avg(duration_ms) FROM spans WHERE parent_id IS NULL AND {position(telemetry, 'start_time')} < 0"
     )
     found = []
     for part, component, target, spans, places, values in rows:

@@ -16,7 +16,7 @@ from evidence_svc.statistics.signs import Course, Kind, Sign
 from evidence_svc.telemetry import Telemetry
 
 SLICES_PER_WINDOW = 12
-ONSETS = (0, 1, 2, 3, 4)  # slices after the stated start at which a fault may take hold
+ONSETS = (0, 1, 2, 3, 4, 5, -2, -4)  # slices from the stated start at which a fault may take hold
 RECENT_SLICES = 8
 _ERROR_WORDS = re.compile("error|exception|fail", re.IGNORECASE)
 
@@ -102,17 +102,19 @@ def step_changes(telemetry: Telemetry) -> list[StepChange]:
 
 def _change(step: Step) -> StepChange | None:
     """Report a usual step that all but stops, or an error that multiplies. Milder moves follow the mix of requests."""
-    before = step.share(float("-inf"), 0)
-    durings = [step.share(onset, SLICES_PER_WINDOW) for onset in ONSETS]
-    marked = [during for during in durings if before.total and during.total and _is_marked(step, before, during)]
+    splits = [
+        (step.share(float("-inf"), min(onset, 0)), step.share(onset, SLICES_PER_WINDOW), min(onset, 0))
+        for onset in ONSETS
+    ]
+    marked = [split for split in splits if split[0].total and split[1].total and _is_marked(step, *split[:2])]
     if not marked:
         return None
-    during = max(marked, key=lambda share: surprise(before, share))
+    before, during, baseline_end = max(marked, key=lambda split: surprise(*split[:2]))
     strength = strength_of_surprise(surprise(before, during))
-    # If the requests just before the incident already looked like those during it, this is drift.
-    recent = step.share(-RECENT_SLICES, 0)
-    if abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
-        strength *= 1 - strength_of_surprise(3 * surprise(before, recent))
+    # If the requests just before the incident already looked like those during it, this may be drift.
+    recent = step.share(-RECENT_SLICES, baseline_end)
+    if recent.total and abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
+        strength *= 1 - strength_of_surprise(surprise(before, recent))
     return StepChange(step, before, during, strength) if strength else None
 
 

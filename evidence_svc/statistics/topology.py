@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from evidence_svc.telemetry import Telemetry
@@ -33,11 +33,12 @@ class Topology:
     def hosts(self) -> list[str]:
         return sorted({host for _, host in self.placement})
 
-    def downstream(self, component: str) -> list[str]:
-        """Return everything that the component depends on, nearest first."""
+    def downstream(self, component: str, barriers: Container[str] = ()) -> list[str]:
+        """Return everything that the component depends on, nearest first, looking past none of the barriers."""
         reached = [component]
         for caller in reached:
-            reached.extend(callee for callee in self.callees(caller) if callee not in reached)
+            if caller == component or caller not in barriers:
+                reached.extend(callee for callee in self.callees(caller) if callee not in reached)
         return reached[1:]
 
 

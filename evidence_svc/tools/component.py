@@ -68,7 +68,9 @@ def _neighbours(telemetry: Telemetry, component: str) -> list[str]:
 def _states(telemetry: Telemetry, members: list[str]) -> str:
     measured = {reading.subject for reading in telemetry.memo(readings)}
     measured |= {timing.component for timing in telemetry.memo(timings)}
-    changed = {suspect.component: suspect.signs[0] for suspect in telemetry.memo(suspects) if suspect.component in members}
+    changed = {
+        suspect.component: suspect.signs[0] for suspect in telemetry.memo(suspects) if suspect.component in members
+    }
     states = [
         f"{notation.name(member)} {'inherited' if sign.source else 'own'} {sign.grade} {sign.kind}"
         for member, sign in changed.items()

@@ -47,11 +47,15 @@ def _entry(pattern: LogPattern) -> str:
 
 def search(telemetry: Telemetry, arguments: Search) -> str:
     component = resolve_if_given(telemetry, arguments.component)
-    return "\n".join(_log_matches(telemetry, arguments.text, component) + _document_matches(telemetry, arguments.text, component))
+    return "\n".join(
+        _log_matches(telemetry, arguments.text, component) + _document_matches(telemetry, arguments.text, component)
+    )
 
 
 def _log_matches(telemetry: Telemetry, text: str, component: str | None) -> list[str]:
-    matching = """FROM logs WHERE contains(lower(message), lower($text)) AND ($component IS NULL OR component = $component)"""
+    matching = (
+        """FROM logs WHERE contains(lower(message), lower($text)) AND ($component IS NULL OR component = $component)"""
+    )
     values = {"text": text, "component": component, "start": telemetry.window.start, "end": telemetry.window.end}
     [(before, during, after)] = telemetry.rows(
         f"""SELECT count(*) FILTER (time < $start), count(*) FILTER (time BETWEEN $start AND $end),

@@ -67,8 +67,12 @@ def _ranking(ranked: list[Suspect]) -> list[str]:
 def _graph(places: Topology, ranked: list[Suspect]) -> list[str]:
     """List the calls of the leading suspects and their callers first, since a large graph is cut short."""
     leading = [suspect.component for suspect in ranked[:3]]
-    order = dict.fromkeys([*leading, *(caller for name in leading for caller in places.callers(name)), *places.components])
+    order = dict.fromkeys(
+        [*leading, *(caller for name in leading for caller in places.callers(name)), *places.components]
+    )
     lines = [
-        f"{notation.name(caller)} -> {notation.names(callees, 7)}" for caller in order if (callees := places.callees(caller))
+        f"{notation.name(caller)} -> {notation.names(callees, 7)}"
+        for caller in order
+        if (callees := places.callees(caller))
     ]
     return ["Calls:", *within(GRAPH_LIMIT, lines)] if lines else ["No call graph is known."]
