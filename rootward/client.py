@@ -1,0 +1,190 @@
+"""The Python client. With the generated stubs, it is Rootward's only public Python."""
+
+import uuid
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from typing import BinaryIO, Self
+
+from rootward.common.v1.evidence_pb2 import Incident, Sources
+from rootward.common.v1.hypothesis_pb2 import Claim
+from rootward.common.v1.policy_pb2 import Policy
+from rootward.common.v1.test_pb2 import TestOrder, TestResult
+from rootward.errors import CallerError, LimitError, ModelError, OutageError, RootwardError, calling
+from rootward.investigation.v1 import investigation_pb2 as api
+from rootward.investigation.v1.case_pb2 import Case, CaseState
+from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
+from rootward.runtime.channels import connect
+
+__all__ = ["CallerError", "Client", "LimitError", "ModelError", "OutageError", "RootwardError"]
+
+CHUNK_BYTES = 1024 * 1024
+
+
+class Client:
+    """Calls the investigation service at HOST:PORT. The protos say what each call guarantees.
+
+    Every method raises a RootwardError if the call fails.
+    """
+
+    def __init__(self, address: str) -> None:
+        self._channel = connect(address)
+        self._stub = InvestigationServiceStub(self._channel)
+        self._server = f"server at {address}"
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._channel.close()
+
+    async def create_case(
+        self,
+        incident: Incident,
+        *,
+        sources: Sources | None = None,
+        policy: Policy | None = None,
+        hypotheses: Sequence[Claim] = (),
+        cursor: str = "",
+        request_id: str = "",
+    ) -> Case:
+        request = api.CreateCaseRequest(
+            request_id=request_id or str(uuid.uuid4()),
+            incident=incident,
+            sources=sources,
+            policy=policy,
+            hypotheses=hypotheses,
+            cursor=cursor,
+        )
+        with calling(self._server):
+            return (await self._stub.CreateCase(request)).case
+
+    async def get_case(self, case_id: str) -> Case:
+        with calling(self._server):
+            return (await self._stub.GetCase(api.GetCaseRequest(case_id=case_id))).case
+
+    async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncIterator[Case]:
+        """Yield cases, newest first, fetching pages as needed."""
+        request = api.ListCasesRequest(states=states)
+        while True:
+            with calling(self._server):
+                page = await self._stub.ListCases(request)
+            for case in page.cases:
+                yield case
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def watch(
+        self, case_id: str, *, after_position: int = 0, until_waiting: bool = False
+    ) -> AsyncIterator[api.WatchCaseResponse]:
+        """Yield progress until the case is at rest."""
+        request = api.WatchCaseRequest(case_id=case_id, after_position=after_position, until_waiting=until_waiting)
+        with calling(self._server):
+            async for progress in self._stub.WatchCase(request):
+                yield progress
+
+    async def wait(self, case_id: str, *, until_waiting: bool = False) -> Case:
+        """Return the case once it is at rest."""
+        async for _ in self.watch(case_id, until_waiting=until_waiting):
+            pass
+        return await self.get_case(case_id)
+
+    async def resume_case(self, case_id: str) -> Case:
+        with calling(self._server):
+            return (await self._stub.ResumeCase(api.ResumeCaseRequest(case_id=case_id))).case
+
+    async def cancel_case(self, case_id: str, reason: str = "") -> Case:
+        with calling(self._server):
+            return (await self._stub.CancelCase(api.CancelCaseRequest(case_id=case_id, reason=reason))).case
+
+    async def evidence_text(self, case_id: str, evidence_id: str) -> str:
+        """Return a stored result whole."""
+        request = api.GetEvidenceRequest(case_id=case_id, evidence_id=evidence_id)
+        pages = []
+        while True:
+            with calling(self._server):
+                page = await self._stub.GetEvidence(request)
+            pages.append(page.text)
+            if not page.next_offset:
+                return "".join(pages)
+            request.offset = page.next_offset
+
+    async def get_turn(self, case_id: str, number: int) -> api.GetTurnResponse:
+        with calling(self._server):
+            return await self._stub.GetTurn(api.GetTurnRequest(case_id=case_id, number=number))
+
+    async def add_hypothesis(self, case_id: str, hypothesis: Claim, *, request_id: str = "") -> Case:
+        request = api.AddHypothesisRequest(request_id=request_id, case_id=case_id, hypothesis=hypothesis)
+        with calling(self._server):
+            return (await self._stub.AddHypothesis(request)).case
+
+    async def add_fact(self, case_id: str, text: str, *, request_id: str = "") -> Case:
+        with calling(self._server):
+            return (
+                await self._stub.AddFact(api.AddFactRequest(request_id=request_id, case_id=case_id, text=text))
+            ).case
+
+    async def open_tests(self, case_id: str = "") -> AsyncIterator[TestOrder]:
+        """Yield the open test orders of one case, or of all."""
+        request = api.ListTestOrdersRequest(case_id=case_id)
+        while True:
+            with calling(self._server):
+                page = await self._stub.ListTestOrders(request)
+            for order in page.orders:
+                yield order
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def submit_test_result(self, case_id: str, test_id: str, result: TestResult) -> api.SubmitTestResultResponse:
+        request = api.SubmitTestResultRequest(case_id=case_id, test_id=test_id, result=result)
+        with calling(self._server):
+            return await self._stub.SubmitTestResult(request)
+
+    async def close_case(self, case_id: str, note: str = "") -> Case:
+        with calling(self._server):
+            return (await self._stub.CloseCase(api.CloseCaseRequest(case_id=case_id, note=note))).case
+
+    async def reopen_case(
+        self,
+        case_id: str,
+        *,
+        note: str = "",
+        add: Sequence[Claim] = (),
+        reactivate: Sequence[str] = (),
+        credit: int | None = None,
+        extra_cost_usd: float = 0,
+        extra_tokens: int = 0,
+        request_id: str = "",
+    ) -> Case:
+        request = api.ReopenCaseRequest(
+            request_id=request_id,
+            case_id=case_id,
+            note=note,
+            add=add,
+            reactivate=reactivate,
+            credit=credit,
+            extra_cost_usd=extra_cost_usd,
+            extra_tokens=extra_tokens,
+        )
+        with calling(self._server):
+            return (await self._stub.ReopenCase(request)).case
+
+    async def export_case(self, case_id: str, package: BinaryIO) -> None:
+        with calling(self._server):
+            async for response in self._stub.ExportCase(api.ExportCaseRequest(case_id=case_id)):
+                package.write(response.chunk)
+
+    async def import_case(self, package: BinaryIO) -> Case:
+        requests = (api.ImportCaseRequest(chunk=chunk) for chunk in _chunks(package))
+        with calling(self._server):
+            return (await self._stub.ImportCase(requests)).case
+
+    async def replay(self, package: BinaryIO) -> Case:
+        requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in _chunks(package))
+        with calling(self._server):
+            return (await self._stub.ReplayPackage(requests)).case
+
+
+def _chunks(package: BinaryIO) -> Iterator[bytes]:
+    while chunk := package.read(CHUNK_BYTES):
+        yield chunk

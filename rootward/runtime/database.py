@@ -1,0 +1,83 @@
+"""Opens a service's database and brings its schema up to date."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from alembic.config import Config
+from alembic.runtime.environment import EnvironmentContext
+from alembic.script import ScriptDirectory
+from alembic.util import CommandError
+from sqlalchemy import Connection, Engine, create_engine, event, text
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from rootward.errors import CallerError, OutageError
+
+# Alembic's `op` is one global, so a process runs one migration at a time.
+_MIGRATING = threading.Lock()
+
+
+def sqlite_url(path: Path) -> str:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CallerError(f"Cannot use {path.parent} as the data folder: {error.strerror}.") from error
+    return f"sqlite:///{str(path.resolve()).replace('%', '%25').replace('?', '%3F')}"
+
+
+def open_database(url: str, migrations: Path, version_table: str) -> Engine:
+    """Connect and migrate. `migrations` holds a `versions` folder of Alembic scripts."""
+    engine = create_engine(url)
+    if engine.dialect.name == "sqlite":
+        event.listen(engine, "connect", _configure_sqlite)
+    with _MIGRATING, writing(engine) as connection:
+        if engine.dialect.name == "postgresql":
+            connection.execute(text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": version_table})
+        _migrate(connection, migrations, version_table)
+    return engine
+
+
+@contextmanager
+def reading(engine: Engine) -> Iterator[Connection]:
+    with _reachable(engine), engine.connect() as connection:
+        yield connection
+
+
+@contextmanager
+def writing(engine: Engine) -> Iterator[Connection]:
+    """One transaction. On SQLite it takes the write lock first, so that what it reads stays true."""
+    with _reachable(engine), engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+
+
+@contextmanager
+def _reachable(engine: Engine) -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise  # A lost race, which the caller handles.
+    except DBAPIError as error:
+        raise OutageError(f"The database {engine.url.database} failed: {error.orig}", dependency="database") from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA busy_timeout = 30000")
+    # Switching does not wait for locks; it fails only while another process is making the same switch.
+    with suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA journal_mode = WAL")
+
+
+def _migrate(connection: Connection, migrations: Path, version_table: str) -> None:
+    scripts = ScriptDirectory(str(migrations))
+    try:
+        with EnvironmentContext(Config(), scripts, fn=lambda at, _: scripts._upgrade_revs("head", at)) as context:
+            context.configure(connection, version_table=version_table)
+            context.run_migrations()
+    except CommandError as error:
+        raise CallerError(
+            f"The database {connection.engine.url.database} was written by a newer Rootward; upgrade to open it."
+        ) from error
