@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from evidence_svc.tool import Tool
+from rootward.common.v1.error_pb2 import ERROR_REASON_UNUSABLE_EVIDENCE
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
+from rootward.errors import CallerError
+
+
+class UnusableEvidenceError(CallerError):
+    """A source holds nothing usable for this incident."""
+
+    default_reason = ERROR_REASON_UNUSABLE_EVIDENCE
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,3 @@ class Connector(Protocol):
 
     def open(self, incident: Incident, sources: Sources) -> Source:
         """Raise UnusableEvidenceError if the source has nothing for this incident."""
-
-
-class SourceError(Exception):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)

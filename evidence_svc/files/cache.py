@@ -47,7 +47,9 @@ class DatabaseCache:
 
     def _opened(self, path: Path, window: Window) -> Telemetry:
         with self._open_lock:
-            self._open[path] = self._open.pop(path, None) or Telemetry(path, window)
+            if path not in self._open:
+                self._open[path] = Telemetry(path, window)
+            self._open.move_to_end(path)
             if len(self._open) > MAX_OPEN:
                 # It is not closed here: a request may still hold it, and it closes with its last reference.
                 self._open.popitem(last=False)

@@ -26,6 +26,10 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 @dataclass
 class Database:
     connection: duckdb.DuckDBPyConnection
@@ -64,7 +68,7 @@ class Database:
 
     def count_broken(self, file: str, rows: int, why: str) -> None:
         self.broken_rows[file] += rows
-        self.note([file], f"{rows} {'row' if rows == 1 else 'rows'} left out: {why}")
+        self.note([file], f"{counted(rows, 'row')} left out: {why}")
 
     def leave_unused(self, file: str, why: str) -> None:
         self.kinds[file] = UNUSED

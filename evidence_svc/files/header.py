@@ -9,9 +9,11 @@ from itertools import takewhile
 from evidence_svc.files.database import UnusableFileError
 from evidence_svc.files.table import BLANKS, is_number, mostly
 from evidence_svc.files.times import looks_like_time
+from evidence_svc.files.vocabulary import Role, duration_unit, rank
 
 SEPARATORS = "\t;,|"
 MAX_HEADER_ROWS = 5
+_UNIT = re.compile(r"-*|[(\[].*[)\]]|%|[mnuµ]?s|[kmg]i?b|bytes|cores|count|utc|\w*/s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ def find_layout(lines: list[str]) -> Layout:
     first = _first_header_row(rows, width=fits[separator][1])
     if _is_data(rows[first]):
         return Layout(separator, first, tuple((f"column{number + 1}",) for number in range(len(rows[first]))))
+    if _gives_units(rows[first], units := next(iter(rows[first + 1 :]), [])):
+        names = (
+            f"{name} {unit}" if rank(name, Role.DURATION) and duration_unit(name + unit) else name
+            for name, unit in zip(rows[first], units, strict=True)
+        )
+        return Layout(separator, first + 2, tuple((name,) for name in names))
     further = _further_header_rows(rows[first + 1 :])
     return Layout(separator, first + 1 + len(further), _headers([rows[first], *filter(any, further)]))
 
@@ -64,6 +72,11 @@ def _first_header_row(rows: list[list[str]], width: int) -> int:
 
 def _is_data(row: list[str]) -> bool:
     return any(map(looks_like_time, row))
+
+
+def _gives_units(header: list[str], row: list[str]) -> bool:
+    is_under_a_whole_header = len(set(header)) == len(header) == len(row)
+    return is_under_a_whole_header and not _is_data(row) and mostly(map(_UNIT.fullmatch, row))
 
 
 def _further_header_rows(rows: list[list[str]]) -> list[list[str]]:

@@ -25,7 +25,8 @@ class Coverage:
 
 def coverage(telemetry: Telemetry) -> list[Coverage]:
     selects = (
-        f"""SELECT '{table}', min({time}), max({time}), count_if({time} < $start), count_if({time} BETWEEN $start AND $end)
+        f"""SELECT '{table}', min({time}), max({time}),
+            count_if({time} < $start), count_if({time} BETWEEN $start AND $end)
         FROM {table} HAVING count(*) > 0"""
         for table, time in _TIME_COLUMNS.items()
     )
@@ -35,7 +36,9 @@ def coverage(telemetry: Telemetry) -> list[Coverage]:
 
 def inspect(telemetry: Telemetry) -> Inspection:
     reports = [
-        SourceReport(name=file, kind="" if kind == UNUSED else kind, detail="; ".join(notes), rows=rows, broken_rows=broken)
+        SourceReport(
+            name=file, kind="" if kind == UNUSED else kind, detail="; ".join(notes), rows=rows, broken_rows=broken
+        )
         for file, kind, rows, broken, notes in telemetry.rows("FROM files ORDER BY file")
     ]
     covered = telemetry.memo(coverage)

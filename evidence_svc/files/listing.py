@@ -1,12 +1,15 @@
 """Which files of a folder may be read, within the limits on their number and size."""
 
+import gzip
 import hashlib
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from io import BufferedIOBase
 from pathlib import Path
 
-from evidence_svc.source import SourceError
+from evidence_svc.files.database import UnusableFileError
+from evidence_svc.source import UnusableEvidenceError
 
 MAX_FILES = 10_000
 MAX_UNPACKED_BYTES = 8 * 10**9
@@ -26,6 +29,24 @@ class File:
     def suffix(self) -> str:
         return Path(self.name.lower().removesuffix(".gz")).suffix
 
+    def open(self) -> BufferedIOBase:
+        return gzip.open(self.path) if self.gzipped else self.path.open("rb")
+
+    def read(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def copy(self, folder: Path, change: Callable[[bytes], bytes] = bytes) -> "File":
+        """An unpacked copy, with each chunk passed through `change`."""
+        path = folder / "copies" / self.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self.open() as original, path.open("wb") as copy:
+            while chunk := original.read(2**20):
+                if original.tell() > self.unpacked_bytes:
+                    raise UnusableFileError("it unpacks to more than the size that it states")
+                copy.write(change(chunk))
+        return replace(self, path=path, gzipped=False)
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -40,12 +61,12 @@ class Listing:
 
 def list_folder(folder: Path) -> Listing:
     if not folder.is_dir():
-        raise SourceError("FOLDER_NOT_FOUND", f"There is no folder {folder}.")
+        raise UnusableEvidenceError(f"There is no folder {folder}.")
     folder = folder.resolve()
     listing = Listing([], {})
     for count, path in enumerate(_visible_paths(folder), start=1):
         if count > MAX_FILES:
-            raise SourceError("TOO_LARGE", f"{folder} holds more than {MAX_FILES:,} files. Name a smaller folder.")
+            raise UnusableEvidenceError(f"{folder} holds more than {MAX_FILES:,} files. Name a smaller folder.")
         name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
         try:
             if why := _why_skipped(path, folder):
@@ -56,8 +77,7 @@ def list_folder(folder: Path) -> Listing:
             listing.skipped[name] = f"cannot be opened: {error.strerror}"
     size = sum(file.unpacked_bytes for file in listing.files)
     if size > MAX_UNPACKED_BYTES:
-        raise SourceError(
-            "TOO_LARGE",
+        raise UnusableEvidenceError(
             f"The files in {folder} unpack to {size / 1e9:.1f} GB; the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB. "
             "Keep only the hours around the incident.",
         )
@@ -82,7 +102,9 @@ def _why_skipped(path: Path, folder: Path) -> str | None:
     if not target.is_relative_to(folder):
         return "a link that leads out of the folder"
     if target.is_dir():
-        return "a link to a folder" if path.is_symlink() else "a git repository, which is read only as the incident's repo"
+        return (
+            "a link to a folder" if path.is_symlink() else "a git repository, which is read only as the incident's repo"
+        )
     if not target.is_file():
         return "not a regular file"
     if os.fsencode(path).decode(errors="replace") != str(path):

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from evidence_svc.files import times
-from evidence_svc.files.database import Database, identifier
+from evidence_svc.files.database import Database, identifier, literal
 from evidence_svc.files.graph import load_untimed
 from evidence_svc.files.listing import MAX_UNPACKED_BYTES, Listing, list_folder
 from evidence_svc.files.logs import load_logs
@@ -21,7 +21,7 @@ from evidence_svc.files.spans import are_spans, load_spans
 from evidence_svc.files.staging import stage, unused_on_fault
 from evidence_svc.files.table import Table, is_number
 from evidence_svc.files.vocabulary import Role
-from evidence_svc.source import SourceError
+from evidence_svc.source import UnusableEvidenceError
 from evidence_svc.window import Window
 
 MEMORY_LIMIT = "1GB"
@@ -44,14 +44,19 @@ def load_listing(listing: Listing, window: Window, timezone: str, database_path:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
         }
-        with duckdb.connect(database_path, config=settings) as connection:
+        with duckdb.connect(config=settings) as connection:
+            # A half-built database is thrown away, so it needs no log to recover from.
+            connection.execute(
+                f"ATTACH {literal(str(database_path))} AS loaded (RECOVERY_MODE no_wal_writes); USE loaded"
+            )
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             connection.execute(package_files(__package__).joinpath("schema.sql").read_text())
             try:
                 _load(Database(connection, window, zone, Path(scratch)), listing)
+                connection.execute("CHECKPOINT loaded")
             except duckdb.OutOfMemoryException as error:
-                raise SourceError(
-                    "TOO_LARGE", "The files are too large to load. Keep only the hours around the incident."
+                raise UnusableEvidenceError(
+                    "The files are too large to load. Keep only the hours around the incident."
                 ) from error
 
 
@@ -117,7 +122,9 @@ def _keep_for_sql(database: Database, table: Table) -> str:
             lossy = f"{cell} IS NOT NULL AND NOT coalesce(abs({amount}) < 1e15, false)"
             cell = cell if database.value(f"SELECT bool_or({lossy}) FROM {table.sql}") else amount
         cells.append(f"{cell} AS {identifier(column.name or column.sql)}")
-    database.run(f"CREATE TABLE {name} AS SELECT {', '.join(cells)}, file FROM (FROM {table.sql} WHERE {table.is_filled})")
+    database.run(
+        f"CREATE TABLE {name} AS SELECT {', '.join(cells)}, file FROM (FROM {table.sql} WHERE {table.is_filled})"
+    )
     database.note(table.files, _why_no_kind(database, table))
     return f"table {name}"
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from evidence_svc.files import times
-from evidence_svc.files.database import Database, UnusableFileError
+from evidence_svc.files.database import Database, UnusableFileError, counted
 from evidence_svc.files.headings import Heading, caller_and_callee, read_headings, read_levels
 from evidence_svc.files.names import component_and_instance, owner, subject_of_file
 from evidence_svc.files.numbers import has_decimal_comma, number
 from evidence_svc.files.table import BLANKS, Column, Table, text
-from evidence_svc.files.vocabulary import Role, rank
+from evidence_svc.files.vocabulary import Role, is_only_a_measure, rank
 
 MAX_SERIES = 200_000
 _SELECTOR = re.compile(r"([\w:]*)\s*\{(.*=.*)\}")
@@ -49,7 +49,7 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
     clocks = {reading.column for reading in readings}
     measured = [column for column in measured_columns(table) if column not in clocks]
     time = times.choose(database, table, readings)
-    labels = _label_columns(database, table, time, {*measured, *clocks})
+    labels = _label_columns(database, table, time, measured, clocks)
     keys = ["file", *(column.sql for column in labels)]
     database.run(
         f"CREATE OR REPLACE TEMP TABLE groups AS SELECT DISTINCT {', '.join(keys)} FROM {table.sql} ORDER BY ALL"
@@ -80,14 +80,17 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
     for file, count, example in database.run(
         "SELECT file, count(*), min(odd) FROM cells WHERE odd IS NOT NULL AND time IS NOT NULL GROUP BY file"
     ):
-        database.note([file], f"{count} values left out: not numbers, such as {example[:40]!r}")
+        database.note([file], f"{counted(count, 'value')} left out: no number, such as {example[:40]!r}")
     if database.value("SELECT count(*) FROM cells WHERE time IS NULL"):
         times.report_untimed(database, table, time, readings[0].column)
     return "metrics"
 
 
-def _label_columns(database: Database, table: Table, time: str, taken: set[Column]) -> list[Column]:
+def _label_columns(
+    database: Database, table: Table, time: str, measured: list[Column], clocks: set[Column]
+) -> list[Column]:
     """The columns that name a series. Those of no known role count only where they are needed to tell series apart."""
+    taken = {*measured, *clocks}
     rest = [column for column in table.columns if column not in taken and column.samples]
     naming = [column for role in _ROLES if (column := table.find_label(role)) in rest and column]
     others = [
@@ -103,7 +106,7 @@ def _label_columns(database: Database, table: Table, time: str, taken: set[Colum
     keys = ", ".join(["file", time, *(column.sql for column in naming)])
     varying = ", ".join(f"min({column.sql}) <> max({column.sql})" for column in others)
     (needed,) = database.run(f"SELECT bool_or(COLUMNS(*)) FROM (SELECT {varying} FROM {table.sql} GROUP BY {keys})")
-    if not any(needed) and len(others) == 1 and not naming:
+    if len(others) == 1 and not naming and all(is_only_a_measure(column.name) for column in measured):
         return others
     return naming + [column for column, is_needed in zip(others, needed, strict=True) if is_needed]
 

@@ -1,15 +1,13 @@
 """Stages JSON and Parquet files, with a column for each nested field."""
 
 import glob
-import gzip
 import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from duckdb.sqltypes import DuckDBPyType
 
 from evidence_svc.files.database import Database, UnusableFileError, identifier, literal
-from evidence_svc.files.delimited import relative_name, scan_arguments
+from evidence_svc.files.delimited import stage_lines
 from evidence_svc.files.listing import File
 from evidence_svc.files.table import Table, describe
 
@@ -18,20 +16,13 @@ MAX_JSON_FIELDS = 2000
 
 def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Table:
     """Each line is read as plain text first, so that a broken line is counted and spoils no other."""
+    stage_lines(database, staged, files)
     database.run(
-        f"""CREATE OR REPLACE TEMP TABLE records AS
-        SELECT {relative_name(files)} AS file, CASE WHEN json_valid(line) AND ltrim(line) ^@ '{{' THEN line END AS record
-        FROM read_csv({scan_arguments(files)}, auto_detect = false, header = false, columns = {{line: 'VARCHAR'}},
-            delim = e'\\x01', quote = '', escape = '', strict_mode = false,
-            store_rejects = true, rejects_table = '{staged}_rejects', rejects_scan = '{staged}_scans')
-        WHERE trim(line) <> ''"""
+        """CREATE OR REPLACE TEMP TABLE records AS
+        SELECT file, CASE WHEN regexp_matches(line, '^\\s*{') AND json_valid(line) THEN line END AS record FROM lines;
+        DROP TABLE lines"""
     )
-    for file, rows in database.run(
-        f"""SELECT file, count(*) FROM (
-            SELECT file FROM records WHERE record IS NULL UNION ALL
-            SELECT {relative_name(files, "file_path")}
-            FROM {staged}_rejects JOIN {staged}_scans USING (scan_id, file_id)) GROUP BY file"""
-    ):
+    for file, rows in database.run("SELECT file, count(*) FROM records WHERE record IS NULL GROUP BY file"):
         database.count_broken(file, rows, "not a JSON object")
     return _flatten_records(database, staged, [file.name for file in files])
 
@@ -67,7 +58,8 @@ def _json_paths(structure: object, path: tuple[str, ...]) -> Iterator[tuple[str,
 
 
 def stage_parquet(database: Database, staged: str, file: File) -> Table:
-    path = _unpacked(file, database.scratch) if file.gzipped else file.path
+    # Parquet is read from its end, which a gzip stream does not allow.
+    path = file.copy(database.scratch).path if file.gzipped else file.path
     scan = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
     relation = database.connection.sql(f"FROM {scan}")
     fields = [
@@ -95,13 +87,3 @@ def _parquet_fields(
         yield name, f"coalesce(try(decode({sql})), lower(hex({sql})))"
     else:
         yield name, f"to_json({sql})::VARCHAR" if kind.id == "list" else f"{sql}::VARCHAR"
-
-
-def _unpacked(file: File, scratch: Path) -> Path:
-    """Parquet is read from its end, which a gzip stream does not allow."""
-    path = scratch / "unpacked.parquet"
-    with gzip.open(file.path) as packed, path.open("wb") as unpacked:
-        while chunk := packed.read(2**20):
-            if unpacked.write(chunk) and unpacked.tell() > file.unpacked_bytes:
-                raise UnusableFileError("it unpacks to more than the size that it states")
-    return path

@@ -1,6 +1,6 @@
 """Makes the tables agree once every file is in: one spelling for a component, and no row twice."""
 
-from evidence_svc.files.database import Database
+from evidence_svc.files.database import Database, counted
 
 _COMPONENT_COLUMNS = [
     ("spans", "component"),
@@ -22,18 +22,17 @@ def spellings(database: Database) -> list[tuple[str, str, str]]:
         f"SELECT {trust} AS trust, {column} AS name, count(*) AS uses FROM {table} GROUP BY ALL"
         for trust, (table, column) in enumerate(_COMPONENT_COLUMNS)
     )
-    found = database.run(
-        f"SELECT name, trust FROM ({' UNION ALL '.join(selects)}) WHERE name IS NOT NULL ORDER BY trust, uses DESC, name"
-    )
+    names = " UNION ALL ".join(selects)
+    found = database.run(f"SELECT name, trust FROM ({names}) WHERE name IS NOT NULL ORDER BY trust, uses DESC, name")
     return [(name, *_COMPONENT_COLUMNS[trust]) for name, trust in found]
 
 
 def reconcile(database: Database) -> None:
     _merge_letter_cases(database)
     _move_hosts_out_of_the_graph(database)
-    _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", copy="file")
-    _drop_overlap(database, "logs", "time, component, instance, message, span_id", copy="file")
-    _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", copy="rowid")
+    _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", order="file")
+    _drop_overlap(database, "logs", "time, component, instance, message, span_id", order="file")
+    _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, rowid")
 
 
 def _merge_letter_cases(database: Database) -> None:
@@ -53,15 +52,15 @@ def _move_hosts_out_of_the_graph(database: Database) -> None:
     )
 
 
-def _drop_overlap(database: Database, table: str, key: str, copy: str) -> None:
-    """Keep the first `copy` of equal rows. With `file`, a line that one file really repeats is kept each time."""
-    repeated = database.value(
-        f"""CREATE OR REPLACE TEMP TABLE repeated AS SELECT hash({key}) AS digest, min({copy}) AS kept
-        FROM {table} GROUP BY digest HAVING kept <> max({copy})"""
-    )
-    if not repeated:
+def _drop_overlap(database: Database, table: str, key: str, order: str) -> None:
+    """Of equal rows, keep the first. Ordered by `file` alone, a line that one file really repeats stays each time."""
+    if order == "file" and sum(kind == table for kind in database.kinds.values()) < 2:
         return
-    is_copy = f"hash({key}) = digest AND {table}.{copy} <> kept"
-    for file, rows in database.run(f"SELECT file, count(*) FROM {table}, repeated WHERE {is_copy} GROUP BY file"):
-        database.note([file], f"{rows} repeated rows counted once")
-    database.run(f"DELETE FROM {table} USING repeated WHERE {is_copy}")
+    database.run(
+        f"""CREATE OR REPLACE TEMP TABLE copies AS SELECT rowid AS copy, file FROM {table}
+        WHERE hash({key}) IN (SELECT hash({key}) AS digest FROM {table} GROUP BY digest HAVING count(*) > 1)
+        QUALIFY rank() OVER (PARTITION BY {key} ORDER BY {order}) > 1;
+        DELETE FROM {table} WHERE rowid IN (SELECT copy FROM copies)"""
+    )
+    for file, rows in database.run("SELECT file, count(*) FROM copies GROUP BY file"):
+        database.note([file], f"{counted(rows, 'repeated row')} counted once")

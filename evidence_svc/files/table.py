@@ -8,9 +8,13 @@ from functools import cached_property
 from evidence_svc.files.database import Database
 from evidence_svc.files.vocabulary import Role, rank
 
-SAMPLE_ROWS = 100
+SAMPLE_CELLS = 2000
+MIN_SAMPLE_ROWS = 30
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<nil>", "<none>", "undefined")
-_NUMBER = re.compile(r"[-+\u2212]?(inf(inity)?|([.,]\d+|\d+([.,]\d*)?|\d{1,3}([.,'\u2019\s]\d{3})+([.,]\d+)?)(e[-+]?\d+)?\s*%?)", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+\u2212]?(inf(inity)?|([.,]\d+|\d+([.,]\d*)?|\d{1,3}([.,'\u2019\s]\d{3})+([.,]\d+)?)(e[-+]?\d+)?\s*%?)",
+    re.IGNORECASE,
+)
 
 
 def is_number(text: str) -> bool:
@@ -43,7 +47,9 @@ def text(column: Column | None) -> str:
         return "NULL::VARCHAR"
     # `trim` is slow, so only the cells that need it go through it.
     cell = column.sql
-    return f"CASE WHEN {cell} ^@ ' ' OR suffix({cell}, ' ') OR {cell} = '' THEN nullif(trim({cell}), '') ELSE {cell} END"
+    return (
+        f"CASE WHEN {cell} ^@ ' ' OR suffix({cell}, ' ') OR {cell} = '' THEN nullif(trim({cell}), '') ELSE {cell} END"
+    )
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,14 @@ class Table:
     files: list[str]
     columns: list[Column]
     rows: int
+    _found: dict[Role, list[Column]] = field(default_factory=dict)
 
     def find_all(self, role: Role) -> list[Column]:
-        ranked = [(fit, column) for column in self.columns if (fit := rank(column.name, role))]
-        return [column for _, column in sorted(ranked, key=lambda pair: (not pair[1].samples, pair[0]))]
+        if role not in self._found:
+            ranked = [(fit, column) for column in self.columns if (fit := rank(column.name, role))]
+            ranked.sort(key=lambda pair: (not pair[1].samples, pair[0]))
+            self._found[role] = [column for _, column in ranked]
+        return self._found[role]
 
     def find(self, role: Role) -> Column | None:
         return next(iter(self.find_all(role)), None)
@@ -80,7 +90,8 @@ def _spread(table: str, rows: int, wanted: int) -> str:
 def describe(database: Database, staged: str, files: list[str], headers: Sequence[tuple[str, ...]]) -> Table:
     """Take samples from a staged table, whose columns are `file, c0, c1, ...`."""
     rows = database.value(f"SELECT count(*) FROM {staged}")
-    sampled = database.run(f"SELECT * EXCLUDE (file) FROM {_spread(staged, rows, SAMPLE_ROWS)}")
+    wanted = max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // len(headers))
+    sampled = database.run(f"SELECT * EXCLUDE (file) FROM {_spread(staged, rows, wanted)}")
     columns = []
     for position, header in enumerate(headers):
         cells = (row[position].strip() for row in sampled if row[position])

@@ -8,8 +8,8 @@ from zoneinfo import available_timezones
 from evidence_svc.files.database import Database, literal
 from evidence_svc.files.table import Column, Table, mostly
 from evidence_svc.files.vocabulary import Role, mentions_a_measure
-from evidence_svc.source import SourceError
 from evidence_svc.window import Window
+from rootward.errors import CallerError
 
 _EPOCH = re.compile(r"[1-9]\d{8,18}([.,]\d+)?|[1-9]([.,]\d+)?[eE]\+?(0?9|1\d)|[1-9]\d{0,2}([,. ]\d{3}){3,6}([.,]\d+)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b(?!\.)")
@@ -43,7 +43,9 @@ def checked_zone(timezone: str) -> str:
     for name in available_timezones():
         if name.upper() == spelt:
             return name
-    raise SourceError("BAD_TIMEZONE", f"The timezone {timezone!r} is unknown. Write it like +08:00 or Europe/Berlin.")
+    raise CallerError(
+        f"The timezone {timezone!r} is unknown. Write it like +08:00 or Europe/Berlin.", field="incident.timezone"
+    )
 
 
 @dataclass(frozen=True)
@@ -129,11 +131,9 @@ def _from_text(cell: str, zone: str, month_and_day: str) -> str:
     ]:
         tidy = f"regexp_replace({tidy}, '{pattern}', '{replacement}', 'g')"
     bare = rf"regexp_replace(t, '{_ZONE_AT_END}', '\1')"
-    local = _let(
-        "b",
-        bare,
-        f"coalesce(CASE WHEN b NOT LIKE '%M' THEN try_cast(b AS TIMESTAMP) END, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)",
-    )
+    # A cast would read `2:00 PM` as 2:00 in the zone PM.
+    iso = "CASE WHEN b NOT LIKE '%M' THEN try_cast(b AS TIMESTAMP) END"
+    local = _let("b", bare, f"coalesce({iso}, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)")
     zone_given = f"coalesce(nullif(regexp_extract(t, '{_ZONE_AT_END}', 2), ''), {literal(zone)})"
     suffix = f"regexp_replace({zone_given}, '^([A-Z].)', ' \\1')"
     instant = f"make_timestamp(epoch_us(try_cast({local}::VARCHAR || {suffix} AS TIMESTAMPTZ)))"
@@ -161,7 +161,7 @@ class _Fit:
 
 
 def choose(database: Database, table: Table, candidates: list[Reading]) -> str:
-    """SQL for each row's time. Where readings disagree, the one nearest the window wins, and the file's notes say so."""
+    """SQL for each row's time. Where readings disagree, the one nearest the window wins, and the notes say so."""
     if len(candidates) == 1:
         return candidates[0].sql
     times = ", ".join(f"{reading.sql} AS t{number}" for number, reading in enumerate(candidates))

@@ -1,0 +1,76 @@
+"""The source for a folder of telemetry files."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import duckdb
+
+from evidence_svc.files import inspection
+from evidence_svc.files.cache import DatabaseCache
+from evidence_svc.files.listing import list_folder
+from evidence_svc.roots import Roots
+from evidence_svc.source import Inspection, UnusableEvidenceError
+from evidence_svc.sql import sql_tool
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tool import Tool
+from evidence_svc.tools import overview, tools_for
+from evidence_svc.window import Window
+from rootward.common.v1.evidence_pb2 import Incident, Sources
+from rootward.errors import CallerError, OutageError
+
+
+@dataclass(frozen=True)
+class FolderSource:
+    subject: Telemetry
+
+    @property
+    def stable(self) -> bool:
+        return self.subject.window.end.replace(tzinfo=UTC) < datetime.now(UTC)
+
+    def inspect(self) -> Inspection:
+        return self.subject.memo(inspection.inspect)
+
+    def overview(self) -> str:
+        return f"{self.subject.memo(overview).rstrip()}\n{inspection.summary(self.inspect())}"
+
+    def tools(self) -> list[Tool[Telemetry]]:
+        return [*self.subject.memo(tools_for), sql_tool(self.subject)]
+
+
+@dataclass(frozen=True)
+class FolderConnector:
+    roots: Roots
+    cache: DatabaseCache
+    name = "files"
+
+    def applies(self, incident: Incident, sources: Sources) -> bool:
+        only_code = incident.repo and not incident.HasField("start") and not incident.HasField("end")
+        return bool(sources.folder) and not only_code
+
+    def open(self, incident: Incident, sources: Sources) -> FolderSource:
+        window = _window(incident)
+        listing = list_folder(self.roots.admit(sources.folder, "sources.folder"))
+        if not listing.files and not listing.skipped:
+            raise UnusableEvidenceError(
+                f"The folder {sources.folder} is empty: it has no telemetry files. "
+                "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
+            )
+        try:
+            telemetry = self.cache.telemetry(listing, window, incident.timezone)
+        except (OSError, duckdb.IOException, duckdb.FatalException) as error:
+            raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
+        if why := inspection.why_unusable(telemetry):
+            raise UnusableEvidenceError(why)
+        return FolderSource(telemetry)
+
+
+def _window(incident: Incident) -> Window:
+    if not (incident.HasField("start") and incident.HasField("end")):
+        raise CallerError("Telemetry needs the incident's start and end.", field="incident.start")
+    try:
+        window = Window(incident.start.ToDatetime(), incident.end.ToDatetime())
+    except ValueError as error:
+        raise CallerError(f"The window cannot be read: {error}", field="incident.start") from error
+    if window.end <= window.start:
+        raise CallerError("The incident's end must come after its start.", field="incident.end")
+    return window

@@ -1,0 +1,1 @@
+"""Source code as evidence: a git repository, read at pinned commits."""

@@ -1,0 +1,65 @@
+"""The `sql` tool: one read-only SELECT over the loaded tables."""
+
+import os
+import sys
+
+from pydantic import Field
+
+from evidence_svc import sql_sandbox
+from evidence_svc.child import run_child
+from evidence_svc.files.database import identifier
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tool import Arguments, QueryFailedError, Tool
+
+SECONDS = 20.0
+TABLES_SHOWN = 16
+COLUMNS_SHOWN = 20
+_ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
+_NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
+
+
+class SqlArguments(Arguments):
+    query: str = Field(min_length=1, max_length=20_000)
+
+
+def sql_tool(telemetry: Telemetry) -> Tool[Telemetry]:
+    tables = telemetry.memo(_describe_tables)
+    return Tool("sql", f"One read-only DuckDB SELECT; times are UTC. Tables: {tables}.", SqlArguments, run_sql)
+
+
+def run_sql(telemetry: Telemetry, arguments: SqlArguments) -> str:
+    finished = run_child(
+        [sys.executable, "-P", sql_sandbox.__file__, str(telemetry.database_path)],
+        {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ},
+        SECONDS,
+        _ADVICE,
+        stdin=arguments.query,
+    )
+    if finished.exit_code == sql_sandbox.REFUSED:
+        raise QueryFailedError(finished.complaint)
+    if finished.exit_code:
+        raise QueryFailedError(f"The query ran out of memory or crashed its process. {_ADVICE}")
+    return finished.output.removesuffix("\n")
+
+
+def _describe_tables(telemetry: Telemetry) -> str:
+    tables = telemetry.rows(
+        """SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns()
+        WHERE database_name = current_database() AND NOT internal GROUP BY table_name
+        ORDER BY table_name ^@ 'file', table_name"""
+    )
+    described = [
+        f"{table}({_listed([_as_typed(name) for name in columns], COLUMNS_SHOWN)})"
+        for table, columns in tables
+        if telemetry.rows(f"SELECT 1 FROM {identifier(table)} LIMIT 1")
+    ]
+    return _listed(described, TABLES_SHOWN)
+
+
+def _as_typed(column: str) -> str:
+    return column if column.isidentifier() else identifier(column)
+
+
+def _listed(items: list[str], most: int) -> str:
+    more = [f"{len(items) - most} more: see SHOW ALL TABLES"] if len(items) > most else []
+    return ", ".join(items[:most] + more)

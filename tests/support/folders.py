@@ -1,0 +1,36 @@
+"""Writes telemetry files and loads them."""
+
+import gzip
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import mkdtemp
+
+from evidence_svc.files import load_folder
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.window import Window
+
+START = datetime(2024, 3, 5, 14, 0, tzinfo=UTC).replace(tzinfo=None)
+WINDOW = Window(START, START + timedelta(minutes=5))
+EPOCH = 1709647200
+T = "2024-03-05T14:00:00Z"
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = gzip.compress(content.encode()) if name.endswith(".gz") else content.encode()
+        path.write_bytes(content)
+    return folder
+
+
+def loaded(tmp_path, files, timezone=""):
+    database = Path(mkdtemp(dir=tmp_path), "telemetry.duckdb")
+    load_folder(write_files(tmp_path / "case", files), WINDOW, timezone, database)
+    return Telemetry(database, WINDOW)
+
+
+def notes(telemetry):
+    return {file: "; ".join(notes) for file, notes in telemetry.rows("SELECT file, notes FROM files")}

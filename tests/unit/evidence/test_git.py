@@ -1,0 +1,157 @@
+import json
+import re
+
+import pytest
+
+from evidence_svc.desk import open_desk
+from evidence_svc.git_source import GitConnector
+from evidence_svc.roots import Roots
+from evidence_svc.source import UnusableEvidenceError
+from evidence_svc.tool import QueryFailedError
+from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
+from rootward.errors import CallerError
+from tests.support.repositories import commit, git, repository_with_a_fault
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return tmp_path / "root" / "repo"
+
+
+@pytest.fixture
+def hashes(repo):
+    return repository_with_a_fault(repo)
+
+
+def desk_for(repo, **fields):
+    incident = Incident(**{"repo": str(repo), "revision": "main", "good_revision": "main~2"} | fields)
+    return open_desk([GitConnector(Roots([repo.parent]))], incident, Sources())
+
+
+def ask(repo, tool, **arguments):
+    return desk_for(repo).run(Query(tool=tool, arguments=json.dumps(arguments))).text
+
+
+def test_the_overview_has_the_failure_and_the_commits_since_the_good_one(repo, hashes):
+    good, faulty, last = (each[:12] for each in hashes)
+    desk = desk_for(repo, failure_output="FAILED test_total\ncommit abc")
+    assert re.sub(r"\d{4}-\S+Z", "TIME", desk.overview().text).splitlines() == [
+        f"Code: failing revision {last}, good revision {good}",
+        "Commits in range (2, newest first):",
+        f"commit {last} TIME Builder: Add a logo",
+        "  logo.png binary",
+        f"commit {faulty} TIME Builder: Tidy totals",
+        "  shop/price.py +1 -1",
+        "Failure output:",
+        "| FAILED test_total",
+        "| commit abc",
+    ]
+    assert desk.inspect().revisions == hashes
+
+
+def test_only_hashes_make_results_stable(repo, hashes):
+    assert desk_for(repo, revision=hashes[2], good_revision=hashes[0][:8]).overview().stable
+    assert not desk_for(repo).overview().stable
+
+
+def test_a_long_failure_is_shortened_but_within_reach(repo, hashes):
+    failure = "a\n" * 5000 + "the cause\n" + "b\n" * 5000 + "end"
+    desk = desk_for(repo, failure_output=failure)
+    assert "the cause" not in desk.overview().text
+    assert desk.run(Query(tool="failure_output")).text == failure
+
+
+def test_the_tools_lead_to_the_faulty_line(repo, hashes):
+    good, faulty, last = (each[:12] for each in hashes)
+    path = "shop/price.py"
+    assert ask(repo, "git_read", path=".") == "logo.png\nshop/"
+    assert (
+        ask(repo, "git_read", path=path, revision="good", start_line=2)
+        == f"{path} at {good}, 2 lines\n2:     return a + b"
+    )
+    assert ask(repo, "git_grep", pattern="a [-+] b") == f"{path}:2:    return a - b"
+    assert ask(repo, "git_grep", pattern="absent") == "No line matches."
+    assert re.findall(r"commit (\w+)", ask(repo, "git_log", containing="a - b")) == [faulty]
+    assert "-    return a + b\n+    return a - b" in ask(repo, "git_diff", revision="failing^")
+    assert ask(repo, "git_diff", base=faulty, path="shop") == "No difference."
+    assert ask(repo, "git_blame", path=path).splitlines() == [
+        f"{path} at {last}",
+        f"{good} 1: def total(a, b):",
+        f"{faulty} 2:     return a - b",
+        f"commit {good}: Add totals",
+        f"commit {faulty}: Tidy totals",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "said"),
+    [
+        ("git_read", {"path": "../secret"}, "not a path within"),
+        ("git_read", {"path": "missing.py"}, "does not exist"),
+        ("git_read", {"path": "logo.png"}, "not a text file"),
+        ("git_read", {"path": "shop/price.py", "start_line": 9}, "lines 1 to 2"),
+        ("git_read", {"path": "a\0b"}, "Wrong arguments"),
+        ("git_grep", {"pattern": "("}, "Unmatched"),
+        ("git_diff", {"revision": "f" * 40}, "names no commit"),
+    ],
+)
+def test_a_bad_query_says_why(repo, hashes, tool, arguments, said):
+    with pytest.raises(QueryFailedError, match=said):
+        ask(repo, tool, **arguments)
+
+
+def test_no_argument_becomes_an_option(repo, hashes, tmp_path):
+    option = f"--output={tmp_path / 'written'}"
+    assert ask(repo, "git_log", containing=option) == "No commit matches."
+    assert ask(repo, "git_diff", base="good", path=option) == "No difference."
+    assert ask(repo, "git_grep", pattern=option) == "No line matches."
+    with pytest.raises(QueryFailedError, match="names no commit"):
+        ask(repo, "git_diff", revision=option)
+    with pytest.raises(UnusableEvidenceError, match="names no commit"):
+        desk_for(repo, revision=option)
+    assert not (tmp_path / "written").exists()
+
+
+def test_a_committed_link_is_not_followed(repo, hashes, tmp_path):
+    (tmp_path / "secret").write_text("hidden words")
+    (repo / "link").symlink_to(tmp_path / "secret")
+    commit(repo, "Add a link", {})
+    assert ask(repo, "git_read", path="link").endswith(f"1: {tmp_path / 'secret'}")
+
+
+def test_the_repositorys_own_helpers_never_run(repo, hashes, tmp_path):
+    helper, ran = tmp_path / "helper", tmp_path / "ran"
+    helper.write_text(f"#!/bin/sh\n: > '{ran}'\n")
+    helper.chmod(0o755)
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/attributes").write_text("* diff=own\n")
+    for setting in ("diff.external", "diff.own.textconv", "core.fsmonitor", "core.pager"):
+        git(repo, "config", setting, helper)
+    assert "+    return a - b" in ask(repo, "git_diff", base="good")
+    assert "return a - b" in ask(repo, "git_blame", path="shop/price.py")
+    assert "Tidy totals" in ask(repo, "git_log", containing="a - b")
+    assert not ran.exists()
+    git(repo, "diff", hashes[0])
+    assert ran.exists()
+
+
+@pytest.mark.parametrize("way", ["link", "worktree", "alternates"])
+def test_a_repository_cannot_borrow_from_outside_the_roots(repo, tmp_path, way):
+    outside = tmp_path / "outside"
+    repository_with_a_fault(outside)
+    repo.parent.mkdir()
+    if way == "link":
+        repo.symlink_to(outside)
+    elif way == "worktree":
+        git(outside, "worktree", "add", repo)
+    else:
+        git(outside, "clone", "--shared", outside, repo)
+    with pytest.raises(CallerError, match="outside the folders"):
+        desk_for(repo)
+
+
+def test_a_shallow_clone_without_a_good_revision(repo, hashes):
+    git(repo, "clone", "--depth=2", repo.as_uri(), repo.parent / "shallow")
+    inspection = desk_for(repo.parent / "shallow", good_revision="").inspect()
+    assert inspection.revisions == hashes[1:]
+    assert "No good revision" in inspection.warnings[0]

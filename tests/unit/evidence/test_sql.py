@@ -1,0 +1,67 @@
+import pytest
+
+from evidence_svc import sql
+from evidence_svc.tool import QueryFailedError
+from tests.support.folders import T, loaded
+
+
+@pytest.fixture(scope="module")
+def telemetry(tmp_path_factory):
+    files = {"m.csv": f"time,web-cpu\n{T},1.5\n", "teams.csv": "team,head count\nred,3\n"}
+    return loaded(tmp_path_factory.mktemp("sql"), files)
+
+
+def ask(telemetry, query):
+    return sql.run_sql(telemetry, sql.SqlArguments(query=query))
+
+
+def test_equal_results_are_equal_text(telemetry):
+    assert (
+        ask(telemetry, "SELECT 1 AS x") == ask(telemetry, "select count(*) x from metrics; -- one") == "x\n1\n(1 row)"
+    )
+
+
+def test_a_row_stays_on_one_line_and_in_order(telemetry):
+    query = r"SELECT e'a\tb\nc' AS n, NULL AS n, time::TIMESTAMPTZ AS at, k FROM metrics, range(2) r(k) ORDER BY k DESC"
+    assert ask(telemetry, query).splitlines()[1:] == [
+        *(f"a\\tb\\nc\tNULL\t2024-03-05 14:00:00+00\t{k}" for k in (1, 0)),
+        "(2 rows)",
+    ]
+
+
+def test_the_description_lists_only_tables_with_rows(telemetry):
+    description = sql.sql_tool(telemetry).description
+    assert "metrics(time, component, instance, peer, metric, value, file)" in description
+    assert 'file_teams(team, "head count", file)' in description
+    assert "logs(" not in description
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("DROP TABLE metrics", "Only one SELECT"),
+        ("CREATE TEMP TABLE metrics AS SELECT 1", "Only one SELECT"),
+        ("SELECT 1; SELECT 2", "Only one SELECT"),
+        ("COPY metrics TO '{folder}/copy.csv'", "Only one SELECT"),
+        ("FROM read_text('{folder}/secret.txt')", "disabled"),
+        ("FROM glob('{folder}/*')", "disabled"),
+        ("SELECT nothing FROM metrics", "nothing"),
+        ("SELECT repeat('x', 1000) FROM range(1e9::BIGINT)", "larger than 8,000,000 bytes. Narrow"),
+        ("SELECT length(repeat('x', 3_000_000_000 + range)) FROM range(1)", "out of memory"),
+    ],
+)
+def test_refusals(telemetry, tmp_path, query, said):
+    (tmp_path / "secret.txt").write_text("hidden words")
+    with pytest.raises(QueryFailedError, match=said):
+        ask(telemetry, query.format(folder=tmp_path))
+    assert [path.name for path in tmp_path.iterdir()] == ["secret.txt"]
+
+
+def test_an_endless_query_is_stopped(telemetry, monkeypatch):
+    monkeypatch.setattr(sql, "SECONDS", 1)
+    with pytest.raises(QueryFailedError, match="stopped after 1 s"):
+        ask(telemetry, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)")
+
+
+def test_a_large_result_is_whole(telemetry):
+    assert ask(telemetry, "SELECT repeat('x', 99) AS x FROM range(50000)").count("x" * 99) == 50_000
