@@ -1,0 +1,1 @@
+"""The consolidator: checks model answers and merges them into briefs. Pure functions behind RPCs."""

@@ -1,0 +1,191 @@
+"""The one definition of each role's answer. Both its schema and its validation come from here."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+from rootward.actions import MAX_QUERIES
+from rootward.common.v1 import answer_pb2
+
+SCHEMA_VERSION = 1
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise PydanticCustomError("blank", "must not be blank")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Name = Annotated[str, Field(max_length=300)]
+Statement = Annotated[str, Field(max_length=1000), AfterValidator(_not_blank)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Observation(Strict):
+    direction: Literal["supports", "contradicts", "neutral"]
+    text: str
+    evidence_refs: list[str]
+
+
+class Finding(Observation):
+    text: Text
+
+
+class ListedFinding(Observation):
+    """With an ID it keeps the stored finding, so its text may be blank."""
+
+    id: str | None = None
+
+
+class Query(Strict):
+    tool: str
+    # Strict schemas cannot describe a free-form object, so they ask for one as a string.
+    arguments: Annotated[dict[str, Any] | str, WithJsonSchema({"type": "string"})]
+
+
+class Queries(Strict):
+    kind: Literal["query"]
+    queries: Annotated[list[Query], Field(min_length=1, max_length=MAX_QUERIES)]
+
+
+class Checkpoint(Strict):
+    kind: Literal["checkpoint"]
+    intent: Literal["completion", "switch", "contradiction", "test", "review"]
+    reason: str
+
+
+class Switch(Strict):
+    kind: Literal["switch"]
+    hypothesis_id: str
+    reason: Text
+
+
+class Test(Strict):
+    kind: Literal["test"]
+    name: Annotated[Name, AfterValidator(_not_blank)]
+    instructions: Annotated[str, Field(max_length=4000)]
+    revision: Name | None = None
+
+
+class Decision(Strict):
+    kind: Literal["defer", "finish", "reject", "diagnose"]
+    reason: str
+
+
+Next = Queries | Checkpoint | Switch | Test | Decision
+
+
+class Claim(Strict):
+    statement: Statement
+    component: Name | None
+
+
+class Proposal(Claim):
+    evidence_refs: Annotated[list[str], Field(min_length=1)]
+
+
+class Retire(Strict):
+    finding_id: str
+    reason: Text
+
+
+class Question(Strict):
+    id: Annotated[Name, AfterValidator(_not_blank)]
+    text: Text
+    status: Literal["open", "resolved"]
+
+
+class Framing(Strict):
+    hypotheses: Annotated[list[Claim], Field(min_length=1)]
+
+
+class ShortStep(Strict):
+    notes: Annotated[list[Finding], Field(max_length=48)]
+    next: Annotated[Queries | Checkpoint, Field(discriminator="kind")]
+
+
+Confidence = Literal["strongly_supported", "supported", "plausible", "unassessed", "weak", "weakened"]
+
+
+# Models write fields in schema order, so in each answer the evidence comes before the judgement.
+class Consolidation(Strict):
+    findings: list[Finding]
+    retire: list[Retire]
+    assessment: str
+    confidence: Confidence
+    uncertainties: list[str]
+    next_question: str | None
+    propose: Proposal | None = None
+    next: Annotated[Queries | Switch | Test | Decision, Field(discriminator="kind")]
+
+
+class WholeBrief(Strict):
+    findings: list[ListedFinding]
+    retire: list[Retire]
+    assessment: str
+    confidence: Confidence
+    uncertainties: list[str]
+    questions: list[Question]
+    next_question: str | None
+    propose: Proposal | None = None
+    next: Annotated[Queries | Test | Decision, Field(discriminator="kind")]
+
+
+class EarlyReview(Strict):
+    reason: str
+    approve: bool
+
+
+class Alternative(Strict):
+    hypothesis_id: str
+    reason: str
+    evidence_refs: list[str]
+    assessment: Literal["ruled_out", "consequence", "unresolved"]
+
+
+class Countercheck(Strict):
+    description: str
+    evidence_refs: list[str]
+    adequate: bool
+
+
+class Suspect(Strict):
+    component: Annotated[Name, AfterValidator(_not_blank)]
+    reason: str
+
+
+class Change(Strict):
+    title: Text
+    description: Text
+    verification: Text
+
+
+class Diagnosis(Strict):
+    hypothesis_id: str | None
+    root_cause: str
+    evidence_refs: list[str]
+    alternatives: list[Alternative]
+    countercheck: Countercheck
+    verdict: Literal["supported", "inconclusive"]
+    suspects: list[Suspect]
+    change: Change | None
+    next_checks: list[str] | None = None
+
+
+BriefAnswer = Consolidation | WholeBrief
+Answer = Framing | ShortStep | Consolidation | WholeBrief | EarlyReview | Diagnosis
+
+BY_ROLE: dict[int, type[Answer]] = {
+    answer_pb2.ROLE_FRAMING: Framing,
+    answer_pb2.ROLE_FULL_TURN: WholeBrief,
+    answer_pb2.ROLE_SHORT_STEP: ShortStep,
+    answer_pb2.ROLE_CONSOLIDATION: Consolidation,
+    answer_pb2.ROLE_BRIEF_REWRITE: WholeBrief,
+    answer_pb2.ROLE_EARLY_REVIEW: EarlyReview,
+    answer_pb2.ROLE_DIAGNOSIS: Diagnosis,
+}
