@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterable
 
 from evidence_svc.statistics.kinds import is_vantage_point
 from evidence_svc.statistics.signs import FAILURES, RESOURCES, SLOWNESS, STRONG, Kind, Sign
+from evidence_svc.statistics.speeds import Speeds
 from evidence_svc.statistics.topology import Topology
 
 # A callee's time is part of its caller's, so a callee that is to blame slows by at least the caller's factor.
@@ -15,45 +16,59 @@ TIMES_OUT = math.log(10)  # a slowdown that can make callers give up
 FAN_OUT = 15  # how many times over one request may wait for the same callee
 
 
-def attribute(signs: list[Sign], places: Topology, metered: set[str]) -> list[Sign]:
-    """`metered` components have latency metrics and no spans. Slowness cannot pass through one that stayed fast."""
-    shown = defaultdict(list)
-    for sign in signs:
-        if not is_vantage_point(sign.component):
-            shown[sign.component].append(sign)
-    fast = metered - {sign.component for sign in signs if sign.kind in SLOWNESS}
-    downstream = {component: set(places.downstream(component)) for component in {sign.component for sign in signs}}
+class Attribution:
+    def __init__(self, signs: list[Sign], places: Topology, speeds: Speeds) -> None:
+        self.places, self.speeds = places, speeds
+        self.shown: dict[str, list[Sign]] = defaultdict(list)
+        for sign in signs:
+            if not is_vantage_point(sign.component):
+                self.shown[sign.component].append(sign)
+        # Slowness cannot pass through a component that stayed fast.
+        self.fast = speeds.metered.keys() - speeds.traced - {sign.component for sign in signs if sign.kind in SLOWNESS}
+        self.downstream = {name: set(places.downstream(name)) for name in {sign.component for sign in signs}}
 
-    def causes_of(sign: Sign) -> list[Sign]:
+    def source_of(self, sign: Sign) -> str | None:
+        """Return the deepest component that accounts for the sign, if any does."""
         if sign.kind in RESOURCES:
-            tenants = places.tenants(sign.component)
-            return [other for tenant in tenants for other in shown[tenant] if _fills_its_host(other, sign)]
-        callees = places.downstream(sign.component, fast if sign.kind is Kind.LATENCY else ())
-        below = [other for callee in callees for other in shown[callee] if _passes_upwards(other, sign)]
-        # Of two components that call each other, only the one with the stronger sign can excuse the other.
-        below = [
-            other
-            for other in below
-            if sign.component not in downstream[other.component] or other.strength > sign.strength
-        ]
-        hosts = [other for host in places.hosts_of(sign.component) for other in shown[host]]
-        above = [other for caller in places.callers(sign.component) for other in shown[caller]]
-        return (
-            [other for other in hosts if other.strength >= STRONG and not causes_of(other)]
-            or below
-            or [other for other in above if _hangs_up(other, sign)]
-        )
-
-    def deepest(causes: list[Sign]) -> str | None:
+            causes = self._in_tenants(sign)
+        else:
+            causes = self._in_hosts(sign) or self._in_dependencies(sign) or self._in_callers(sign)
         components = {cause.component for cause in causes}
-        ends = [cause for cause in causes if components.isdisjoint(downstream[cause.component])]
+        ends = [cause for cause in causes if components.isdisjoint(self.downstream[cause.component])]
         return max(ends or causes, key=lambda cause: cause.strength).component if causes else None
 
-    return [replace(sign, source=deepest(causes_of(sign))) for sign in signs]
+    def _signs_of(self, components: Iterable[str]) -> list[Sign]:
+        return [sign for component in components for sign in self.shown[component]]
 
+    def _in_tenants(self, sign: Sign) -> list[Sign]:
+        tenants = self._signs_of(self.places.tenants(sign.component))
+        return [cause for cause in tenants if cause.kind is sign.kind and cause.strength >= COMPARABLE * sign.strength]
 
-def _fills_its_host(cause: Sign, sign: Sign) -> bool:
-    return cause.kind is sign.kind and cause.strength >= COMPARABLE * sign.strength
+    def _in_hosts(self, sign: Sign) -> list[Sign]:
+        hosts = self._signs_of(self.places.hosts_of(sign.component))
+        strong = [cause for cause in hosts if cause.strength >= max(STRONG, sign.strength)]
+        return [cause for cause in strong if not self._in_tenants(cause)]
+
+    def _in_dependencies(self, sign: Sign) -> list[Sign]:
+        if sign.component in self.speeds.unlinked:
+            # With no calls known, any faster component may be a dependency. That is a guess, so make no allowance.
+            faster = self._signs_of(self.speeds.faster_than(sign.component))
+            likely = [cause for cause in faster if sign.kind is not Kind.LATENCY or cause.size >= sign.size]
+            return [cause for cause in likely if _passes_upwards(cause, sign)]
+        callees = self.places.downstream(sign.component, self.fast if sign.kind is Kind.LATENCY else ())
+        # Of two components that call each other, only the one with the stronger sign can excuse the other.
+        return [
+            cause
+            for cause in self._signs_of(callees)
+            if _passes_upwards(cause, sign)
+            and (sign.component not in self.downstream[cause.component] or cause.strength > sign.strength)
+        ]
+
+    def _in_callers(self, sign: Sign) -> list[Sign]:
+        """A callee logs errors when its caller's connections break."""
+        callers = self._signs_of(self.places.callers(sign.component)) if sign.kind is Kind.ERROR_LOG else []
+        least = max(STRONG, COMPARABLE * sign.strength)
+        return [cause for cause in callers if cause.kind is Kind.NETWORK and cause.strength >= least]
 
 
 def _passes_upwards(cause: Sign, sign: Sign) -> bool:
@@ -72,15 +87,6 @@ def _passes_upwards(cause: Sign, sign: Sign) -> bool:
         # An error rate is measured over all requests, and so more sharply than a sign in a sample of them.
         return ratio >= (COMPARABLE**2 if sign.kind is Kind.ERRORS else COMPARABLE)
     return False
-
-
-def _hangs_up(cause: Sign, sign: Sign) -> bool:
-    """A callee logs errors when its caller's connections break."""
-    return (
-        cause.kind is Kind.NETWORK
-        and sign.kind is Kind.ERROR_LOG
-        and cause.strength >= max(STRONG, COMPARABLE * sign.strength)
-    )
 
 
 def _added(sign: Sign) -> float:

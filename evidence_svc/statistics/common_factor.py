@@ -1,14 +1,17 @@
 """When several unrelated components slow down at once, look for what they share: a host, or a caller."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.kinds import is_vantage_point
 from evidence_svc.statistics.signs import CLEAR, RESOURCES, SLOWNESS, Kind, Sign
+from evidence_svc.statistics.speeds import Speeds
 from evidence_svc.statistics.topology import Topology
 
 MARKED = 0.45  # of the largest slowdown, as log ratios
-LEAST_SHARE = 0.6
+LEAST_FIT = 0.6
+CORROBORATION = 0.4
 
 
 @dataclass(frozen=True)
@@ -19,25 +22,30 @@ class Factor:
     reach: set[str]  # those whose slowness it could account for
 
 
-def with_common_factor(signs: list[Sign], places: Topology, timed: set[str]) -> list[Sign]:
-    """`timed` holds the components whose speed is measured at all; the others can neither confirm nor refute."""
+def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> list[Sign]:
+    timed = speeds.timed  # the others can neither confirm nor refute
     slowdowns = [sign for sign in signs if sign.kind in SLOWNESS and sign.strength >= CLEAR]
     slowdowns = [sign for sign in slowdowns if sign.component in timed and not is_vantage_point(sign.component)]
     largest = max((sign.size for sign in slowdowns), default=0)
     slowdowns = [sign for sign in slowdowns if sign.size >= MARKED * largest]
     slow = {sign.component for sign in slowdowns}
-    origins = {sign.component for sign in slowdowns if sign.source is None}
+    origins = {sign.component for sign in slowdowns if not sign.source or sign.component in speeds.unlinked}
 
     def fit(factor: Factor) -> float:
-        return len(slow.intersection(factor.members)) / len(factor.members) * len(origins & factor.reach) / len(origins)
+        """Most of its members are slow, it reaches most of the slowness, and its own network may show trouble."""
+        seen = sum(sign.strength for sign in signs if sign.component == factor.component and sign.kind is Kind.NETWORK)
+        return min(1.0, _share(factor.members, slow) * _share(origins, factor.reach) + CORROBORATION * seen)
 
+    worst = {sign.component for sign in slowdowns if sign.size == largest}
     factors = [
         factor
-        for factor in _factors(places, timed, slow)
-        if len(origins.intersection(factor.members)) >= 2 and len(slow.intersection(factor.members)) >= 3
+        for factor in _factors(places, speeds, slow)
+        if len(origins.intersection(factor.members)) >= 2
+        and len(slow.intersection(factor.members)) >= 3
+        and not (worst & speeds.unlinked).difference(factor.members)
     ]
     best = max(factors, key=fit, default=None)
-    if best is None or fit(best) < LEAST_SHARE:
+    if best is None or fit(best) < LEAST_FIT:
         return signs
     affected = [member for member in best.members if member in slow]
     text = f"{len(affected)} of the {len(best.members)} components {best.relation} slowed at once: "
@@ -49,8 +57,9 @@ def with_common_factor(signs: list[Sign], places: Topology, timed: set[str]) -> 
     return [shared, *(_reassigned(sign, best) for sign in signs)]
 
 
-def _factors(places: Topology, timed: set[str], slow: set[str]) -> list[Factor]:
+def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
     """Callers come first: at an equal fit, one component is a narrower claim than a whole host."""
+    timed = speeds.timed
     factors = [
         Factor(caller, "that it calls", [name for name in callees if name in timed], {caller, *callees})
         for caller in sorted(slow)
@@ -61,8 +70,15 @@ def _factors(places: Topology, timed: set[str], slow: set[str]) -> list[Factor]:
         # Calls that stay on the host never cross its network, so such tenants may well stay fast.
         exposed = [name for name in tenants if name in slow or not set() < set(places.callers(name)) <= set(tenants)]
         reach = {*tenants, *(callee for tenant in tenants for callee in places.callees(tenant))}
-        factors.append(Factor(host, "that run on it", [name for name in exposed if name in timed], reach))
+        members, elsewhere = [name for name in exposed if name in timed], timed.difference(tenants)
+        # A host stands out only against components elsewhere that fare better.
+        if members and elsewhere and _share(members, slow) > _share(elsewhere, slow):
+            factors.append(Factor(host, "that run on it", members, reach | speeds.unlinked))
     return factors
+
+
+def _share(components: Collection[str], among: set[str]) -> float:
+    return len(among.intersection(components)) / len(components)
 
 
 def _reassigned(sign: Sign, factor: Factor) -> Sign:

@@ -24,7 +24,7 @@ _WORDS = {
     Measure.ERRORS: r"err|errors?|fail\w*|faults?|5 ?xx|timeouts?|exceptions?|rejected|refused|dropped",
     Measure.CPU: r"cpu|throttl\w*|load ?(1|5|15|avg|average)",
     Measure.MEMORY: r"mem|memory|heap|rss|swap|gc|oom",
-    Measure.SATURATION: r"pool|queued?|backlog|lag|conn(ection)?s?|threads?|goroutines|wait\w*|disk|restarts?|fds|locks?",
+    Measure.SATURATION: r"pool|queued?|backlog|lag|conn(ection)?s?|threads?|goroutines|wait\w*|disk|restarts?|locks?",
     Measure.LATENCY: r"latenc\w*|duration|delay|elapsed|resp(onse)? time|rtt?|p ?(50|75|90|95|99)",
     Measure.TRAFFIC: r"req|requests?|[rqt]ps|ops|workload|throughput|calls|invocations|hits",
 }

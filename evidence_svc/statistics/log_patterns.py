@@ -19,8 +19,8 @@ _HEAD = "left(split_part(message, chr(10), 1), 240)"
 # A line that names its place in the code belongs to that statement. Others are grouped by their fixed words.
 PATTERN_SQL = f"""coalesce(level, '') || ' ' || coalesce(
     nullif(regexp_extract({_HEAD}, '{_LOCATION}'), ''), left(regexp_replace({_HEAD}, '{_VARIABLE}', '*', 'g'), 100))"""
-IS_ERROR_SQL = r"""regexp_matches(
-    coalesce(level, left(message, 120)), '(?i)\b(err|error|warn|warning|fatal|severe|crit|critical|panic|exception)\b')"""
+_ERROR_WORDS = r"(?i)\b(err|error|warn|warning|fatal|severe|crit|critical|panic|exception)\b"
+IS_ERROR_SQL = f"regexp_matches(coalesce(level, left(message, 120)), '{_ERROR_WORDS}')"
 
 
 def gist_sql(message: str) -> str:

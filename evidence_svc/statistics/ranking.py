@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from evidence_svc.statistics.attribution import COMPARABLE, attribute
+from evidence_svc.statistics.attribution import COMPARABLE, Attribution
 from evidence_svc.statistics.common_factor import with_common_factor
-from evidence_svc.statistics.kinds import Measure, is_vantage_point
+from evidence_svc.statistics.kinds import is_vantage_point
 from evidence_svc.statistics.log_patterns import log_signs
-from evidence_svc.statistics.metric_signs import metric_signs, readings
+from evidence_svc.statistics.metric_signs import metric_signs
 from evidence_svc.statistics.signs import FAINTEST, SLOWNESS, STRONG, Kind, Sign
-from evidence_svc.statistics.span_timing import timing_signs, timings
+from evidence_svc.statistics.span_timing import timing_signs
+from evidence_svc.statistics.speeds import Speeds, speeds
 from evidence_svc.statistics.steps import step_signs
 from evidence_svc.statistics.stoppages import silences, stopped_traffic
 from evidence_svc.statistics.topology import Topology, topology
@@ -17,6 +18,7 @@ from evidence_svc.telemetry import Telemetry
 
 FURTHER_SIGNS = 0.4  # signs of one fault are far from independent
 INHERITED = 0.2
+PRESUMED_INHERITED = 0.5  # where no known call backs it
 VICTIMS = 0.2
 ENTRY_POINTS = 0.35
 VANTAGE_POINT = 0.25
@@ -35,12 +37,12 @@ class Suspect:
 
 def suspects(telemetry: Telemetry) -> list[Suspect]:
     """Return every component that shows a sign, the likeliest cause first."""
-    places = telemetry.memo(topology)
-    traced = {timing.component for timing in telemetry.memo(timings)}
-    metered = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure is Measure.LATENCY}
-    signs = attribute(_strongest_signs(telemetry, traced), places, metered - traced)
-    signs = _in_proportion(with_common_factor(signs, places, metered | traced), places)
-    ranked = [_suspect(component, signs, places) for component in sorted({sign.component for sign in signs})]
+    places, measured = telemetry.memo(topology), telemetry.memo(speeds)
+    signs = _strongest_signs(telemetry, measured.traced)
+    attribution = Attribution(signs, places, measured)
+    signs = [replace(sign, source=attribution.source_of(sign)) for sign in signs]
+    signs = _in_proportion(with_common_factor(signs, places, measured), measured)
+    ranked = [_suspect(component, signs, places, measured) for component in sorted({sign.component for sign in signs})]
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
 
@@ -56,29 +58,30 @@ def _strongest_signs(telemetry: Telemetry, traced: set[str]) -> list[Sign]:
     return [sign for sign in strongest if sign.strength >= FAINTEST]
 
 
-def _in_proportion(signs: list[Sign], places: Topology) -> list[Sign]:
+def _in_proportion(signs: list[Sign], measured: Speeds) -> list[Sign]:
     """Discount slowness that is dwarfed by another's, or that the call graph gives no way to trace."""
     origins = [sign for sign in signs if sign.kind in SLOWNESS and not sign.source]
     largest = max(
         (sign.size for sign in origins if sign.strength >= STRONG and not is_vantage_point(sign.component)), default=0
     )
-    linked = {component for call in places.calls for component in call}
+    strays = measured.unlinked if 2 * len(measured.unlinked) < len(measured.timed) else set()
 
     def weight(sign: Sign) -> float:
         if sign.kind not in (Kind.LATENCY, Kind.OWN_TIME) or sign.source:
             return 1.0
         proportion = min(1.0, sign.size / (COMPARABLE * largest)) if largest else 1.0
-        return proportion * (OUTSIDE_THE_GRAPH if linked and sign.component not in linked else 1)
+        return proportion * (OUTSIDE_THE_GRAPH if sign.component in strays else 1)
 
     weighted = [replace(sign, strength=sign.strength * weight(sign)) for sign in signs]
     return [sign for sign in weighted if sign.strength >= FAINTEST]
 
 
-def _suspect(component: str, signs: list[Sign], places: Topology) -> Suspect:
+def _suspect(component: str, signs: list[Sign], places: Topology, measured: Speeds) -> Suspect:
     shown = sorted(
         (sign for sign in signs if sign.component == component), key=lambda sign: (bool(sign.source), -sign.strength)
     )
-    first, *further = sorted((sign.strength * (INHERITED if sign.source else 1) for sign in shown), reverse=True)
+    inherited = PRESUMED_INHERITED if component in measured.unlinked else INHERITED
+    first, *further = sorted((sign.strength * (inherited if sign.source else 1) for sign in shown), reverse=True)
     caused = sorted((sign for sign in signs if sign.source == component), key=lambda sign: -sign.strength)
     score = first + FURTHER_SIGNS * sum(further[:2])
     if caused and not shown[0].source:

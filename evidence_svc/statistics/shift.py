@@ -54,7 +54,7 @@ def fall(points: Sequence[Point], floor: float = 0.0) -> Shift | None:
 def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | None:
     baseline = [direction * value for value in baseline_of(points)]
     incident = [direction * value for value in incident_of(points)]
-    if not baseline or not incident:
+    if not baseline or not incident or points[-1][0] < 0:
         return None
     floor = max(floor, 1e-4 * max(map(abs, baseline + incident))) or 1.0
 

@@ -56,8 +56,8 @@ def steps(telemetry: Telemetry) -> list[Step]:
                    trace_id IN (SELECT trace_id FROM logs WHERE trace_id IS NOT NULL) AS logged
             FROM spans GROUP BY trace_id HAVING slice < {SLICES_PER_WINDOW}),
         runs AS (
-            SELECT trace_id, span_id, component, operation, error, slice, logged FROM spans JOIN requests USING (trace_id)
-            WHERE component IS NOT NULL AND operation IS NOT NULL),
+            SELECT trace_id, span_id, component, operation, error, slice, logged
+            FROM spans JOIN requests USING (trace_id) WHERE component IS NOT NULL AND operation IS NOT NULL),
         taken AS (
             SELECT trace_id, parent_id AS span_id, 'span' AS form, component AS owner, operation AS step,
                    operation AS example, false AS is_error FROM spans WHERE operation IS NOT NULL

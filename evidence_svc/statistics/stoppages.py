@@ -57,5 +57,5 @@ def silences(telemetry: Telemetry) -> list[Sign]:
     return [
         Sign(component, Kind.SILENCE, STRENGTH, "its metrics stop, while those of the others go on")
         for component, seen in times.items()
-        if -RECENT / 2 <= max(seen) < 1 / 3 and len(seen) >= max(6, 0.9 * usual)
+        if -RECENT <= max(seen) < 1 / 3 and len(seen) >= max(6, 0.8 * usual)
     ]

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable
 
 from evidence_svc.telemetry import Telemetry
 
@@ -11,35 +10,29 @@ from evidence_svc.telemetry import Telemetry
 _ADDRESS_SETTING = re.compile(r"^\s*[A-Z][A-Z0-9_]*[:=]\s*(?:\w+://)?([\w-]+)[\w.-]*:\d+", re.MULTILINE)
 
 
-@dataclass(frozen=True)
 class Topology:
-    components: list[str]  # hosts included
-    calls: list[tuple[str, str]]
-    placement: list[tuple[str, str]]
-
-    def callees(self, component: str) -> list[str]:
-        return [callee for caller, callee in self.calls if caller == component]
-
-    def callers(self, component: str) -> list[str]:
-        return [caller for caller, callee in self.calls if callee == component]
-
-    def hosts_of(self, component: str) -> list[str]:
-        return [host for tenant, host in self.placement if tenant == component]
-
-    def tenants(self, host: str) -> list[str]:
-        return [tenant for tenant, place in self.placement if place == host]
-
-    @property
-    def hosts(self) -> list[str]:
-        return sorted({host for _, host in self.placement})
+    def __init__(self, components: list[str], calls: list[tuple[str, str]], placement: list[tuple[str, str]]) -> None:
+        self.components = components  # hosts included
+        self.calls = calls
+        self.hosts = sorted({host for _, host in placement})
+        self.callees, self.callers = _lookup(calls), _lookup((callee, caller) for caller, callee in calls)
+        self.hosts_of, self.tenants = _lookup(placement), _lookup((host, tenant) for tenant, host in placement)
 
     def downstream(self, component: str, barriers: Container[str] = ()) -> list[str]:
         """Return everything that the component depends on, nearest first, looking past none of the barriers."""
-        reached = [component]
+        reached, seen = [component], {component}
         for caller in reached:
             if caller == component or caller not in barriers:
-                reached.extend(callee for callee in self.callees(caller) if callee not in reached)
+                reached += [callee for callee in self.callees(caller) if callee not in seen]
+                seen.update(self.callees(caller))
         return reached[1:]
+
+
+def _lookup(pairs: Iterable[tuple[str, str]]) -> Callable[[str], list[str]]:
+    values = defaultdict(list)
+    for key, value in pairs:
+        values[key].append(value)
+    return lambda key: values.get(key, [])
 
 
 def topology(telemetry: Telemetry) -> Topology:
@@ -47,7 +40,8 @@ def topology(telemetry: Telemetry) -> Topology:
         SELECT caller, callee FROM edges
         UNION SELECT component, peer FROM metrics WHERE peer IS NOT NULL
         UNION SELECT parent.component, child.component
-              FROM spans child JOIN spans parent ON parent.trace_id = child.trace_id AND parent.span_id = child.parent_id""")
+              FROM spans child
+              JOIN spans parent ON parent.trace_id = child.trace_id AND parent.span_id = child.parent_id""")
     measured = telemetry.rows(
         "SELECT component FROM metrics UNION SELECT component FROM spans UNION SELECT component FROM logs"
     )

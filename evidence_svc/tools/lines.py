@@ -13,7 +13,8 @@ def sign_line(sign: Sign) -> str:
 
 def within(limit: int, lines: Iterable[str]) -> list[str]:
     """Keep the leading lines that fit into `limit` characters, and say how many did not."""
-    kept, offered = [], list(lines)
+    offered = list(lines)
+    kept: list[str] = []
     for line in offered:
         limit -= len(line) + 1
         if limit < 0:

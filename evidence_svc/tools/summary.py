@@ -75,4 +75,8 @@ def _graph(places: Topology, ranked: list[Suspect]) -> list[str]:
         for caller in order
         if (callees := places.callees(caller))
     ]
-    return ["Calls:", *within(GRAPH_LIMIT, lines)] if lines else ["No call graph is known."]
+    return (
+        ["Calls:", *within(GRAPH_LIMIT, lines)]
+        if lines
+        else ["No call graph is known, so inherited signs are a guess."]
+    )

@@ -1,0 +1,77 @@
+"""Answers that weigh all hypotheses together: the early review and the diagnosis."""
+
+from rootward_analyst.inquiry import SUPPORTED, Inquiry, Json, having, references
+from rootward_analyst.prompt import OVERVIEW, Hypothesis, Prompt
+
+MOST_SUSPECTS = 5
+
+
+def early_review(prompt: Prompt, inquiry: Inquiry) -> Json:
+    asker = prompt.subject
+    rivals = [one for one in prompt.hypotheses if one is not asker and not one.disposition]
+    contenders = [rival.id for rival in rivals if not inquiry.is_outweighed(rival, asker)]
+    if contenders:
+        return {"approve": False, "reason": f"The evidence so far does not outweigh {', '.join(contenders)}."}
+    return {"approve": True, "reason": f"What each rival shows is far weaker than {asker.id}, or follows from it."}
+
+
+def diagnosis(prompt: Prompt, inquiry: Inquiry) -> Json:
+    suspects = inquiry.suspects()
+    order = list(suspects)
+    standing = [one for one in prompt.hypotheses if one.confidence in SUPPORTED and one.disposition != "rejected"]
+    leader = min(
+        standing, key=lambda one: order.index(one.component) if one.component in order else len(order), default=None
+    )
+    alternatives = [_alternative(one, leader, inquiry) for one in prompt.hypotheses if one is not leader]
+    unresolved = [entry["hypothesis_id"] for entry in alternatives if entry["assessment"] == "unresolved"]
+    checks = inquiry.countercheck(leader) if leader else []
+    decided = leader is not None and bool(checks) and not unresolved
+    if leader and leader.component and decided:
+        suspects = {leader.component: suspects.get(leader.component, leader.assessment)} | suspects
+    for one in prompt.hypotheses:
+        if one.component:
+            suspects.setdefault(one.component, one.assessment or one.statement)
+    return {
+        "verdict": "supported" if decided else "inconclusive",
+        "hypothesis_id": leader.id if leader else None,
+        "root_cause": _root_cause(leader, decided, unresolved),
+        "evidence_refs": references(having(leader.findings, "supports")) if leader else [OVERVIEW],
+        "alternatives": alternatives,
+        "countercheck": {
+            "description": " ".join(check.text for check in checks) or "No check that could refute a cause was passed.",
+            "evidence_refs": references(checks),
+            "adequate": bool(checks),
+        },
+        "suspects": [{"component": name, "reason": reason} for name, reason in suspects.items()][:MOST_SUSPECTS],
+        "change": inquiry.change(leader) if leader and decided else None,
+        "next_checks": [] if decided else _next_checks(prompt),
+    }
+
+
+def _alternative(rival: Hypothesis, leader: Hypothesis | None, inquiry: Inquiry) -> Json:
+    against = having(rival.findings, "contradicts")
+    assessment, reason = "unresolved", rival.assessment or "It was never assessed."
+    if leader and inquiry.follows_from(rival, leader):
+        assessment, reason = "consequence", f"What it shows follows from the fault in {leader.component}."
+    elif rival.disposition == "rejected":
+        assessment = "ruled_out"
+    elif leader and inquiry.is_outweighed(rival, leader):
+        assessment, reason = "ruled_out", f"What it shows is far weaker than the evidence for {leader.id}."
+    refs = references(against or rival.findings) or [OVERVIEW]
+    return {"hypothesis_id": rival.id, "assessment": assessment, "reason": reason, "evidence_refs": refs}
+
+
+def _root_cause(leader: Hypothesis | None, decided: bool, unresolved: list[str]) -> str:
+    if leader is None:
+        return (
+            "The evidence establishes no cause: nothing changed clearly enough, or what did change failed its checks."
+        )
+    if decided:
+        return f"{leader.statement} {leader.assessment}"
+    doubt = f"it does not rule out {', '.join(unresolved)}" if unresolved else "it does not single that out"
+    return f"The evidence leans to {leader.id} ({leader.statement}), but {doubt}."
+
+
+def _next_checks(prompt: Prompt) -> list[str]:
+    open_ones = [one for one in prompt.hypotheses if one.disposition != "rejected"] or prompt.hypotheses[:1]
+    return list(dict.fromkeys(one.next_question for one in open_ones if one.next_question))

@@ -1,0 +1,115 @@
+"""The state of a case as a prompt's data blocks give it."""
+
+from collections import defaultdict
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from rootward import datablocks
+
+Direction = Literal["supports", "contradicts", "neutral"]
+OVERVIEW = "E1"
+
+
+class Query(BaseModel):
+    tool: str
+    arguments: dict[str, Any] = {}
+
+    def is_same(self, other: "Query") -> bool:
+        return (self.tool, self.arguments) == (other.tool, other.arguments)
+
+
+class Evidence(Query):
+    id: str
+    body: str = ""  # empty while the prompt only lists it
+
+
+class Failure(Query):
+    error: str
+
+
+class Finding(BaseModel):
+    id: str | None = None
+    direction: Direction
+    text: str
+    evidence_refs: list[str]
+
+
+class Rival(BaseModel):
+    id: str
+    statement: str
+    component: str | None = None
+    confidence: str = "unassessed"
+    status: str = "active"
+
+
+class Hypothesis(Rival):
+    assessment: str = ""
+    findings: list[Finding] = []
+    questions: list[dict[str, Any]] = []
+    next_question: str | None = None
+    disposition: str | None = None
+
+
+class Task(BaseModel):
+    role: str
+    protocol: int = 2
+    hypothesis_id: str | None = None
+    unread: list[str] = []
+    closing: bool = False
+    kinds: list[str] = []
+    tests: list[str] = []
+    proposals_left: int = 0
+    max_hypotheses: int = 5
+    refusal: str | None = None
+    credit: int = 0
+
+
+class Prompt(BaseModel):
+    title: str
+    tools: list[str]
+    evidence: dict[str, Evidence]
+    failures: list[Failure]
+    hypotheses: list[Hypothesis]
+    notes: list[Finding]
+    rivals: list[Rival]
+    task: Task
+
+    @property
+    def overview(self) -> str:
+        return self.evidence[OVERVIEW].body if OVERVIEW in self.evidence else ""
+
+    @property
+    def subject(self) -> Hypothesis:
+        """The hypothesis whose turn it is."""
+        for hypothesis in self.hypotheses:
+            if hypothesis.id == self.task.hypothesis_id:
+                return hypothesis
+        raise ValueError(f"The prompt holds no brief of {self.task.hypothesis_id}.")
+
+    def citing(self, findings: list[Finding], tool: str) -> list[Finding]:
+        """Return the findings that rest on a result of this tool."""
+        results = {evidence.id for evidence in self.evidence.values() if evidence.tool == tool}
+        return [finding for finding in findings if results.intersection(finding.evidence_refs)]
+
+
+def read_prompt(text: str) -> Prompt:
+    blocks = defaultdict(list)
+    evidence: dict[str, Evidence] = {}
+    for block in datablocks.parse(text):
+        blocks[block.kind].append(block.data)
+        # A result can be listed in the index and shown as well, in either order.
+        if block.kind == "evidence" and (block.body or block.data["id"] not in evidence):
+            evidence[block.data["id"]] = Evidence(**{**block.data, "body": block.body or ""})
+    if not blocks["task"]:
+        raise ValueError("The built-in analyst answers only Rootward's own prompts, and this one has no task block.")
+    return Prompt(
+        title=blocks["incident"][0].get("title", "") if blocks["incident"] else "",
+        tools=[name for block in blocks["tools"] for name in block["tools"]],
+        evidence=evidence,
+        failures=[Failure(**data) for data in blocks["failure"]],
+        hypotheses=[Hypothesis(**data) for data in blocks["hypothesis"]],
+        notes=[Finding(**data) for data in blocks["note"]],
+        rivals=[Rival(**rival) for block in blocks["rivals"] for rival in block["rivals"]],
+        task=Task(**blocks["task"][-1]),
+    )

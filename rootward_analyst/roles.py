@@ -1,0 +1,34 @@
+"""Turn a prompt into the answer that its role asks for."""
+
+import json
+from collections.abc import Callable, Sequence
+
+from rootward.gateway.v1.gateway_pb2 import Message
+from rootward_analyst import conclusions, turns
+from rootward_analyst.commits import CommitInquiry
+from rootward_analyst.inquiry import Inquiry, Json
+from rootward_analyst.prompt import Prompt, read_prompt
+from rootward_analyst.telemetry import TelemetryInquiry
+
+_ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
+    "framing": turns.framing,
+    "full_turn": turns.whole_brief,
+    "short_step": turns.short_step,
+    "consolidation": turns.consolidation,
+    "brief_rewrite": turns.whole_brief,
+    "early_review": conclusions.early_review,
+    "diagnosis": conclusions.diagnosis,
+}
+
+
+def answer(messages: Sequence[Message]) -> str:
+    """Answer a prompt from its data blocks alone. Raises ValueError if it is not an investigation's prompt."""
+    prompt = read_prompt("\n".join(message.content for message in messages if message.role != "assistant"))
+    if prompt.task.role not in _ROLES:
+        raise ValueError(f"The built-in analyst does not know the role {prompt.task.role!r}.")
+    return json.dumps(_ROLES[prompt.task.role](prompt, _inquiry(prompt)), ensure_ascii=False)
+
+
+def _inquiry(prompt: Prompt) -> Inquiry:
+    telemetry, commits = TelemetryInquiry(prompt), CommitInquiry(prompt)
+    return commits if commits.commits and not telemetry.ranking else telemetry

@@ -1,0 +1,129 @@
+"""Answers that frame a case or work on one hypothesis: what to record, and what to do next."""
+
+from dataclasses import asdict, dataclass
+
+from rootward.actions import MAX_QUERIES
+from rootward_analyst.inquiry import SUPPORTED, Inquiry, Json, Judgement, finding, having, references
+from rootward_analyst.prompt import OVERVIEW, Finding, Prompt, Query, Rival
+
+
+@dataclass(frozen=True)
+class Turn:
+    observed: list[Finding]  # from results that no finding or note has covered yet
+    judgement: Judgement
+    queries: list[Query]  # still to be asked
+
+
+def framing(prompt: Prompt, inquiry: Inquiry) -> Json:
+    claims = inquiry.claims()[: prompt.task.max_hypotheses]
+    return {"hypotheses": [{"statement": claim.statement, "component": claim.component} for claim in claims]}
+
+
+def short_step(prompt: Prompt, inquiry: Inquiry) -> Json:
+    turn = _work(prompt, inquiry)
+    intent = "contradiction" if turn.judgement.refuted else "test" if turn.judgement.test else "completion"
+    if _switch_target(prompt, turn):
+        intent = "switch"
+    checkpoint = {"kind": "checkpoint", "intent": intent, "reason": turn.judgement.assessment}
+    return {"notes": [_plain(note) for note in turn.observed], "next": _query(prompt, turn) or checkpoint}
+
+
+def consolidation(prompt: Prompt, inquiry: Inquiry) -> Json:
+    turn = _work(prompt, inquiry)
+    return _brief(prompt, turn) | {"findings": [_plain(one) for one in prompt.notes + turn.observed]}
+
+
+def whole_brief(prompt: Prompt, inquiry: Inquiry) -> Json:
+    turn = _work(prompt, inquiry)
+    brief = _brief(prompt, turn)
+    retired = {entry["finding_id"] for entry in brief["retire"]}
+    findings = [one for one in prompt.subject.findings if one.id not in retired] + prompt.notes + turn.observed
+    settled = turn.judgement.refuted or turn.judgement.confidence in SUPPORTED
+    questions = prompt.subject.questions or [{"id": "Q1", "text": turn.judgement.question}]
+    return brief | {
+        "findings": [one.model_dump() for one in findings],
+        "questions": [
+            {"id": entry["id"], "text": entry["text"], "status": "resolved" if settled else "open"}
+            for entry in questions
+        ],
+    }
+
+
+def _work(prompt: Prompt, inquiry: Inquiry) -> Turn:
+    hypothesis = prompt.subject
+    known = hypothesis.findings + prompt.notes
+    cited = references(known)
+    observed = []
+    for evidence in prompt.evidence.values():
+        first_look = evidence.id == OVERVIEW and not known
+        if evidence.body and evidence.id not in cited and (first_look or evidence.id in prompt.task.unread):
+            unweighed = [finding("neutral", f"The built-in rules draw nothing from {evidence.id}.", evidence)]
+            observed += inquiry.observe(hypothesis, evidence) or ([] if first_look else unweighed)
+    answered = [prompt.evidence[id] for id in references(known + observed) if id in prompt.evidence]
+    queries = [
+        query
+        for query in inquiry.plan(hypothesis)
+        if query.tool in prompt.tools and not any(map(query.is_same, [*answered, *prompt.failures]))
+    ]
+    return Turn(observed, inquiry.judge(hypothesis, known + observed), queries)
+
+
+def _brief(prompt: Prompt, turn: Turn) -> Json:
+    judgement = turn.judgement
+    impressions = [one for one in having(prompt.subject.findings, "supports") if one.evidence_refs == [OVERVIEW]]
+    brief = {
+        "assessment": judgement.assessment,
+        "confidence": judgement.confidence,
+        "uncertainties": judgement.uncertainties,
+        "next_question": judgement.question,
+        "retire": [{"finding_id": one.id, "reason": judgement.withdrawn} for one in impressions if judgement.withdrawn],
+        "next": _next(prompt, turn),
+    }
+    lead = judgement.points_to
+    if lead and prompt.task.proposals_left and lead.component not in [rival.component for rival in prompt.rivals]:
+        brief["propose"] = asdict(lead)
+    return brief
+
+
+def _next(prompt: Prompt, turn: Turn) -> Json:
+    task, judgement = prompt.task, turn.judgement
+    if not task.closing:
+        if query := _query(prompt, turn):
+            return query
+        if judgement.test and "test" in task.kinds:
+            return {"kind": "test", **judgement.test}
+        if "switch" in task.kinds and (target := _switch_target(prompt, turn)):
+            reason = f"The evidence points to {target.component}, so {target.id} should be weighed first."
+            return {"kind": "switch", "hypothesis_id": target.id, "reason": reason}
+        if judgement.decisive and "diagnose" in task.kinds and not task.refusal and _ending_early_saves_calls(prompt):
+            return {"kind": "diagnose", "reason": judgement.assessment}
+    return {"kind": "reject" if judgement.refuted else "finish", "reason": judgement.assessment}
+
+
+def _query(prompt: Prompt, turn: Turn) -> Json | None:
+    affordable = turn.queries[: min(MAX_QUERIES, prompt.task.credit)]
+    if turn.judgement.refuted or not affordable or "query" not in prompt.task.kinds:
+        return None
+    return {"kind": "query", "queries": [query.model_dump() for query in affordable]}
+
+
+def _active_rivals(prompt: Prompt) -> list[Rival]:
+    return [rival for rival in prompt.rivals if rival.status == "active" and rival.id != prompt.task.hypothesis_id]
+
+
+def _switch_target(prompt: Prompt, turn: Turn) -> Rival | None:
+    """Hand over once, on fresh evidence, to an untested rival that the evidence points to."""
+    lead = turn.judgement.points_to
+    if not lead or prompt.task.protocol != 2 or not (turn.observed or prompt.notes):
+        return None
+    untested = [rival for rival in _active_rivals(prompt) if rival.confidence not in SUPPORTED]
+    return next((rival for rival in untested if rival.component == lead.component), None)
+
+
+def _ending_early_saves_calls(prompt: Prompt) -> bool:
+    """The review is a call, and saves one for each rival, but only where rivals take short steps."""
+    return prompt.task.protocol > 0 and len(_active_rivals(prompt)) >= 2
+
+
+def _plain(one: Finding) -> Json:
+    return one.model_dump(exclude={"id"})
