@@ -57,11 +57,11 @@ class EvidenceServicer(EvidenceServiceServicer):
             for outcome in ("ok", "failed"):
                 self._queries.labels(tool, outcome)
 
-    async def InspectSources(self, request: api.InspectSourcesRequest, context: Context) -> api.InspectSourcesResponse:  # noqa: N802
+    async def InspectSources(self, request: api.InspectSourcesRequest, context: Context) -> api.InspectSourcesResponse:
         inspection = await self._at_desk(request, Desk.inspect)
         return api.InspectSourcesResponse(reports=inspection.reports, warnings=inspection.warnings)
 
-    async def GetOverview(self, request: api.GetOverviewRequest, context: Context) -> api.GetOverviewResponse:  # noqa: N802
+    async def GetOverview(self, request: api.GetOverviewRequest, context: Context) -> api.GetOverviewResponse:
         started, outcome = time.monotonic(), "failed"
         try:
             response = await self._at_desk(request, _overview)
@@ -70,7 +70,7 @@ class EvidenceServicer(EvidenceServiceServicer):
         finally:
             self._record("overview", outcome, started)
 
-    async def RunQuery(self, request: api.RunQueryRequest, context: Context) -> api.RunQueryResponse:  # noqa: N802
+    async def RunQuery(self, request: api.RunQueryRequest, context: Context) -> api.RunQueryResponse:
         started, tool, outcome = time.monotonic(), UNKNOWN_TOOL, "failed"
         try:
             tool, response = await self._at_desk(request, partial(_run, request.query))

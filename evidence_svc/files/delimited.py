@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from evidence_svc.files.database import Database, literal
 from evidence_svc.files.header import Layout
 from evidence_svc.files.listing import File
-from evidence_svc.files.table import Table, describe
+from evidence_svc.files.table import Staged
 
 MAX_LINE_BYTES = 2_000_000
 _FAULTS = {
@@ -18,13 +18,13 @@ _FAULTS = {
 }
 
 
-def stage_delimited(database: Database, staged: str, files: Sequence[File], layout: Layout) -> Table:
+def stage_delimited(database: Database, staged: str, files: Sequence[File], layout: Layout) -> Staged:
     columns = {f"c{position}": "VARCHAR" for position in range(len(layout.headers))}
     dialect = f"""skip = {layout.rows_before_data}, delim = {literal(layout.separator)}, quote = '"', escape = '"'"""
     rows = _scan(staged, files, f"columns = {columns}, {dialect}")
     database.run(f"CREATE OR REPLACE TEMP TABLE {staged} AS {rows}")
     _count_rejects(database, staged, files)
-    return describe(database, staged, [file.name for file in files], layout.headers)
+    return Staged(staged, [file.name for file in files], layout.headers)
 
 
 def stage_lines(database: Database, staged: str, files: Sequence[File]) -> None:

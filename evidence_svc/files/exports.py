@@ -24,8 +24,18 @@ def records_in(values: list[Any]) -> list[Record]:
             raise UnusableFileError(f"a damaged OpenTelemetry, Jaeger or Prometheus export: {error!r}") from error
     if len(values) > 1 or isinstance(values[0], list):
         return items
+    if edges := _adjacency_lists(values[0]):
+        return edges
     tables = [inner for inner in values[0].values() if isinstance(inner, list)]
     return records_in(tables) if len(tables) == 1 and "apiVersion" not in values[0] else []
+
+
+def _adjacency_lists(value: Record) -> list[Record]:
+    """`{"web": ["api"], "api": ["db"]}` is a call graph, since some callees are callers too."""
+    if not all(isinstance(names, list) and all(isinstance(name, str) for name in names) for names in value.values()):
+        return []
+    edges = [{"caller": caller, "callee": callee} for caller, callees in value.items() for callee in callees]
+    return edges if any(edge["callee"] in value for edge in edges) else []
 
 
 def _reader(value: Any) -> Callable[[Record], Iterator[Record]] | None:

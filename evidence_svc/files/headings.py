@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from evidence_svc.files.names import subject_of_file
+from evidence_svc.files.names import says_nothing, subject_of_file
 from evidence_svc.files.table import mostly
 from evidence_svc.files.vocabulary import is_measured, is_only_a_measure, mentions_a_measure
 
@@ -23,12 +23,10 @@ class Heading:
 def read_headings(names: Sequence[str], file: str, known: Collection[str]) -> list[Heading]:
     """Headings name `subject-metric`, or only subjects or only metrics, and then the file's name gives the rest."""
     of_file = subject_of_file(file)
-    if mostly(name.casefold() in known or _known_pair(name, known) for name in names) and not mostly(
-        _ARROW.search(name) and mentions_a_measure(name) for name in names
-    ):
+    if mostly(_is_only_a_subject(name, known) for name in names):
         return [Heading(name, of_file) for name in names]
     if not mostly(map(is_only_a_measure, names)) and of_file.casefold() not in known:
-        halves = _best_halves(names, known)
+        halves = _best_halves(names, known, must_name_subjects=says_nothing(of_file))
         if halves:
             return [Heading(*(half or (of_file, name))) for name, half in zip(names, halves, strict=True)]
         if mentions_a_measure(of_file) and not mostly(map(mentions_a_measure, names)):
@@ -49,21 +47,32 @@ def caller_and_callee(subject: str, known: Collection[str]) -> tuple[str, str | 
     return (subject.casefold() not in known and _known_pair(subject, known)) or (subject, None)
 
 
+def _is_only_a_subject(name: str, known: Collection[str]) -> bool:
+    if _ARROW.search(name):
+        return not mentions_a_measure(name)
+    return name.casefold() in known or _known_pair(name, known) is not None
+
+
 def _known_pair(name: str, known: Collection[str]) -> Halves | None:
     if len(ends := _ARROW.split(name)) == 2:
         return ends[0], ends[1]
     for gap in re.finditer(r"_to_|-to-|[\W_]+", name):
+        if gap[0] == "-":  # `cart-db` is more likely the cart's database than a call.
+            continue
         caller, callee = name[: gap.start()], name[gap.end() :]
         if caller.casefold() in known and callee.casefold() in known:
             return caller, callee
     return None
 
 
-def _best_halves(names: Sequence[str], known: Collection[str]) -> list[Halves | None]:
+def _best_halves(names: Sequence[str], known: Collection[str], must_name_subjects: bool) -> list[Halves | None]:
     """Try each way to cut the names in two. The right one leaves the fewest distinct subjects and metrics."""
     cuts = [_after_known(known), *(_at(mark, last) for mark in _SEPARATORS for last in (False, True)), _before_measure]
     attempts = [_subject_first([cut(name) for name in names]) for cut in cuts]
-    return min(filter(_is_plausible, attempts), key=_cost, default=[])
+    plausible = [
+        halves for halves in attempts if _has_subjects(halves) and (must_name_subjects or _has_metrics(halves))
+    ]
+    return min(plausible, key=_cost, default=[])
 
 
 def _at(separator: str, last: bool) -> Callable[[str], Halves | None]:
@@ -98,15 +107,22 @@ def _subject_first(halves: list[Halves | None]) -> list[Halves | None]:
     return halves
 
 
-def _is_plausible(halves: list[Halves | None]) -> bool:
-    if not mostly(halves):
-        return False
-    subjects, metrics = (set(side) for side in zip(*filter(None, halves), strict=True))
+def _sides(halves: list[Halves | None]) -> tuple[set[str], set[str]]:
+    return {half[0] for half in halves if half}, {half[1] for half in halves if half}
+
+
+def _has_subjects(halves: list[Halves | None]) -> bool:
+    return mostly(halves) and not mostly(map(is_only_a_measure, _sides(halves)[0]))
+
+
+def _has_metrics(halves: list[Halves | None]) -> bool:
+    """The second halves recur for each subject, or else speak of measures."""
+    subjects, metrics = _sides(halves)
     is_grid = len(metrics) > 1 and len(subjects) > 1 and len(halves) >= max(len(subjects), len(metrics)) * 1.5
-    return not mostly(map(is_only_a_measure, subjects)) and (is_grid or any(map(mentions_a_measure, metrics)))
+    return is_grid or mostly(mentions_a_measure(half[1]) for half in halves if half)
 
 
 def _cost(halves: list[Halves | None]) -> int:
-    subjects, metrics = (set(side) for side in zip(*filter(None, halves), strict=True))
+    subjects, metrics = _sides(halves)
     misplaced = sum(is_measured(re.split(r"[\W_]", subject)[-1]) for subject in subjects)
     return len(subjects) + len(metrics) + misplaced + 2 * halves.count(None)

@@ -12,7 +12,7 @@ from evidence_svc.files import times
 from evidence_svc.files.database import Database, identifier, literal
 from evidence_svc.files.graph import load_untimed
 from evidence_svc.files.listing import MAX_UNPACKED_BYTES, Listing, list_folder
-from evidence_svc.files.logs import load_logs
+from evidence_svc.files.logs import are_logs, load_logs
 from evidence_svc.files.metrics import load_metrics, measured_columns
 from evidence_svc.files.names import naming_columns
 from evidence_svc.files.numbers import has_decimal_comma, number
@@ -103,7 +103,7 @@ def _load_as_its_kind(database: Database, table: Table, known: set[str]) -> str 
         return load_untimed(database, table)
     if are_spans(table):
         return load_spans(database, table, readings)
-    if table.find_label(Role.MESSAGE):
+    if are_logs(table):
         return load_logs(database, table, readings)
     if any(column.samples and column != readings[0].column for column in measured_columns(table)):
         return load_metrics(database, table, readings, known)

@@ -3,7 +3,8 @@
 from evidence_svc.files import times
 from evidence_svc.files.database import Database
 from evidence_svc.files.names import join_owners
-from evidence_svc.files.table import Table, text
+from evidence_svc.files.table import Column, Table, text
+from evidence_svc.files.time_choice import choose_time, report_untimed
 from evidence_svc.files.vocabulary import Role
 
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL|PANIC"
@@ -17,10 +18,20 @@ _LEVEL_SPELLINGS = {
 }
 
 
+def are_logs(table: Table) -> bool:
+    return _message_column(table) is not None
+
+
+def _message_column(table: Table) -> Column | None:
+    """Numbers with a few words among them are no messages, and nor are the values of named metrics."""
+    candidates = table.find_all(Role.MESSAGE) + ([] if table.find(Role.METRIC) else table.find_all(Role.VALUE))
+    return next((column for column in candidates if not column.is_numeric), None)
+
+
 def load_logs(database: Database, table: Table, readings: list[times.Reading]) -> str:
-    message = table.find_label(Role.MESSAGE)
+    message = _message_column(table)
     assert message
-    time = times.choose(database, table, readings)
+    time = choose_time(database, table, readings)
     failures = [text(column) for column in table.find_all(Role.FAILURE) if not column.is_numeric]
     lines = f"""SELECT {time} AS time, component, instance, host, {text(table.find(Role.LEVEL))} AS level,
         {message.sql} AS message, nullif(concat_ws(' ', {", ".join(failures) or "NULL"}), '') AS failure,
@@ -38,7 +49,7 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
         FROM (SELECT * REPLACE ({level} AS level) FROM ({lines})) WHERE time IS NOT NULL"""
     )
     if loaded < table.rows:
-        times.report_untimed(database, table, time, readings[0].column)
+        report_untimed(database, table, time, readings[0].column)
     return "logs"
 
 

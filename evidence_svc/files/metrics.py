@@ -11,6 +11,7 @@ from evidence_svc.files.headings import Heading, caller_and_callee, read_heading
 from evidence_svc.files.names import component_and_instance, owner, subject_of_file
 from evidence_svc.files.numbers import has_decimal_comma, number
 from evidence_svc.files.table import BLANKS, Column, Table, text
+from evidence_svc.files.time_choice import choose_time, report_untimed
 from evidence_svc.files.vocabulary import Role, is_only_a_measure, rank
 
 MAX_SERIES = 200_000
@@ -48,7 +49,7 @@ def measured_columns(table: Table) -> list[Column]:
 def load_metrics(database: Database, table: Table, readings: list[times.Reading], known: Collection[str]) -> str:
     clocks = {reading.column for reading in readings}
     measured = [column for column in measured_columns(table) if column not in clocks]
-    time = times.choose(database, table, readings)
+    time = choose_time(database, table, readings)
     labels = _label_columns(database, table, time, measured, clocks)
     keys = ["file", *(column.sql for column in labels)]
     database.run(
@@ -82,7 +83,7 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
     ):
         database.note([file], f"{counted(count, 'value')} left out: no number, such as {example[:40]!r}")
     if database.value("SELECT count(*) FROM cells WHERE time IS NULL"):
-        times.report_untimed(database, table, time, readings[0].column)
+        report_untimed(database, table, time, readings[0].column)
     return "metrics"
 
 

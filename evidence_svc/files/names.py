@@ -35,6 +35,11 @@ def subject_of_file(file: str) -> str:
     return next(filter(None, subjects), parts[-1])
 
 
+def says_nothing(subject: str) -> bool:
+    """True of a file's name such as `metrics`."""
+    return not _KIND_WORD.sub("", subject)
+
+
 @dataclass(frozen=True)
 class Owner:
     component: str | None
@@ -57,7 +62,10 @@ def owner(*cells: str | None) -> Owner:
 
 
 def naming_columns(table: Table) -> list[Column | None]:
-    return [table.find_label(role) for role in _NAMING_ROLES]
+    service, *others = (table.find_label(role) for role in _NAMING_ROLES)
+    if not service and not any(others) and not table.find(Role.CALLEE):
+        service = table.find_label(Role.CALLER)  # With no target beside it, `source` says where a row is from.
+    return [service, *others]
 
 
 def join_owners(database: Database, table: Table) -> str:

@@ -9,12 +9,12 @@ from duckdb.sqltypes import DuckDBPyType
 from evidence_svc.files.database import Database, UnusableFileError, identifier, literal
 from evidence_svc.files.delimited import stage_lines
 from evidence_svc.files.listing import File
-from evidence_svc.files.table import Table, describe
+from evidence_svc.files.table import Staged
 
 MAX_JSON_FIELDS = 2000
 
 
-def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Table:
+def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Staged:
     """Each line is read as plain text first, so that a broken line is counted and spoils no other."""
     stage_lines(database, staged, files)
     database.run(
@@ -27,12 +27,12 @@ def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> 
     return _flatten_records(database, staged, [file.name for file in files])
 
 
-def stage_records(database: Database, staged: str, file: File, records: Sequence[object]) -> Table:
+def stage_records(database: Database, staged: str, file: File, records: Sequence[object]) -> Staged:
     database.fill("records", ["file", "record"], [(file.name, json.dumps(record)) for record in records])
     return _flatten_records(database, staged, [file.name])
 
 
-def _flatten_records(database: Database, staged: str, files: list[str]) -> Table:
+def _flatten_records(database: Database, staged: str, files: list[str]) -> Staged:
     structure = database.value("SELECT json_group_structure(record::JSON) FROM records WHERE record IS NOT NULL")
     paths = list(_json_paths(json.loads(structure or "{}"), ()))
     if not 0 < len(paths) <= MAX_JSON_FIELDS:
@@ -46,7 +46,7 @@ def _flatten_records(database: Database, staged: str, files: list[str]) -> Table
         FROM (SELECT file, json_extract_string(record, [{pointers}]) AS cells FROM records WHERE record IS NOT NULL)"""
     )
     database.run("DROP TABLE records")
-    return describe(database, staged, files, [(".".join(path),) for path in paths])
+    return Staged(staged, files, [(".".join(path),) for path in paths])
 
 
 def _json_paths(structure: object, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -57,7 +57,7 @@ def _json_paths(structure: object, path: tuple[str, ...]) -> Iterator[tuple[str,
         yield path
 
 
-def stage_parquet(database: Database, staged: str, file: File) -> Table:
+def stage_parquet(database: Database, staged: str, file: File) -> Staged:
     # Parquet is read from its end, which a gzip stream does not allow.
     path = file.copy(database.scratch).path if file.gzipped else file.path
     scan = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
@@ -69,7 +69,7 @@ def stage_parquet(database: Database, staged: str, file: File) -> Table:
     ]
     cells = ", ".join(f"{sql} AS c{position}" for position, (_, sql) in enumerate(fields))
     database.run(f"CREATE OR REPLACE TEMP TABLE {staged} AS SELECT ? AS file, {cells} FROM {scan}", file.name)
-    return describe(database, staged, [file.name], [(name,) for name, _ in fields])
+    return Staged(staged, [file.name], [(name,) for name, _ in fields])
 
 
 def _parquet_fields(

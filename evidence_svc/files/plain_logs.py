@@ -5,7 +5,7 @@ import re
 from evidence_svc.files.database import Database, literal
 from evidence_svc.files.delimited import stage_lines
 from evidence_svc.files.listing import File
-from evidence_svc.files.table import Table, describe
+from evidence_svc.files.table import Staged
 
 _STAMP = (
     r"""^(?:\[|(?:time|ts)="?)?(\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?"""
@@ -17,7 +17,7 @@ def is_plain_log(lines: list[str]) -> bool:
     return any(re.match(_STAMP, line) for line in lines[:3])
 
 
-def stage_plain_log(database: Database, staged: str, file: File) -> Table:
+def stage_plain_log(database: Database, staged: str, file: File) -> Staged:
     """Lines with no time of their own, such as a stack trace, belong to the entry above them."""
     stage_lines(database, staged, [file])
     stamp = literal(_STAMP)
@@ -31,4 +31,4 @@ def stage_plain_log(database: Database, staged: str, file: File) -> Table:
         ORDER BY number;
         DROP TABLE lines"""
     )
-    return describe(database, staged, [file.name], [("time",), ("message",)])
+    return Staged(staged, [file.name], [("time",), ("message",)])

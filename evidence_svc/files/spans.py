@@ -8,6 +8,7 @@ from evidence_svc.files.database import Database
 from evidence_svc.files.names import join_owners
 from evidence_svc.files.numbers import has_decimal_comma, number
 from evidence_svc.files.table import BLANKS, Column, Table, mostly, text
+from evidence_svc.files.time_choice import choose_time, report_untimed
 from evidence_svc.files.vocabulary import MILLISECONDS_PER_UNIT, Role, duration_unit
 
 _UNITS = {1e-6: "nanoseconds", 1e-3: "microseconds", 1.0: "milliseconds", 1e3: "seconds"}
@@ -22,9 +23,9 @@ def are_spans(table: Table) -> bool:
 
 
 def load_spans(database: Database, table: Table, readings: list[times.Reading]) -> str:
-    start = times.choose(database, table, readings)
+    start = choose_time(database, table, readings)
     ids = f"""{text(table.find(Role.TRACE))} AS trace_id, {text(table.find(Role.SPAN))} AS span_id,
-        {_parent(table.find(Role.PARENT))} AS parent_id"""
+        nullif({_parent(table.find(Role.PARENT))}, {text(table.find(Role.SPAN))}) AS parent_id"""
     duration = _duration_ms(database, table, ids, start)
     loaded = database.value(
         f"""INSERT INTO spans FROM (
@@ -34,7 +35,7 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
         WHERE start_time IS NOT NULL AND isfinite(duration_ms)"""
     )
     if loaded < table.rows:
-        times.report_untimed(database, table, start, readings[0].column)
+        report_untimed(database, table, start, readings[0].column)
         for file, rows in database.run(
             f"""SELECT file, count(*) FROM {table.sql}
             WHERE {start} IS NOT NULL AND isfinite({duration}) IS NOT TRUE GROUP BY file"""
@@ -64,7 +65,7 @@ def _error(table: Table) -> str:
 
 def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
     ends = times.readings(table, Role.END, database.zone)
-    elapsed = f"(epoch_us({times.choose(database, table, ends)}) - epoch_us({start})) / 1e3" if ends else "NULL::DOUBLE"
+    elapsed = f"(epoch_us({choose_time(database, table, ends)}) - epoch_us({start})) / 1e3" if ends else "NULL::DOUBLE"
     column = table.find(Role.DURATION)
     if column is None or not column.samples:
         return elapsed

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
@@ -20,9 +20,10 @@ from evidence_svc.files.header import Layout
 from evidence_svc.files.listing import File
 from evidence_svc.files.nested import stage_json_lines, stage_parquet, stage_records
 from evidence_svc.files.plain_logs import stage_plain_log
-from evidence_svc.files.table import Table
+from evidence_svc.files.table import Staged, Table, describe
 
 MAX_WHOLE_FILE_BYTES = 32 * 10**6
+SMALL_BYTES = 10**6
 _FILLED = re.compile(r"\S")
 FILE_FAULTS = (
     UnusableFileError,
@@ -48,54 +49,71 @@ def unused_on_fault(database: Database, files: Sequence[str]) -> Iterator[None]:
 
 def stage(database: Database, files: Sequence[File]) -> Iterator[Table]:
     """Yield the tables in the files. Documents are loaded on the way, and unusable files are noted."""
+    sizes = {file.name: file.unpacked_bytes for file in files}
+    # Each table costs a dozen statements, so small ones that differ only in column order are put together.
+    small: dict[object, Staged] = {}
+    for shape, staged in _staged_batches(database, files):
+        columns = frozenset(staged.headers)
+        if len(columns) < len(staged.headers) or sum(sizes[file] for file in staged.files) > SMALL_BYTES:
+            yield describe(database, staged)
+            continue
+        dialect = shape.format.separator if isinstance(shape.format, Layout) else shape.format
+        if (first := small.setdefault((dialect, columns), staged)) is not staged:
+            reordered = ", ".join(f"c{staged.headers.index(header)}" for header in first.headers)
+            database.run(f"INSERT INTO {first.sql} SELECT file, {reordered} FROM {staged.sql}; DROP TABLE {staged.sql}")
+            first.files.extend(staged.files)
+    for staged in small.values():
+        yield describe(database, staged)
+
+
+def _staged_batches(database: Database, files: Sequence[File]) -> Iterator[tuple[Shape, Staged]]:
     batches: defaultdict[Shape, list[File]] = defaultdict(list)
     for file in files:
         with unused_on_fault(database, [file.name]):
             batches[shape_of(file)].append(file)
     names = (f"staged{number}" for number in count())
     for shape, batch in batches.items():
-        if len(batch) > 1 and shape.format not in ("json", "parquet", "log", "text"):
-            try:
-                yield from _stage(database, next(names), batch, shape)
-                continue
-            except FILE_FAULTS:
-                pass  # One by one, the fault is laid on the file that has it.
+        staged = None
+        if len(batch) > 1 and (isinstance(shape.format, Layout) or shape.format == "json lines"):
+            with suppress(*FILE_FAULTS):  # One by one, below, the fault is laid on the file that has it.
+                staged = _stage(database, next(names), batch, shape)
+        if staged:
+            yield shape, staged
+            continue
         for file in batch:
             with unused_on_fault(database, [file.name]):
-                yield from _stage(database, next(names), [file], shape)
+                if staged := _stage(database, next(names), [file], shape):
+                    yield shape, staged
 
 
-def _stage(database: Database, staged: str, files: list[File], shape: Shape) -> Iterator[Table]:
+def _stage(database: Database, name: str, files: list[File], shape: Shape) -> Staged | None:
     match shape.format:
         case Layout() as layout:
             try:
-                table = stage_delimited(database, staged, files, layout)
+                return stage_delimited(database, name, files, layout)
             except duckdb.InvalidInputException:
-                table = stage_delimited(
-                    database, staged, [_with_even_line_ends(database, file) for file in files], layout
-                )
-            yield table
+                return stage_delimited(database, name, [_with_even_line_ends(database, file) for file in files], layout)
         case "json lines":
-            yield stage_json_lines(database, staged, files)
+            return stage_json_lines(database, name, files)
         case "parquet":
-            yield stage_parquet(database, staged, files[0])
+            return stage_parquet(database, name, files[0])
         case "log":
-            yield stage_plain_log(database, staged, files[0])
+            return stage_plain_log(database, name, files[0])
+        case "json":
+            return _stage_json(database, name, files[0])
         case "text":
             load_documents(database, files[0].name, {files[0].name: _whole_text(files[0])})
-        case "json":
-            yield from _stage_json(database, staged, files[0])
+            return None
 
 
-def _stage_json(database: Database, staged: str, file: File) -> Iterator[Table]:
+def _stage_json(database: Database, name: str, file: File) -> Staged | None:
     text = _whole_text(file)
     values = list(_json_values(text))
     if records := records_in(values):
-        yield stage_records(database, staged, file, records)
-    elif isinstance(values[0], dict) and all(isinstance(value, str) for value in values[0].values()):
-        load_documents(database, file.name, values[0])
-    else:
-        load_documents(database, file.name, {file.name: text})
+        return stage_records(database, name, file, records)
+    are_named_texts = isinstance(values[0], dict) and all(isinstance(value, str) for value in values[0].values())
+    load_documents(database, file.name, values[0] if are_named_texts else {file.name: text})
+    return None
 
 
 def _json_values(text: str) -> Iterator[Any]:

@@ -27,6 +27,15 @@ def mostly(verdicts: Iterable[object]) -> bool:
 
 
 @dataclass(frozen=True)
+class Staged:
+    """A temporary table of texts, whose columns are `file, c0, c1, ...`."""
+
+    sql: str
+    files: list[str]
+    headers: Sequence[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
 class Column:
     sql: str
     header: tuple[str, ...]
@@ -87,13 +96,13 @@ def _spread(table: str, rows: int, wanted: int) -> str:
     return table if rows < 2 * wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
 
 
-def describe(database: Database, staged: str, files: list[str], headers: Sequence[tuple[str, ...]]) -> Table:
-    """Take samples from a staged table, whose columns are `file, c0, c1, ...`."""
-    rows = database.value(f"SELECT count(*) FROM {staged}")
-    wanted = max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // len(headers))
-    sampled = database.run(f"SELECT * EXCLUDE (file) FROM {_spread(staged, rows, wanted)}")
+def describe(database: Database, staged: Staged) -> Table:
+    """Take samples of each column."""
+    rows = database.value(f"SELECT count(*) FROM {staged.sql}")
+    wanted = max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // len(staged.headers))
+    sampled = database.run(f"SELECT * EXCLUDE (file) FROM {_spread(staged.sql, rows, wanted)}")
     columns = []
-    for position, header in enumerate(headers):
+    for position, header in enumerate(staged.headers):
         cells = (row[position].strip() for row in sampled if row[position])
         columns.append(Column(f"c{position}", header, tuple(cell for cell in cells if cell.lower() not in BLANKS)))
-    return Table(staged, files, columns, rows)
+    return Table(staged.sql, staged.files, columns, rows)

@@ -1,11 +1,11 @@
-"""Chooses the column that holds a table's times and reads it as UTC, however it is spelt."""
+"""Finds the columns that may hold a table's times, and reads them as UTC however they are spelt."""
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 from zoneinfo import available_timezones
 
-from evidence_svc.files.database import Database, literal
+from evidence_svc.files.database import literal
 from evidence_svc.files.table import Column, Table, mostly
 from evidence_svc.files.vocabulary import Role, mentions_a_measure
 from evidence_svc.window import Window
@@ -25,8 +25,6 @@ _WORDY_FORMATS = [
     for date in ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d/%b/%Y")
     for clock in (" %H:%M:%S", " %H:%M:%S.%n", " %H:%M", " %I:%M:%S %p", " %I:%M:%S.%n %p", " %I:%M %p")
 ] + ["%d/%b/%Y:%H:%M:%S", "%Y%m%dT%H%M%S", "%Y-%m-%dT%H:%M"]
-AGREEMENT = timedelta(seconds=2)
-BEYOND_ANY_ZONE = timedelta(days=1)
 
 
 def looks_like_time(cell: str) -> bool:
@@ -141,66 +139,3 @@ def _from_text(cell: str, zone: str, month_and_day: str) -> str:
     if zone == "+00:00":
         plain += rf" OR regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d.\d\d:\d\d:[\d.]+')"
     return f"coalesce(CASE WHEN {plain} THEN try_cast({cell} AS TIMESTAMP) END, {_let('t', tidy, instant)})"
-
-
-@dataclass(frozen=True)
-class _Fit:
-    """How one reading does on one file."""
-
-    rows: int
-    first: datetime | None
-    last: datetime | None
-
-    def distance(self, window: Window) -> timedelta:
-        if self.first is None or self.last is None:
-            return timedelta(days=10**5)
-        return max(self.first - window.end, window.start - self.last, timedelta(0))
-
-    def agrees_with(self, other: "_Fit") -> bool:
-        return self.first is None or other.first is None or abs(self.first - other.first) <= AGREEMENT
-
-
-def choose(database: Database, table: Table, candidates: list[Reading]) -> str:
-    """SQL for each row's time. Where readings disagree, the one nearest the window wins, and the notes say so."""
-    if len(candidates) == 1:
-        return candidates[0].sql
-    times = ", ".join(f"{reading.sql} AS t{number}" for number, reading in enumerate(candidates))
-    spans = ", ".join(f"count(t{n}), min(t{n}), max(t{n})" for n in range(len(candidates)))
-    fits = {
-        file: {reading: _Fit(*cells[3 * number : 3 * number + 3]) for number, reading in enumerate(candidates)}
-        for file, *cells in database.run(
-            f"SELECT file, {spans} FROM (SELECT file, {times} FROM {table.sample(2000)}) GROUP BY file"
-        )
-    }
-    usual = _nearest(candidates, list(fits.values()), database.window)
-    exceptions = []
-    for file, fit in fits.items():
-        chosen = _nearest(candidates, [fit], database.window)
-        # A baseline file may lie hours from the window, so alone it cannot tell a wrong zone from a right one.
-        if fit[usual].distance(database.window) - fit[chosen].distance(database.window) > BEYOND_ANY_ZONE:
-            exceptions.append(f"WHEN {literal(file)} THEN {chosen.sql}")
-        else:
-            chosen = usual
-        for other in candidates:
-            if not fit[chosen].agrees_with(fit[other]):
-                doubt = "day and month are ambiguous" if other.column == chosen.column else f"{other} disagrees"
-                database.note([file], f"{doubt}: took {chosen}, which fits the window best")
-    return f"CASE file {' '.join(exceptions)} ELSE {usual.sql} END" if exceptions else usual.sql
-
-
-def _nearest(candidates: list[Reading], fits: list[dict[Reading, _Fit]], window: Window) -> Reading:
-    rows = {reading: sum(fit[reading].rows for fit in fits) for reading in candidates}
-    readable = [reading for reading in candidates if rows[reading] >= 0.9 * max(rows.values())]
-    distances = {reading: sum(fit[reading].distance(window).total_seconds() for fit in fits) for reading in readable}
-    tolerated = min(distances.values()) + AGREEMENT.total_seconds() * len(fits)
-    return next(reading for reading in readable if distances[reading] <= tolerated)
-
-
-def report_untimed(database: Database, table: Table, time: str, column: Column) -> None:
-    """Count the rows that hold something but no readable time. Empty rows are no loss."""
-    for file, rows, example in database.run(
-        f"""SELECT file, count(*), min(coalesce({column.sql}, '')) FROM {table.sql}
-        WHERE {time} IS NULL AND {table.is_filled} GROUP BY file"""
-    ):
-        database.rows[file] -= rows
-        database.count_broken(file, rows, f"no readable time in {column.name}, such as {example[:40]!r}")

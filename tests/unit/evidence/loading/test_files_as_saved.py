@@ -116,3 +116,9 @@ def test_no_separator_or_column_order_changes_a_message(tmp_path_factory, messag
     assert telemetry.rows("SELECT time, message FROM logs ORDER BY time") == [
         (START + timedelta(seconds=n), text) for n, text in enumerate(messages)
     ]
+
+
+def test_a_second_time_column_fills_the_gaps_of_the_first(tmp_path):
+    rows = [f"{EPOCH}000000000,{T},web,fine"] * 3 + [f"-6795364578871345152,{T},web,failed"]
+    telemetry = loaded(tmp_path, {"l.csv": "\n".join(["TimeUnixNano,Timestamp,service,message", *rows])})
+    assert telemetry.rows("SELECT time FROM logs WHERE message = 'failed'") == [(START,)]

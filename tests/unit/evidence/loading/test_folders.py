@@ -131,3 +131,8 @@ def test_real_incidents_load_whole(incidents, tmp_path):
         assert why_unusable(telemetry) is None
         assert telemetry.rows("FROM files WHERE kind = 'unused' OR kind ^@ 'table'") == []
         assert telemetry.rows("FROM edges WHERE caller = callee") == []
+
+
+def test_a_call_graph_as_lists_of_callees(tmp_path):
+    telemetry = loaded(tmp_path, {"g.json": '{"web": ["api"], "api": ["db"]}'})
+    assert telemetry.rows("FROM edges") == [("api", "db"), ("web", "api")]

@@ -130,3 +130,9 @@ def test_gaps_are_no_values_and_words_are_reported(tmp_path):
     telemetry = loaded(tmp_path, {"m.csv": table})
     assert telemetry.rows("SELECT value FROM metrics ORDER BY time") == [(1,), (2,), (3,)]
     assert notes(telemetry)["m.csv"] == "1 value left out: no number, such as 'oops'"
+
+
+def test_a_services_own_file_keeps_its_metrics_whole(tmp_path):
+    names = ["cache_hits", "http_requests", "pool_in_use", "queue_depth"]
+    telemetry = loaded(tmp_path, {"orders.csv": f"time,{','.join(names)}\n{T},1,1,1,1\n"})
+    assert telemetry.rows(SERIES) == [("orders", name, 1) for name in names]
