@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from rootward import datablocks
+from rootward.actions import MAX_QUERIES
 
 Direction = Literal["supports", "contradicts", "neutral"]
 OVERVIEW = "E1"
@@ -63,6 +64,7 @@ class Task(BaseModel):
     max_hypotheses: int = 5
     refusal: str | None = None
     credit: int = 0
+    max_queries: int = MAX_QUERIES
 
 
 class Prompt(BaseModel):

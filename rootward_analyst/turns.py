@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 
-from rootward.actions import MAX_QUERIES
 from rootward_analyst.inquiry import SUPPORTED, Inquiry, Json, Judgement, finding, having, references
 from rootward_analyst.prompt import OVERVIEW, Finding, Prompt, Query, Rival
 
@@ -101,7 +100,7 @@ def _next(prompt: Prompt, turn: Turn) -> Json:
 
 
 def _query(prompt: Prompt, turn: Turn) -> Json | None:
-    affordable = turn.queries[: min(MAX_QUERIES, prompt.task.credit)]
+    affordable = turn.queries[: min(prompt.task.max_queries, prompt.task.credit)]
     if turn.judgement.refuted or not affordable or "query" not in prompt.task.kinds:
         return None
     return {"kind": "query", "queries": [query.model_dump() for query in affordable]}

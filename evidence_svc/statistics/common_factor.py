@@ -1,5 +1,6 @@
 """When several unrelated components slow down at once, look for what they share: a host, or a caller."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from evidence_svc.statistics.speeds import Speeds
 from evidence_svc.statistics.topology import Topology
 
 MARKED = 0.45  # of the largest slowdown, as log ratios
+ALWAYS_MARKED = math.log(20)
 LEAST_FIT = 0.6
 CORROBORATION = 0.4
 
@@ -27,7 +29,7 @@ def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> l
     slowdowns = [sign for sign in signs if sign.kind in SLOWNESS and sign.strength >= CLEAR]
     slowdowns = [sign for sign in slowdowns if sign.component in timed and not is_vantage_point(sign.component)]
     largest = max((sign.size for sign in slowdowns), default=0)
-    slowdowns = [sign for sign in slowdowns if sign.size >= MARKED * largest]
+    slowdowns = [sign for sign in slowdowns if sign.size >= min(MARKED * largest, ALWAYS_MARKED)]
     slow = {sign.component for sign in slowdowns}
     origins = {sign.component for sign in slowdowns if not sign.source or sign.component in speeds.unlinked}
 

@@ -21,6 +21,7 @@ _MEANING = {
     Measure.ERRORS: (Kind.ERRORS, 1.0),
     Measure.SUCCESS: (Kind.ERRORS, 1.0),
     Measure.PACKET_LOSS: (Kind.NETWORK, 0.6),
+    Measure.TRAFFIC: (Kind.TRAFFIC, 0.25),
     Measure.OTHER: (Kind.OTHER, 0.2),
 }
 _CAPACITIES = (Measure.CPU, Measure.MEMORY, Measure.SATURATION)
@@ -110,7 +111,8 @@ def metric_signs(telemetry: Telemetry) -> list[Sign]:
             describes_outgoing_calls(series.metric) and series.measure is Measure.LATENCY and not series.peer
         )
         about_its_host = describes_host(series.metric) and bool(hosts) and series.component not in hosts
-        if series.measure in _MEANING and not (about_callees or about_its_host):
+        less_traffic = series.measure is Measure.TRAFFIC and reading.shift.during < reading.shift.before
+        if not (about_callees or about_its_host or less_traffic):
             groups[reading.subject, series.measure, series.component, series.instance].append(reading)
     return [_sign(component, measure, group) for (component, measure, *_), group in groups.items()]
 
@@ -122,7 +124,9 @@ def _sign(component: str, measure: Measure, group: list[Reading]) -> Sign:
         group = [reading for reading in group if is_percentage(reading.series.metric)] or group
     group = sorted(group, key=_effect, reverse=True)
     first = group[0]
-    effect = fmean(map(_effect, group[: (len(group) + 1) // 2])) if measure is Measure.LATENCY else _effect(first)
+    # Percentiles of a latency, like CPU use and throttling, confirm each other. One alone is often a stray.
+    witnesses = {Measure.LATENCY: (len(group) + 1) // 2, Measure.CPU: 2}.get(measure, 1)
+    effect = fmean(map(_effect, group[:witnesses]))
     course = Course(first.label, first.series.points, first.shift.before, first.shift.during)
     return Sign(component, kind, min(1.0, weight * strength_of(effect)), str(first), course, first.shift.size)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from evidence_svc.statistics.attribution import COMPARABLE, Attribution
 from evidence_svc.statistics.common_factor import with_common_factor
-from evidence_svc.statistics.kinds import is_vantage_point
+from evidence_svc.statistics.kinds import Measure, is_vantage_point
 from evidence_svc.statistics.log_patterns import log_signs
-from evidence_svc.statistics.metric_signs import metric_signs
+from evidence_svc.statistics.metric_signs import metric_signs, readings
 from evidence_svc.statistics.signs import FAINTEST, SLOWNESS, STRONG, Kind, Sign
 from evidence_svc.statistics.span_timing import timing_signs
 from evidence_svc.statistics.speeds import Speeds, speeds
@@ -42,6 +42,7 @@ def suspects(telemetry: Telemetry) -> list[Suspect]:
     attribution = Attribution(signs, places, measured)
     signs = [replace(sign, source=attribution.source_of(sign)) for sign in signs]
     signs = _in_proportion(with_common_factor(signs, places, measured), measured)
+    signs = _with_blind_spots(signs, telemetry)
     ranked = [_suspect(component, signs, places, measured) for component in sorted({sign.component for sign in signs})]
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
@@ -64,7 +65,7 @@ def _in_proportion(signs: list[Sign], measured: Speeds) -> list[Sign]:
     largest = max(
         (sign.size for sign in origins if sign.strength >= STRONG and not is_vantage_point(sign.component)), default=0
     )
-    strays = measured.unlinked if 2 * len(measured.unlinked) < len(measured.timed) else set()
+    strays = measured.unlinked if measured.unlinked < measured.timed else set()
 
     def weight(sign: Sign) -> float:
         if sign.kind not in (Kind.LATENCY, Kind.OWN_TIME) or sign.source:
@@ -74,6 +75,23 @@ def _in_proportion(signs: list[Sign], measured: Speeds) -> list[Sign]:
 
     weighted = [replace(sign, strength=sign.strength * weight(sign)) for sign in signs]
     return [sign for sign in weighted if sign.strength >= FAINTEST]
+
+
+def _with_blind_spots(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
+    """Say so where errors count as a component's own only because nobody counts those of its callees."""
+    [(spans_fail,)] = telemetry.rows("SELECT count(*) > 0 FROM spans WHERE error")
+    places, timed = telemetry.memo(topology), telemetry.memo(speeds).timed
+    rates = (Measure.SUCCESS, Measure.ERRORS)
+    counted = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure in rates}
+
+    def is_blind(sign: Sign) -> bool:
+        callees = timed.intersection(places.callees(sign.component))
+        return sign.kind is Kind.ERRORS and not (sign.source or spans_fail or callees & counted) and bool(callees)
+
+    return [
+        replace(sign, text=f"{sign.text}; its callees' errors are not measured") if is_blind(sign) else sign
+        for sign in signs
+    ]
 
 
 def _suspect(component: str, signs: list[Sign], places: Topology, measured: Speeds) -> Suspect:

@@ -19,6 +19,7 @@ class Kind(StrEnum):
     STOPPED_CALLS = "stopped calls"
     SILENCE = "silence"
     SHARED = "common factor"
+    TRAFFIC = "traffic"
     OTHER = "other"
 
 

@@ -22,6 +22,7 @@ class Timing:
     spans: int
     points: list[Point]
     shift: Shift
+    borrowed_baseline: bool
 
     @property
     def strength(self) -> float:
@@ -38,7 +39,8 @@ class Timing:
         return f"{what} on calls {notation.name(self.component)} -> {notation.name(self.target)}"
 
     def __str__(self) -> str:
-        return f"{self.label} {notation.change(self.shift.before, self.shift.during, ' ms')}"
+        remark = ", against another edge's baseline" if self.borrowed_baseline else ""
+        return f"{self.label} {notation.change(self.shift.before, self.shift.during, ' ms')}{remark}"
 
     def as_sign(self, component: str, kind: Kind, strength: float, remark: str = "") -> Sign:
         course = Course(f"{self.label} (ms)", self.points, self.shift.before, self.shift.during)
@@ -72,11 +74,17 @@ def timings(telemetry: Telemetry) -> list[Timing]:
     [(request_ms,)] = telemetry.rows(
         f"SELECT avg(duration_ms) FROM spans WHERE parent_id IS NULL AND {position(telemetry, 'start_time')} < 0"
     )
+    courses = [list(zip(places, values, strict=True)) for *_, places, values in rows]
+    baselines = [[point for point in points if point[0] < 0] for points in courses]
+    usual_gap = max(
+        (baseline for row, baseline in zip(rows, baselines, strict=True) if row[0] == "gap"), key=len, default=[]
+    )
     found = []
-    for part, component, target, spans, places, values in rows:
-        points = list(zip(places, values, strict=True))
-        if shift := rise(points, TRIFLE * (request_ms or 0)):
-            found.append(Timing(part, component, target, spans, points, shift))
+    for (part, component, target, spans, *_), points, baseline in zip(rows, courses, baselines, strict=True):
+        # Gaps are much alike on all edges, so a rare call that the baseline missed is compared with a frequent one.
+        borrowed = usual_gap if part == "gap" and not baseline else []
+        if shift := rise(borrowed + points, TRIFLE * (request_ms or 0)):
+            found.append(Timing(part, component, target, spans, borrowed + points, shift, bool(borrowed)))
     return sorted(found, key=lambda timing: -timing.strength)
 
 

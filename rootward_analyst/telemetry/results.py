@@ -32,6 +32,11 @@ class Suspect:
         return [sign for sign in self.signs if not sign.source]
 
     @property
+    def may_only_pass_errors_on(self) -> bool:
+        notable = [sign for sign in self.own_signs if sign.grade != "faint"]
+        return len(notable) == 1 and notable[0].text.endswith("its callees' errors are not measured")
+
+    @property
     def source(self) -> str:
         """The component that accounts for it, if it has no sign of its own."""
         return self.signs[0].source if self.signs and not self.own_signs else ""

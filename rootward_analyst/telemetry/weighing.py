@@ -90,6 +90,9 @@ class TelemetryInquiry:
         if suspect.score < CONVINCING:
             assessment = f"{name} changed, but no more than components sometimes do with no fault."
             return Judgement("plausible", assessment, question, uncertainties=["The signs may be noise."])
+        if suspect.may_only_pass_errors_on:
+            assessment = f"{name} fails requests, but the telemetry cannot tell whether its callees fail first."
+            return Judgement("plausible", assessment, f"Does a failed request fail in {name}, or in a call it makes?")
         if not having(self.prompt.citing(findings, "timeline"), "supports"):
             assessment = f"{name} has signs of its own, but nothing shows that they began with the incident."
             return Judgement("plausible", assessment, f"When did the signs of {name} begin?")
