@@ -73,6 +73,15 @@ async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[C
 
 
 @asynccontextmanager
+async def embedded_gateway(settings: Settings) -> AsyncIterator[str]:
+    """Yield the address of a private gateway."""
+    async with AsyncExitStack() as stack:
+        address = _private_address(stack)
+        await stack.enter_async_context(serving([_gateway(settings)], address))
+        yield address
+
+
+@asynccontextmanager
 async def _dependencies(settings: Settings) -> AsyncIterator[tuple[list[Service], dict[ServiceName, str]]]:
     """They get a server of their own, which outlives the scheduler at both ends, or cases would meet an outage."""
     services = [_dependency(name, settings) for name in DEPENDENCIES if name not in settings.targets]

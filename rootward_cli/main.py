@@ -15,13 +15,23 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 from typer import Exit, Typer
 
 from rootward.errors import RootwardError
-from rootward_cli.commands import serve
+from rootward_cli.commands import cases, evaluate, packages, review, run, serve, testing
 from rootward_cli.output import print_note
 
 INTERRUPTED = 128 + signal.SIGINT
 
 COMMANDS: dict[str, dict[str, Callable[..., Any]]] = {
-    "Operate": {"serve": serve.serve},
+    "Investigate": {"run": run.run, "resume": run.resume, "cancel": cases.cancel},
+    "Read": {"list": cases.list_cases, "show": cases.show, "change-request": cases.change_request},
+    "Take part": {
+        "review": review.review,
+        "add-hypothesis": review.add_hypothesis,
+        "add-fact": review.add_fact,
+        "test-result": testing.test_result,
+        "runner": testing.runner,
+    },
+    "Packages": {"export": packages.export, "import": packages.import_case, "replay": packages.replay},
+    "Operate": {"serve": serve.serve, "eval": evaluate.evaluate},
 }
 
 
@@ -33,7 +43,6 @@ def main() -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
     for panel, commands in COMMANDS.items():
         for name, command in commands.items():
             app.command(name, rich_help_panel=panel)(_blocking(command))

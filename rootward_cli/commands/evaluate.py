@@ -1,0 +1,79 @@
+"""`rootward eval`."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from rootward.client import CallerError
+from rootward_cli import options
+from rootward_cli.evaluation.scoring import read_labels, score
+from rootward_cli.evaluation.summary import print_summary, progress_line
+from rootward_cli.evaluation.trials import Trial, run_trial
+from rootward_cli.inputs.incident import FILE_NAME, evidence_roots, incident_file, read_case_folder
+from rootward_cli.inputs.policy import read_policy
+from rootward_cli.launcher import ModelSettings
+from rootward_cli.location import Location
+from rootward_cli.output import print_note
+
+
+async def evaluate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of case folders, and labels.json.")],
+    policy_file: options.PolicyFile = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Only folders whose name holds this; * and ? match. Can be repeated."),
+    ] = None,
+    jobs: Annotated[int, Option(metavar="N", min=1, help="How many cases run at once.")] = 1,
+    replay: Annotated[bool, Option("--replay", help="Also export and replay each case, and compare.")] = False,
+    data_dir: Annotated[
+        Path | None, Option("--data-dir", metavar="DIR", help="Keep the cases here. Otherwise they are thrown away.")
+    ] = None,
+    as_json: options.AsJson = False,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    gateway_config: options.GatewayConfig = None,
+    timeout_seconds: options.Timeout = None,
+) -> None:
+    """Investigate every incident in a folder, and score the results."""
+    case_dirs = _case_dirs(folder, only or [""])
+    policy, labels = read_policy(policy_file), read_labels(folder)
+    models = ModelSettings(model, base_url, gateway_config, timeout_seconds)
+    places = asyncio.Semaphore(jobs)
+    counter = iter(range(1, len(case_dirs) + 1))
+
+    async def attempt(case_dir: Path) -> Trial:
+        async with places:
+            trial = await run_trial(client, case_dir, policy, replay=replay)
+        print_note(f"[{next(counter)}/{len(case_dirs)}] {progress_line(score(trial, labels))}")
+        return trial
+
+    with TemporaryDirectory(prefix="rootward-") as scratch:
+        async with Location(data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), models) as client:
+            trials = await asyncio.gather(*map(attempt, case_dirs))
+    print_note("")
+    print_summary(trials, [score(trial, labels) for trial in trials], replayed=replay, as_json=as_json)
+    if any(trial.failure for trial in trials):
+        raise Exit(1)
+
+
+def _case_dirs(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    found = sorted(path for path in folder.iterdir() if path.is_dir() and incident_file(path))
+    if not found:
+        raise CallerError(f"No folder in {folder} has an {FILE_NAME}. For a single incident, use `rootward run`.")
+    chosen = [path for path in found if any(fnmatchcase(path.name, f"*{pattern}*") for pattern in patterns)]
+    if not chosen:
+        raise CallerError(f"None of the {len(found)} incidents in {folder} matches --only {' or '.join(patterns)}.")
+    return chosen
+
+
+def _roots(case_dirs: Sequence[Path]) -> Iterator[Path]:
+    for case_dir in case_dirs:
+        with suppress(CallerError):  # Its trial reports the mistake.
+            given = read_case_folder(case_dir)
+            yield from evidence_roots(given.incident, given.sources)

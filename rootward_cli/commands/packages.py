@@ -1,0 +1,81 @@
+"""`rootward export`, `import` and `replay`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, BinaryIO
+
+from typer import Argument
+
+from rootward.client import CallerError
+from rootward.words import CASE_STATE
+from rootward_cli import options
+from rootward_cli.location import Location, throwaway_records
+from rootward_cli.output import print_json, print_note, print_text
+from rootward_cli.presenting import confirm
+from rootward_cli.report.case import case_report
+from rootward_cli.report.phrases import counted
+from rootward_cli.report.terminal import print_document
+
+Package = Annotated[Path, Argument(metavar="FILE", help="The package, such as case.jsonl.gz.")]
+
+
+async def export(
+    case_id: options.CaseId,
+    file: Package,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    server: options.Server = None,
+) -> None:
+    """Write a case as one package: policy, journal, evidence, every request and answer."""
+    with _whole_or_not_at_all(file) as package:
+        async with Location(data_dir, server).records() as client:
+            await client.export_case(case_id, package)
+    print_text(f"Exported case {case_id} to {file}.")
+
+
+async def import_case(
+    file: Package,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check a package and store its case, under the same ID."""
+    location = Location(data_dir, server)
+    with file.open("rb") as package:
+        async with location.records(create=True) as client:
+            case = await client.import_case(package)
+    confirm(
+        f"Imported case {case.id}, which is {CASE_STATE.word(case.state).upper()}.", case, location, as_json=as_json
+    )
+
+
+async def replay(file: Package, as_json: options.AsJson = False) -> None:
+    """Check a package and rebuild its case, with no model and no source."""
+    with file.open("rb") as package:
+        async with throwaway_records() as client:
+            case = await client.replay(package)
+    print_note(f"Replayed {counted(len(case.turns), 'turn')}. Every stored text matches its hash.\n")
+    if as_json:
+        print_json(case)
+    else:
+        print_document(case_report(case))
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path) -> Iterator[BinaryIO]:
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise CallerError(f"Cannot write {path}: it is not an ordinary file.")
+    try:
+        scratch = TemporaryDirectory(prefix=".rootward-", dir=target.parent)
+    except OSError as error:
+        raise CallerError(f"Cannot write {path}: {error.strerror}.") from error
+    with scratch as folder:
+        draft = Path(folder, "package")
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)

@@ -1,0 +1,1 @@
+"""Measures Rootward on a folder of incidents."""

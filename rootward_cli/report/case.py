@@ -1,0 +1,101 @@
+"""The report on a case: the verdict first, then what to do, then the grounds."""
+
+from collections.abc import Iterator
+
+from rootward.common.v1.test_pb2 import TestOrder
+from rootward.investigation.v1 import case_pb2
+from rootward.investigation.v1.case_pb2 import Case
+from rootward.words import CASE_STATE, TEST_STATE
+from rootward_cli.report import phrases
+from rootward_cli.report.document import Block, Heading, Item, Paragraph, Title, Tone, listing, prose
+from rootward_cli.report.hypotheses import fates
+from rootward_cli.report.phrases import cited, counted, spoken
+
+MAX_FILES_LISTED = 10
+VERDICTS: dict[int, tuple[str, Tone]] = {
+    case_pb2.CASE_STATE_NEEDS_REVIEW: ("no cause was established", "yellow"),
+    case_pb2.CASE_STATE_WAITING: ("test results are outstanding", "yellow"),
+    case_pb2.CASE_STATE_PAUSED: ("nothing is lost, and the case can be resumed", "red"),
+    case_pb2.CASE_STATE_CANCELLED: ("stopped before an outcome", "red"),
+    case_pb2.CASE_STATE_CLOSED: ("no cause was established", "default"),
+}
+
+
+def case_report(case: Case) -> list[Block]:
+    accepted = case.HasField("change_request")
+    suspects = [Item(suspect.reason, f"{suspect.component}:") for suspect in case.diagnosis.suspects]
+    return [
+        _verdict(case),
+        *_particulars(case),
+        *(_cause_and_change(case) if accepted else ()),
+        *listing("Why it needs review", case.review.reasons),
+        *listing("What to check next", case.review.next_checks),
+        *listing("Suspects" if accepted else "Suspects, unconfirmed", suspects, numbered=True),
+        *listing("Notices", case.notices),
+        *listing("Hypotheses", fates(case)),
+        *listing(
+            "Proposed, and not investigated",
+            (Item(declined.claim.statement, details=[declined.reason]) for declined in case.declined_proposals),
+        ),
+        *listing("Tests", map(_test, case.tests)),
+        *listing("Evidence", (Item(phrases.origin(evidence), evidence.id) for evidence in case.evidence)),
+        *listing("Failed queries", _failed_queries(case)),
+        *listing("Files that could not be used in full", _troubled_files(case)),
+        Heading("Cost"),
+        Paragraph(phrases.spending(case.usage)),
+    ]
+
+
+def _verdict(case: Case) -> Title:
+    state = spoken(CASE_STATE.word(case.state)).upper()
+    if case.HasField("change_request"):
+        component = case.change_request.component
+        return Title(f"{state}: the cause is in {component}" if component else f"{state}: the cause was found", "green")
+    verdict, tone = VERDICTS.get(case.state, ("no outcome yet", "default"))
+    return Title(f"{state}: {verdict}", tone)
+
+
+def _particulars(case: Case) -> Iterator[Block]:
+    yield Paragraph(phrases.symptom(case.incident), "Incident:")
+    yield Paragraph(case.id, "Case:")
+    if case.turns:
+        yield Paragraph(phrases.models(case.turns), "Investigated by:")
+    if case.HasField("pause"):
+        yield Paragraph(case.pause.message, "Paused:")
+    if case.closing_note:
+        yield Paragraph(case.closing_note, "Note:")
+
+
+def _cause_and_change(case: Case) -> Iterator[Block]:
+    change = case.change_request
+    yield Heading("Cause")
+    yield from prose(cited(change.root_cause, change.evidence_refs))
+    yield from prose(cited(change.countercheck.description, change.countercheck.evidence_refs), "Countercheck:")
+    yield Heading("Change request")
+    yield Paragraph("", change.title)
+    yield from prose(change.description)
+    yield from prose(change.verification, "To verify:")
+
+
+def _test(order: TestOrder) -> Item:
+    revision = f" at {order.test.revision[:12]}" if order.test.revision else ""
+    state = spoken(TEST_STATE.word(order.state))
+    text = f"{order.test.name}{revision}, for {order.hypothesis_id}: {state}"
+    details = [order.test.instructions, f"Due by {phrases.moment(order.deadline)} UTC"] if state == "open" else []
+    if order.late_results:
+        details.append(f"{counted(len(order.late_results), 'late result')} changed nothing.")
+    return Item(cited(text, [order.evidence_id] if order.evidence_id else []), order.id, list(filter(None, details)))
+
+
+def _failed_queries(case: Case) -> Iterator[Item]:
+    for failure in case.failed_queries:
+        yield Item(phrases.query(failure.query.tool, failure.query.arguments), failure.hypothesis_id, [failure.error])
+
+
+def _troubled_files(case: Case) -> Iterator[Item]:
+    troubled = [report for report in case.source_reports if not report.kind or report.broken_rows]
+    for report in troubled[:MAX_FILES_LISTED]:
+        loss = f"{counted(report.broken_rows, 'row')} could not be read; {report.rows:,} could."
+        yield Item(loss if report.kind else report.detail, f"{report.name}:")
+    if len(troubled) > MAX_FILES_LISTED:
+        yield Item(f"And {len(troubled) - MAX_FILES_LISTED} more; --json lists them all under source_reports.")

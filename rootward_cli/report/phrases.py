@@ -1,0 +1,77 @@
+"""Short phrases that several reports share."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from rootward.common.v1.evidence_pb2 import Evidence, Incident
+from rootward.common.v1.usage_pb2 import Usage
+from rootward.investigation.v1.case_pb2 import Turn
+from rootward.words import clipped
+
+ANALYST = "analyst:rules"
+
+
+def spoken(word: str) -> str:
+    return word.replace("_", " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cited(text: str, evidence_refs: Sequence[str]) -> str:
+    return f"{text.rstrip()} ({', '.join(evidence_refs)})" if evidence_refs else text
+
+
+def moment(time: Timestamp) -> str:
+    return f"{time.ToDatetime():%Y-%m-%d %H:%M:%S}"
+
+
+def symptom(incident: Incident) -> str:
+    if incident.HasField("start"):
+        return f"{incident.title} ({moment(incident.start)} to {moment(incident.end)} UTC)"
+    return f"{incident.title} ({incident.repo}{f' at {incident.revision}' if incident.revision else ''})"
+
+
+def query(tool: str, arguments: str) -> str:
+    try:
+        named = ", ".join(f"{name}={value}" for name, value in json.loads(arguments or "{}").items())
+    except (ValueError, AttributeError):  # An imported case can hold anything here.
+        named = arguments
+    return clipped(f"{tool}: {named}" if named else tool, 300)
+
+
+def origin(evidence: Evidence) -> str:
+    if evidence.testimony:
+        return "testimony: a person stated it, and no tool measured it"
+    return query(evidence.provenance.tool, evidence.provenance.arguments)
+
+
+def money(usage: Usage) -> str:
+    if usage.HasField("cost_usd"):
+        return _dollars(usage.cost_usd)
+    return f"unknown, at least {_dollars(usage.known_cost_usd)}" if usage.known_cost_usd else "unknown"
+
+
+def spending(usage: Usage) -> str:
+    tokens = (
+        f"{usage.input_tokens:,} input tokens ({usage.cached_input_tokens:,} cached), {usage.output_tokens:,} output"
+    )
+    return f"{counted(usage.calls, 'call')}; {tokens}{' (estimates)' if usage.estimated else ''}; cost {money(usage)}."
+
+
+def models(turns: Iterable[Turn]) -> str:
+    return ", ".join(
+        f"the built-in analyst ({ANALYST}: rules and statistics, not a language model)" if name == ANALYST else name
+        for name in dict.fromkeys(turn.model for turn in turns)
+    )
+
+
+def _dollars(usd: float) -> str:
+    """A small sum keeps three significant digits, so that it is never rounded to free."""
+    if usd >= 1 or not usd:
+        return f"{usd:,.2f} USD"
+    decimals = 2 - int(f"{usd:e}".partition("e")[2])
+    return f"{usd:.{decimals}f} USD"

@@ -1,0 +1,1 @@
+"""The test runner: an ordinary client that executes only what the operator listed."""

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+from google.protobuf.json_format import ParseDict
+
+from rootward.errors import CallerError
+from rootward.investigation.v1.case_pb2 import Case
+from rootward_cli.evaluation.scoring import by_family, by_role, read_labels, score
+from rootward_cli.evaluation.trials import Trial
+
+
+def trial(name, suspects, accepted):
+    usage = {"calls": 2, "input_tokens": 10}
+    content = {
+        "diagnosis": {"accepted": accepted, "suspects": [{"component": suspect} for suspect in suspects]},
+        "usage": usage,
+        "usage_by_role": [{"role": "ROLE_SHORT_STEP", "usage": usage}],
+    }
+    return Trial(name, ParseDict(content, Case()), 1)
+
+
+def test_only_the_component_or_an_exact_alias_counts(tmp_path):
+    labels = {f"web-shop-{number}": {"component": "db", "aliases": ["db-0"]} for number in range(1, 6)}
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    trials = [
+        trial("web-shop-1", ["db-0"], accepted=True),
+        trial("web-shop-2", ["a", "b", "db"], accepted=True),
+        trial("web-shop-3", ["DB", "db-1", "c", "db"], accepted=False),
+        trial("web-shop-4", ["db"], accepted=False),
+        Trial("web-shop-5", Case(), 1, failure="No data."),
+        trial("bank1", ["db"], accepted=True),
+    ]
+    families = by_family([score(each, read_labels(tmp_path)) for each in trials])
+    shop, bank = families["web-shop"], families["bank"]
+    assert (shop.labelled, shop.top_1, shop.top_3, shop.accepted, shop.wrong_yet_accepted) == (5, 2, 3, 2, 1)
+    assert (shop.failures, shop.usage.calls) == (1, 8)
+    assert (bank.cases, bank.labelled, bank.wrong_yet_accepted) == (1, 0, 0)
+    assert {role: usage.input_tokens for role, usage in by_role(trials).items()} == {"short_step": 50}
+
+
+@pytest.mark.parametrize(
+    "content", ["{", "[]", '{"a": "db"}', '{"a": {}}', '{"a": {"component": "x", "aliases": "y"}}']
+)
+def test_malformed_labels_are_refused(tmp_path, content):
+    (tmp_path / "labels.json").write_text(content)
+    with pytest.raises(CallerError, match=r"labels\.json"):
+        read_labels(tmp_path)
