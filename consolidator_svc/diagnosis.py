@@ -20,7 +20,7 @@ def judge_diagnosis(context: Context, answer: answers.Diagnosis) -> Diagnosis:
         accepted=not shortfalls,
         shortfalls=shortfalls,
         verdict=VERDICT.value(answer.verdict),
-        hypothesis_id=answer.hypothesis_id,
+        hypothesis_id=answer.hypothesis_id or "",
         root_cause=answer.root_cause,
         evidence_refs=in_order(answer.evidence_refs),
         alternatives=[

@@ -1,0 +1,1 @@
+"""The scheduler: owns cases. Its layers, top down: api, driver, journal and prompts, controller."""

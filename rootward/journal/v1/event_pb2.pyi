@@ -1030,7 +1030,7 @@ Global___CaseClosed: _TypeAlias = CaseClosed  # noqa: Y015
 
 @_typing.final
 class CaseReopened(_message.Message):
-    """A new round of work. The reviewer's note and new hypotheses follow as events of their own."""
+    """A new round of work. New hypotheses come just before it, and the reviewer's note just after."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

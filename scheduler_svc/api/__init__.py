@@ -1,0 +1,1 @@
+"""The investigation service's RPCs."""

@@ -1,0 +1,150 @@
+"""What people and other systems can do to a case (C5, P6, D4). Each returns the entry to commit."""
+
+from collections.abc import Sequence
+
+from rootward.common.v1 import test_pb2 as test
+from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_WRONG_STATE
+from rootward.common.v1.evidence_pb2 import Query
+from rootward.common.v1.hypothesis_pb2 import ORIGIN_CALLER, Claim
+from rootward.common.v1.usage_pb2 import Spend
+from rootward.errors import CallerError
+from rootward.investigation.v1.case_pb2 import CASE_STATE_BUILDING_DIAGNOSIS, CASE_STATE_CLOSED
+from rootward.investigation.v1.investigation_pb2 import ReopenCaseRequest
+from rootward.journal.v1 import event_pb2 as events
+from rootward.journal.v1.event_pb2 import Event
+from rootward.words import CASE_STATE
+from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
+from scheduler_svc.controller.results import Shelf, as_query, failed_test
+from scheduler_svc.controller.state import CaseState
+from scheduler_svc.controller.status import OUTCOMES, UNFINISHED, phase, status
+from scheduler_svc.journal.cases import Entry
+
+ALLOWED_STATES = {
+    "resumed": UNFINISHED,
+    "cancelled": UNFINISHED,
+    "steered": UNFINISHED,
+    "closed": OUTCOMES,
+    "reopened": (*OUTCOMES, CASE_STATE_CLOSED),
+}
+# Testimony is in every prompt, so there is only so much room for it.
+MAX_FACTS = 32
+MAX_LATE_RESULTS = 8
+
+
+def resume(state: CaseState) -> Entry:
+    if state.conclusion is not None:
+        return Entry()  # An earlier, identical call may have taken it there.
+    _require(state, "resumed")
+    return Entry([Event(case_resumed=events.CaseResumed())] if state.pause is not None else ())
+
+
+def cancel(state: CaseState, reason: str) -> Entry:
+    check_length("reason", reason, MAX_NOTE_CHARACTERS)
+    if state.cancellation is not None:
+        return Entry()
+    _require(state, "cancelled")
+    return Entry([Event(case_cancelled=events.CaseCancelled(reason=reason))])
+
+
+def add_hypothesis(state: CaseState, claim: Claim) -> Entry:
+    _require_investigating(state)
+    return Entry(_added(state, "hypothesis", [claim]))
+
+
+def add_fact(state: CaseState, text: str) -> Entry:
+    check_length("text", text, MAX_NOTE_CHARACTERS, required=True)
+    _require_investigating(state)
+    if state.overview is None:
+        raise _wrong_state(f"Case {state.id} has no overview yet. Add the fact once it has.")
+    return _testimony(state, text)
+
+
+def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) -> Entry:
+    check_length("result.output", result.output, 1_000_000)
+    check_length("result.error", result.error, MAX_NOTE_CHARACTERS)
+    if not (result.output.strip() or result.error or result.HasField("exit_code")):
+        raise CallerError("result needs an output, an exit code or an error.", field="result")
+    if (order := state.tests.get(test_id)) is None:
+        message = f"Case {state.id} has no test {test_id!r}. Its tests: {', '.join(state.tests) or 'none'}."
+        raise CallerError(message, reason=ERROR_REASON_NOT_FOUND, field="test_id")
+    digest = digest_of(result)
+    if state.result_digests.get(test_id) == digest or result in order.late_results:
+        return Entry()
+    if order.state != test.TEST_STATE_OPEN:
+        check_range("the number of late results", len(order.late_results) + 1, 1, MAX_LATE_RESULTS)
+        return Entry([Event(late_test_result=events.LateTestResult(test_id=test_id, result=result))])
+    if result.error:
+        return Entry([failed_test(order, test.TEST_STATE_FAILED, result.error, digest)])
+    shelf = Shelf(state)
+    evidence = shelf.add(_test_report(result), as_query(order), source="test", hypothesis_id=order.hypothesis_id)
+    outcome = events.QueryOutcome(evidence=evidence)
+    settled = events.TestSettled(test_id=test_id, state=test.TEST_STATE_DONE, outcome=outcome, result_digest=digest)
+    return Entry([Event(test_settled=settled)], shelf.texts)
+
+
+def close(state: CaseState, note: str) -> Entry:
+    check_length("note", note, MAX_NOTE_CHARACTERS)
+    if state.closure is not None:
+        return Entry()
+    _require(state, "closed")
+    return Entry([Event(case_closed=events.CaseClosed(note=note))])
+
+
+def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
+    _require(state, "reopened")
+    credit = request.credit if request.HasField("credit") else state.policy.credit
+    check_length("note", request.note, MAX_NOTE_CHARACTERS)
+    check_range("credit", credit, 1, 10_000)
+    check_range("extra_cost_usd", request.extra_cost_usd, 0, 1_000_000)
+    check_range("extra_tokens", request.extra_tokens, 0, 10**12)
+    known = [hypothesis.id for hypothesis in state.hypotheses]
+    if unknown := [name for name in request.reactivate if name not in known]:
+        raise CallerError(f"reactivate: {unknown[0]!r} is none of {', '.join(known) or 'any'}.", field="reactivate")
+    if state.capped and not (request.extra_cost_usd or request.extra_tokens):
+        raise CallerError(f"{state.capped} Raise it with extra_cost_usd or extra_tokens.", field="extra_cost_usd")
+    if not (request.note.strip() or request.add or request.reactivate or state.dead_end or state.capped):
+        raise CallerError("Reopening needs something new: a note, or hypotheses to add or reactivate.", field="note")
+    reopened = events.CaseReopened(
+        reactivate=dict.fromkeys(request.reactivate),
+        credit=credit,
+        turns=state.policy.max_turns,
+        extra=Spend(tokens=request.extra_tokens, cost_usd=request.extra_cost_usd),
+    )
+    note = _testimony(state, request.note) if request.note.strip() else Entry()
+    return Entry([*_added(state, "add", request.add), Event(case_reopened=reopened), *note.events], note.texts)
+
+
+def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]:
+    added = [events.HypothesisAdded(claim=claim, origin=ORIGIN_CALLER) for claim in numbered(field, claims, state)]
+    return [Event(hypothesis_added=hypothesis) for hypothesis in added]
+
+
+def _testimony(state: CaseState, text: str) -> Entry:
+    check_range("the number of facts", sum(e.testimony for e in state.evidence.values()) + 1, 1, MAX_FACTS)
+    shelf = Shelf(state)
+    fact = shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
+    return Entry([Event(fact_added=fact)], shelf.texts)
+
+
+def _test_report(result: test.TestResult) -> str:
+    if not result.HasField("exit_code"):
+        return result.output
+    verdict = "failed" if result.exit_code else "passed"
+    return f"The test {verdict} (exit code {result.exit_code}).\n{result.output}"
+
+
+def _require(state: CaseState, change: str) -> None:
+    if status(state) not in ALLOWED_STATES[change]:
+        allowed = ", ".join(CASE_STATE.word(each).upper() for each in ALLOWED_STATES[change])
+        actual = CASE_STATE.word(status(state)).upper()
+        raise _wrong_state(f"Case {state.id} is {actual}, and can only be {change} when it is one of: {allowed}.")
+
+
+def _require_investigating(state: CaseState) -> None:
+    if state.conclusion is not None or state.capped or phase(state) == CASE_STATE_BUILDING_DIAGNOSIS:
+        raise _wrong_state(f"The investigation of case {state.id} is over. Once it has an outcome, reopen it.")
+    _require(state, "steered")
+
+
+def _wrong_state(message: str) -> CallerError:
+    return CallerError(message, reason=ERROR_REASON_WRONG_STATE)

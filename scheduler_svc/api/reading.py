@@ -1,0 +1,116 @@
+"""The calls that only read: pages of cases, progress, evidence and turns."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection
+
+from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
+from rootward.errors import CallerError
+from rootward.investigation.v1 import investigation_pb2 as api
+from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING
+from rootward.journal.v1.event_pb2 import Event
+from scheduler_svc.api.checks import check_range
+from scheduler_svc.api.progress import as_progress
+from scheduler_svc.api.views import as_case, as_turn
+from scheduler_svc.controller.apply import apply, begin
+from scheduler_svc.controller.results import overdue_tests
+from scheduler_svc.controller.state import CaseState
+from scheduler_svc.controller.status import RUNNING, UNFINISHED, Status, status
+from scheduler_svc.journal.cases import Journal, now
+
+DEFAULT_PAGE_SIZE = 20
+MAX_PAGE_SIZE = 100
+# Below the 4 MB that a gRPC client accepts by default.
+PAGE_BYTES = 3_000_000
+EVIDENCE_PAGE_CHARACTERS = 500_000
+
+
+async def list_cases(journal: Journal, request: api.ListCasesRequest) -> api.ListCasesResponse:
+    rows, token = await _page(journal, request.states, request.page_size, request.page_token)
+    response = api.ListCasesResponse(next_page_token=token)
+    for number, case_id in rows:
+        case = as_case(await journal.load(case_id))
+        if response.cases and response.ByteSize() + case.ByteSize() > PAGE_BYTES:
+            response.next_page_token = str(number + 1)
+            break
+        response.cases.append(case)
+    return response
+
+
+async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest) -> api.ListTestOrdersResponse:
+    rows, token = [(0, request.case_id)], ""
+    if not request.case_id:
+        rows, token = await _page(journal, UNFINISHED, request.page_size, request.page_token)
+    response = api.ListTestOrdersResponse(next_page_token=token)
+    for _, case_id in rows:
+        state = await journal.load(case_id)
+        overdue = {event.test_settled.test_id for event in overdue_tests(state, now())}
+        response.orders.extend(order for order in state.open_tests if order.id not in overdue)
+    return response
+
+
+async def watch_case(
+    journal: Journal, request: api.WatchCaseRequest, raise_if_stuck: Callable[[str], None]
+) -> AsyncIterator[api.WatchCaseResponse]:
+    def events_after(sequence: int) -> list[Event]:
+        return list(journal.store.events(request.case_id, sequence))
+
+    await journal.load(request.case_id)
+    fresh = await asyncio.to_thread(events_after, 0)
+    state = begin(fresh[0])
+    while True:
+        for event in fresh:
+            state = apply(state, event) if event.sequence > 1 else state
+            if event.sequence > request.after_position:
+                yield as_progress(state, event)
+        if _is_at_rest(state, request.until_waiting):
+            return
+        raise_if_stuck(state.id)
+        await journal.wait_for_change(state.id, state.sequence)
+        fresh = await asyncio.to_thread(events_after, state.sequence)
+
+
+async def get_evidence(journal: Journal, request: api.GetEvidenceRequest) -> api.GetEvidenceResponse:
+    state = await journal.load(request.case_id)
+    if (evidence := state.evidence.get(request.evidence_id)) is None:
+        message = f"Case {state.id} has no evidence {request.evidence_id!r}; it has {len(state.evidence)} results."
+        raise CallerError(message, reason=ERROR_REASON_NOT_FOUND, field="evidence_id")
+    check_range("offset", request.offset, 0, evidence.size)
+    text = await asyncio.to_thread(journal.store.text, state.id, evidence.provenance.hash)
+    end = request.offset + EVIDENCE_PAGE_CHARACTERS
+    return api.GetEvidenceResponse(
+        evidence=evidence, text=text[request.offset : end], next_offset=end if end < len(text) else 0
+    )
+
+
+async def get_turn(journal: Journal, request: api.GetTurnRequest) -> api.GetTurnResponse:
+    state = await journal.load(request.case_id)
+    if not 1 <= request.number <= len(state.calls):
+        message = f"Case {state.id} has no turn {request.number}; it has {len(state.calls)}."
+        raise CallerError(message, reason=ERROR_REASON_NOT_FOUND, field="number")
+    call = state.calls[request.number - 1]
+    hashes = [call.asked.schema_hash, call.answered.answer_hash, *(m.content_hash for m in call.asked.messages)]
+    texts = await asyncio.to_thread(journal.store.texts, state.id, hashes)
+    return api.GetTurnResponse(
+        turn=as_turn(request.number, call),
+        messages=[api.PromptMessage(role=m.role, content=texts[m.content_hash]) for m in call.asked.messages],
+        schema=texts[call.asked.schema_hash],
+        answer=texts[call.answered.answer_hash],
+    )
+
+
+def _is_at_rest(state: CaseState, until_waiting: bool) -> bool:
+    if status(state) == CASE_STATE_WAITING:
+        return until_waiting and not overdue_tests(state, now())
+    return status(state) not in RUNNING
+
+
+async def _page(
+    journal: Journal, statuses: Collection[Status], size: int, token: str
+) -> tuple[list[tuple[int, str]], str]:
+    if size < 0:
+        raise CallerError("page_size must not be negative.", field="page_size")
+    if token and not (token.isdecimal() and len(token) < 10):
+        raise CallerError("page_token is none that this server gave out.", field="page_token")
+    size = min(size or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
+    rows = await asyncio.to_thread(journal.store.page, list(statuses), int(token) if token else None, size + 1)
+    return rows[:size], str(rows[size - 1][0]) if len(rows) > size else ""

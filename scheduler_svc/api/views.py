@@ -1,0 +1,95 @@
+"""A case's state as callers see it."""
+
+from collections import defaultdict
+
+from rootward.common.v1.answer_pb2 import Diagnosis, Role
+from rootward.common.v1.usage_pb2 import Usage
+from rootward.investigation.v1 import case_pb2 as api
+from rootward.usage import total
+from scheduler_svc.controller.state import Call, CaseState
+from scheduler_svc.controller.status import status
+
+UNPRICED = "The model has no known price, so the cost is unknown and only the cap in tokens binds."
+
+
+def as_case(state: CaseState) -> api.Case:
+    by_role = _usage_by_role(state)
+    case = api.Case(
+        id=state.id,
+        state=status(state),
+        incident=state.created.incident,
+        sources=state.created.sources,
+        policy=state.policy,
+        hypotheses=[hypothesis.as_message() for hypothesis in state.hypotheses],
+        turns=[as_turn(number, call) for number, call in enumerate(state.calls, 1)],
+        evidence=state.evidence.values(),
+        failed_queries=state.failed_queries,
+        tests=state.tests.values(),
+        earlier_diagnoses=state.earlier_diagnoses,
+        usage=total(by_role.values()),
+        usage_by_role=[api.RoleUsage(role=role, usage=usage) for role, usage in by_role.items()],
+        notices=_notices(state),
+        source_reports=state.overview.reports if state.overview else [],
+        declined_proposals=[api.DeclinedProposal(claim=each.claim, reason=each.reason) for each in state.declined],
+        closing_note=state.cancellation.reason if state.cancellation else state.closure.note if state.closure else "",
+        cursor=state.created.cursor,
+        position=state.sequence,
+        create_time=state.create_time,
+        update_time=state.update_time,
+    )
+    if state.pause and case.state == api.CASE_STATE_PAUSED:
+        case.pause.CopyFrom(api.Pause(dependency=state.pause.dependency, message=state.pause.message))
+    if conclusion := state.conclusion:
+        case.diagnosis.CopyFrom(conclusion.diagnosis)
+        if conclusion.diagnosis.accepted:
+            case.change_request.CopyFrom(_change_request(conclusion.diagnosis))
+        else:
+            case.review.CopyFrom(api.Review(reasons=conclusion.reasons, next_checks=conclusion.next_checks))
+    return case
+
+
+def as_turn(number: int, call: Call) -> api.Turn:
+    turn = api.Turn(
+        number=number,
+        role=call.asked.turn.role,
+        hypothesis_id=call.asked.turn.hypothesis_id,
+        attempt=call.asked.attempt,
+        closing=call.asked.turn.closing,
+        accepted=call.outcome is not None,
+        problems=call.refusal.problems if call.refusal else [],
+        model=call.answered.model,
+        usage=call.answered.usage,
+        time=call.time,
+    )
+    if call.outcome:
+        turn.confidence = call.outcome.step.brief.confidence
+        if call.outcome.step.HasField("next"):
+            turn.next.CopyFrom(call.outcome.step.next)
+    return turn
+
+
+def _usage_by_role(state: CaseState) -> dict[Role.ValueType, Usage]:
+    parts: defaultdict[Role.ValueType, list[Usage]] = defaultdict(list)
+    for call in state.calls:
+        parts[call.asked.turn.role].append(call.answered.usage)
+    for failed in state.failed_calls:
+        parts[failed.role].append(failed.usage)
+    return {role: total(parts[role]) for role in sorted(parts)}
+
+
+def _notices(state: CaseState) -> list[str]:
+    is_unpriced = any(not call.asked.held_back.HasField("cost_usd") for call in state.calls)
+    notices = [*(state.overview.warnings if state.overview else []), state.capped, UNPRICED if is_unpriced else ""]
+    return [notice for notice in notices if notice]
+
+
+def _change_request(diagnosis: Diagnosis) -> api.ChangeRequest:
+    return api.ChangeRequest(
+        title=diagnosis.change.title,
+        description=diagnosis.change.description,
+        component=next((suspect.component for suspect in diagnosis.suspects), ""),
+        root_cause=diagnosis.root_cause,
+        verification=diagnosis.change.verification,
+        evidence_refs=diagnosis.evidence_refs,
+        countercheck=diagnosis.countercheck,
+    )

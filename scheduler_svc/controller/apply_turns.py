@@ -1,0 +1,117 @@
+"""Books the events of a model's turn: the request, the answer and its judgement."""
+
+from dataclasses import replace
+
+from rootward.common.v1 import answer_pb2 as answer
+from rootward.common.v1.hypothesis_pb2 import ORIGIN_FRAMING, Claim, Origin
+from rootward.journal.v1 import event_pb2 as events
+from scheduler_svc.controller.protocols import CONSOLIDATING
+from scheduler_svc.controller.state import Call, CaseState, HypothesisState, Notes, Order
+
+# The other kinds take effect as they are booked.
+ORDERED_KINDS = (
+    answer.NEXT_KIND_QUERY,
+    answer.NEXT_KIND_TEST,
+    answer.NEXT_KIND_FINISH,
+    answer.NEXT_KIND_REJECT,
+    answer.NEXT_KIND_DIAGNOSE,
+)
+
+
+def newcomer(state: CaseState, claim: Claim, origin: Origin.ValueType) -> HypothesisState:
+    return HypothesisState(claim, origin, credit=state.policy.credit, max_turns=state.policy.max_turns)
+
+
+def model_asked(state: CaseState, asked: events.ModelAsked) -> CaseState:
+    state = replace(state, pending=asked, order=None)
+    if asked.turn.role == answer.ROLE_EARLY_REVIEW and asked.attempt == 1:
+        return replace(state, evidence_at_reviews=(*state.evidence_at_reviews, len(state.evidence)))
+    return replace(state, switch_target="") if asked.turn.hypothesis_id == state.switch_target else state
+
+
+def model_answered(state: CaseState, answered: events.ModelAnswered) -> CaseState:
+    if state.pending is None or state.pending_call:
+        raise ValueError("an answer has no request")
+    return replace(state, calls=(*state.calls, Call(state.pending, answered, state.update_time)))
+
+
+def answer_refused(state: CaseState, refusal: events.AnswerRefused) -> CaseState:
+    return replace(state, calls=(*state.calls[:-1], replace(_unjudged(state), refusal=refusal)))
+
+
+def answer_accepted(state: CaseState, accepted: events.AnswerAccepted) -> CaseState:
+    call, outcome = _unjudged(state), accepted.outcome
+    state = replace(state, pending=None, calls=(*state.calls[:-1], replace(call, outcome=outcome)))
+    match outcome.WhichOneof("kind"):
+        case "framing":
+            return _framed(state, outcome.framing)
+        case "step":
+            return _stepped(state, call.asked, outcome.step)
+        case "early_review":
+            return _reviewed(state, call.asked.turn.hypothesis_id, outcome.early_review)
+        case _:
+            return replace(state, diagnosis=outcome.diagnosis)
+
+
+def turn_failed(state: CaseState, failed: events.TurnFailed) -> CaseState:
+    state, turn = replace(state, pending=None), failed.turn
+    if not turn.hypothesis_id:
+        return replace(state, dead_end=failed.reason)
+    hypothesis = state.hypothesis(turn.hypothesis_id)
+    if turn.role == answer.ROLE_EARLY_REVIEW:
+        return state.with_hypotheses(replace(hypothesis, refusal=failed.reason))
+    if turn.closing:
+        return state.with_hypotheses(replace(hypothesis, had_closing=True))
+    return state.with_hypotheses(replace(hypothesis, failure=failed.reason))
+
+
+def _unjudged(state: CaseState) -> Call:
+    if (call := state.pending_call) is None or call.refusal is not None:
+        raise ValueError("a judgement has no answer")
+    return call
+
+
+def _framed(state: CaseState, framing: answer.Framing) -> CaseState:
+    claims = [
+        Claim(id=f"H{number}", statement=claim.statement, component=claim.component)
+        for number, claim in enumerate(framing.hypotheses, state.next_hypothesis_number)
+    ]
+    return replace(state, is_framed=True).with_hypotheses(*(newcomer(state, c, ORIGIN_FRAMING) for c in claims))
+
+
+def _stepped(state: CaseState, asked: events.ModelAsked, step: answer.Step) -> CaseState:
+    turn, hypothesis = asked.turn, state.hypothesis(asked.turn.hypothesis_id)
+    hypothesis = replace(
+        hypothesis,
+        credit=hypothesis.credit + step.credit_earned - step.credit_spent,
+        earned=hypothesis.earned + step.credit_earned,
+        turns=hypothesis.turns + (not turn.closing),
+        unread=tuple(evidence_id for evidence_id in hypothesis.unread if evidence_id not in asked.shown_evidence),
+        wants_checkpoint=step.next.kind == answer.NEXT_KIND_CHECKPOINT,
+        refusal="",
+        had_closing=turn.closing,
+    )
+    if step.HasField("brief"):
+        hypothesis = replace(hypothesis, brief=step.brief, noted=(), short_steps=0)
+    else:
+        noted = (*hypothesis.noted, Notes(state.sequence, tuple(step.notes))) if step.notes else hypothesis.noted
+        hypothesis = replace(hypothesis, noted=noted, short_steps=hypothesis.short_steps + 1)
+    if turn.role in CONSOLIDATING and not turn.closing:
+        hypothesis = replace(hypothesis, stale_briefs=0 if step.cites_new_evidence else hypothesis.stale_briefs + 1)
+    return replace(
+        state.with_hypotheses(hypothesis),
+        order=Order(hypothesis.id, step.next) if step.next.kind in ORDERED_KINDS else None,
+        proposal=step.proposal if step.HasField("proposal") else None,
+        switch_target=step.next.hypothesis_id or state.switch_target,
+    )
+
+
+def _reviewed(state: CaseState, asker_id: str, review: answer.EarlyReview) -> CaseState:
+    if not review.approve:
+        refusal = f"The reviewer refused: {review.reason}"
+        return state.with_hypotheses(replace(state.hypothesis(asker_id), refusal=refusal))
+    reason = f"An early review approved ending with {asker_id}: {review.reason}"
+    # A hypothesis that a person added during the review was not judged by it.
+    rivals = [replace(h, overruled=reason) for h in state.active if h.id != asker_id and h.turns]
+    finish = answer.Next(kind=answer.NEXT_KIND_FINISH, reason=reason)
+    return replace(state.with_hypotheses(*rivals), ended_early=True, order=Order(asker_id, finish))

@@ -1,0 +1,74 @@
+"""How results become numbered evidence (C4, B1), and how tests are settled (P6)."""
+
+import json
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from rootward.binding import text_hash
+from rootward.common.v1 import test_pb2 as test
+from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Provenance, Query
+from rootward.journal.v1.event_pb2 import Event, QueryOutcome, TestSettled
+from scheduler_svc.controller.state import CaseState
+
+OVERVIEW = "E1"
+
+
+class Shelf:
+    """The case's evidence, with what one step adds to it. `texts` are to be stored with that step."""
+
+    def __init__(self, state: CaseState) -> None:
+        self._incident = state.created.incident
+        self._evidence = list(state.evidence.values())
+        self.texts: list[str] = []
+
+    def add(self, text: str, query: Query, *, source: str, hypothesis_id: str = "", stable: bool = False) -> Evidence:
+        digest, has_window = text_hash(text), self._incident.HasField("start")
+        evidence = Evidence(
+            id=f"E{len(self._evidence) + 1}",
+            provenance=Provenance(
+                source=source,
+                tool=query.tool,
+                arguments=query.arguments,
+                start=self._incident.start if has_window else None,
+                end=self._incident.end if has_window else None,
+                hash=digest,
+            ),
+            size=len(text),
+            hypothesis_id=hypothesis_id,
+            stable=stable,
+            testimony=source == "testimony",
+            same_as=next((earlier.id for earlier in self._evidence if earlier.provenance.hash == digest), ""),
+        )
+        self._evidence.append(evidence)
+        self.texts.append(text)
+        return evidence
+
+    def answer_to(self, query: Query, text: str | None = None) -> Evidence | None:
+        """Return the evidence that already answers this query: for good, or with this very text."""
+        digest = None if text is None else text_hash(text)
+        for evidence in self._evidence:
+            origin = evidence.provenance
+            is_same_query = (origin.tool, origin.arguments) == (query.tool, query.arguments)
+            if is_same_query and (evidence.stable or origin.hash == digest):
+                return evidence
+        return None
+
+
+def as_query(order: test.TestOrder) -> Query:
+    arguments = {"name": order.test.name, "revision": order.test.revision or None}
+    return Query(tool="test", arguments=json.dumps(arguments, ensure_ascii=False, separators=(",", ":")))
+
+
+def failed_test(order: test.TestOrder, how: test.TestState.ValueType, error: str, digest: str = "") -> Event:
+    failure = FailedQuery(hypothesis_id=order.hypothesis_id, query=as_query(order), error=error)
+    return Event(
+        test_settled=TestSettled(
+            test_id=order.id, state=how, outcome=QueryOutcome(failure=failure), result_digest=digest
+        )
+    )
+
+
+def overdue_tests(state: CaseState, now: Timestamp) -> list[Event]:
+    error = f"No result came within {state.policy.test_timeout_seconds} seconds."
+    overdue = [order for order in state.open_tests if order.deadline.ToNanoseconds() <= now.ToNanoseconds()]
+    return [failed_test(order, test.TEST_STATE_TIMED_OUT, error) for order in overdue]

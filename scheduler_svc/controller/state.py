@@ -1,0 +1,190 @@
+"""What a case's events add up to. Nothing here is changed in place, the proto messages included."""
+
+from dataclasses import dataclass, field, replace
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
+from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery
+from rootward.common.v1.hypothesis_pb2 import (
+    CONFIDENCE_UNASSESSED,
+    DISPOSITION_UNSPECIFIED,
+    Account,
+    Brief,
+    Claim,
+    Disposition,
+    Hypothesis,
+    Note,
+    Origin,
+)
+from rootward.common.v1.policy_pb2 import Policy
+from rootward.common.v1.test_pb2 import TEST_STATE_OPEN, TestOrder
+from rootward.journal.v1 import event_pb2 as events
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The notes of one short step."""
+
+    sequence: int
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Results:
+    """What one turn's queries, or one test, brought a hypothesis."""
+
+    sequence: int
+    outcomes: tuple[events.QueryOutcome, ...]
+
+
+@dataclass(frozen=True)
+class HypothesisState:
+    claim: Claim
+    origin: Origin.ValueType
+    credit: int
+    max_turns: int
+    earned: int = 0
+    turns: int = 0
+    brief: Brief = field(default_factory=lambda: Brief(confidence=CONFIDENCE_UNASSESSED))
+    disposition: Disposition.ValueType = DISPOSITION_UNSPECIFIED
+    disposition_reason: str = ""
+
+    noted: tuple[Notes, ...] = ()
+    results: tuple[Results, ...] = ()
+    unread: tuple[str, ...] = ()
+    seen: frozenset[str] = frozenset()  # Fingerprints of the results that it has had.
+
+    wants_checkpoint: bool = False
+    short_steps: int = 0  # Since its brief was last written.
+    stale_briefs: int = 0  # Consolidations running that cited nothing new.
+    idle_turns: int = 0  # Turns running whose queries brought nothing new.
+    refusal: str = ""  # Why its request to end early was refused.
+    failure: str = ""  # Why its last turn gave no valid answer.
+    overruled: str = ""  # Why an early review closed it.
+    had_closing: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.claim.id
+
+    @property
+    def number(self) -> int:
+        return int(self.id[1:])
+
+    @property
+    def is_active(self) -> bool:
+        return self.disposition == DISPOSITION_UNSPECIFIED
+
+    @property
+    def notes(self) -> list[Note]:
+        return [note for step in self.noted for note in step.notes]
+
+    @property
+    def has_leftovers(self) -> bool:
+        return bool(self.noted or self.unread)
+
+    def as_message(self) -> Hypothesis:
+        return Hypothesis(
+            id=self.id,
+            statement=self.claim.statement,
+            component=self.claim.component,
+            origin=self.origin,
+            disposition=self.disposition,
+            disposition_reason=self.disposition_reason,
+            brief=self.brief,
+            account=Account(credit=self.credit, earned=self.earned, turns=self.turns, max_turns=self.max_turns),
+            notes=self.notes,
+            unread_evidence=self.unread,
+        )
+
+
+@dataclass(frozen=True)
+class Call:
+    """A model call that was answered. It is judged once it has an outcome or a refusal."""
+
+    asked: events.ModelAsked
+    answered: events.ModelAnswered
+    time: Timestamp
+    outcome: Outcome | None = None
+    refusal: events.AnswerRefused | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """An accepted `next` that has yet to be carried out."""
+
+    hypothesis_id: str
+    next: Next
+
+
+@dataclass(frozen=True)
+class CaseState:
+    created: events.CaseCreated
+    policy: Policy
+    create_time: Timestamp
+    update_time: Timestamp
+    sequence: int = 1
+    requests: dict[str, str] = field(default_factory=dict)  # Callers' request IDs, with their digests.
+
+    overview: events.OverviewTaken | None = None
+    is_framed: bool = False
+    hypotheses: tuple[HypothesisState, ...] = ()  # Lowest number first.
+    declined: tuple[events.ProposalDeclined, ...] = ()
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    stored_at: dict[str, int] = field(default_factory=dict)  # The sequence at which each evidence was stored.
+    failed_queries: tuple[FailedQuery, ...] = ()
+    tests: dict[str, TestOrder] = field(default_factory=dict)
+    result_digests: dict[str, str] = field(default_factory=dict)
+    calls: tuple[Call, ...] = ()
+    failed_calls: tuple[events.CallFailed, ...] = ()
+    calls_before_reopening: int = 0
+
+    pending: events.ModelAsked | None = None  # The request of the turn that has begun.
+    order: Order | None = None
+    proposal: Claim | None = None
+    switch_target: str = ""
+    evidence_at_reviews: tuple[int, ...] = ()  # How much evidence there was at each early review.
+    ended_early: bool = False
+    capped: str = ""  # Which cap was reached.
+    dead_end: str = ""  # Why there can be no diagnosis.
+    diagnosis: Diagnosis | None = None
+    earlier_diagnoses: tuple[Diagnosis, ...] = ()
+
+    pause: events.CasePaused | None = None
+    conclusion: events.CaseConcluded | None = None
+    cancellation: events.CaseCancelled | None = None
+    closure: events.CaseClosed | None = None
+
+    @property
+    def id(self) -> str:
+        return self.created.case_id
+
+    @property
+    def active(self) -> list[HypothesisState]:
+        return [hypothesis for hypothesis in self.hypotheses if hypothesis.is_active]
+
+    @property
+    def open_tests(self) -> list[TestOrder]:
+        return [order for order in self.tests.values() if order.state == TEST_STATE_OPEN]
+
+    @property
+    def pending_call(self) -> Call | None:
+        """The answer to the pending request, once there is one."""
+        if self.pending and self.calls and self.calls[-1].asked.request_id == self.pending.request_id:
+            return self.calls[-1]
+        return None
+
+    @property
+    def next_hypothesis_number(self) -> int:
+        return max((hypothesis.number for hypothesis in self.hypotheses), default=0) + 1
+
+    def hypothesis(self, hypothesis_id: str) -> HypothesisState:
+        return {hypothesis.id: hypothesis for hypothesis in self.hypotheses}[hypothesis_id]
+
+    def is_waiting(self, hypothesis: HypothesisState) -> bool:
+        return any(order.hypothesis_id == hypothesis.id for order in self.open_tests)
+
+    def with_hypotheses(self, *changed: HypothesisState) -> "CaseState":
+        by_number = {hypothesis.number: hypothesis for hypothesis in (*self.hypotheses, *changed)}
+        return replace(self, hypotheses=tuple(by_number[number] for number in sorted(by_number)))

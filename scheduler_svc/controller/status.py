@@ -1,0 +1,33 @@
+"""Which state a case is in. It follows from the events, and is never stored in them."""
+
+from rootward.investigation.v1 import case_pb2 as case
+from scheduler_svc.controller.state import CaseState
+
+Status = case.CaseState.ValueType
+
+INVESTIGATING = (case.CASE_STATE_FRAMING, case.CASE_STATE_INVESTIGATING, case.CASE_STATE_WAITING)
+RUNNING = (*INVESTIGATING, case.CASE_STATE_BUILDING_DIAGNOSIS)
+UNFINISHED = (*RUNNING, case.CASE_STATE_PAUSED)
+OUTCOMES = (case.CASE_STATE_CHANGE_REQUESTED, case.CASE_STATE_NEEDS_REVIEW)
+
+
+def status(state: CaseState) -> Status:
+    if state.cancellation is not None:
+        return case.CASE_STATE_CANCELLED
+    if state.closure is not None:
+        return case.CASE_STATE_CLOSED
+    if state.conclusion is not None:
+        accepted = state.conclusion.diagnosis.accepted
+        return case.CASE_STATE_CHANGE_REQUESTED if accepted else case.CASE_STATE_NEEDS_REVIEW
+    return case.CASE_STATE_PAUSED if state.pause is not None else phase(state)
+
+
+def phase(state: CaseState) -> Status:
+    """Return how far an unfinished case has come, paused or not."""
+    if state.overview is None or not state.is_framed:
+        return case.CASE_STATE_FRAMING
+    if not state.active:
+        return case.CASE_STATE_BUILDING_DIAGNOSIS
+    if all(state.is_waiting(hypothesis) for hypothesis in state.active):
+        return case.CASE_STATE_WAITING
+    return case.CASE_STATE_INVESTIGATING

@@ -1,0 +1,86 @@
+"""Gathers evidence: the overview (C1) and a turn's queries (C4)."""
+
+import asyncio
+import json
+import re
+
+from rootward.common.v1.evidence_pb2 import FailedQuery, Incident, Query
+from rootward.evidence.v1.evidence_pb2 import RunQueryResponse
+from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, QueryOutcome, Rereading
+from scheduler_svc.controller.results import Shelf
+from scheduler_svc.controller.state import CaseState, Order
+from scheduler_svc.driver.peers import Peers
+from scheduler_svc.journal.cases import Entry
+from scheduler_svc.journal.store import Store
+from scheduler_svc.prompts.catalogue import READ, read_tool
+
+# How much is shown ahead of the text that `read` was asked to find.
+LEAD_IN_CHARACTERS = 200
+
+
+async def take_overview(peers: Peers, state: CaseState) -> Entry:
+    response = await peers.overview(state.created.incident, state.created.sources)
+    shelf, result = Shelf(state), response.overview
+    taken = OverviewTaken(
+        evidence=shelf.add(result.text, Query(tool="overview", arguments="{}"), source=result.source, stable=True),
+        tools=[*response.tools, read_tool()],
+        reports=response.reports,
+        warnings=response.warnings,
+        revisions=response.revisions,
+    )
+    return Entry([Event(overview_taken=taken)], shelf.texts)
+
+
+async def run_queries(peers: Peers, store: Store, state: CaseState, order: Order) -> Entry:
+    """Run the queries side by side, and number their results in the order asked."""
+    shelf, queries, incident = Shelf(state), order.next.queries, _pinned(state)
+    to_run = {(q.tool, q.arguments): q for q in queries if q.tool != READ and not shelf.answer_to(q)}
+    answers = await asyncio.gather(*(peers.run_query(incident, state.created.sources, q) for q in to_run.values()))
+    responses = dict(zip(to_run, answers, strict=True))
+    run = QueriesRun(hypothesis_id=order.hypothesis_id)
+    for query in queries:
+        if query.tool == READ:
+            outcome = await asyncio.to_thread(_reread, store, state, query)
+        else:
+            outcome = _shelved(shelf, order, query, responses.get((query.tool, query.arguments)))
+        if isinstance(outcome, str):
+            outcome = QueryOutcome(failure=FailedQuery(hypothesis_id=order.hypothesis_id, query=query, error=outcome))
+        run.outcomes.append(outcome)
+    return Entry([Event(queries_run=run)], shelf.texts)
+
+
+def _shelved(shelf: Shelf, order: Order, query: Query, response: RunQueryResponse | None) -> QueryOutcome | str:
+    if response is not None and not response.HasField("result"):
+        return response.error
+    result = (response or RunQueryResponse()).result
+    if earlier := shelf.answer_to(query, result.text):
+        return QueryOutcome(rereading=Rereading(evidence_id=earlier.id, repeated=True))
+    evidence = shelf.add(
+        result.text, query, source=result.source, hypothesis_id=order.hypothesis_id, stable=result.stable
+    )
+    return QueryOutcome(evidence=evidence)
+
+
+def _reread(store: Store, state: CaseState, query: Query) -> QueryOutcome | str:
+    arguments = json.loads(query.arguments)
+    evidence, offset = state.evidence.get(arguments["id"]), int(arguments.get("offset") or 0)
+    if evidence is None:
+        return f"There is no evidence {arguments['id']!r}; the latest is E{len(state.evidence)}."
+    if offset and offset >= evidence.size:
+        return f"{evidence.id} has only {evidence.size} characters."
+    if wanted := arguments.get("find"):
+        text = store.text(state.id, evidence.provenance.hash)
+        if not (match := re.compile(re.escape(wanted), re.IGNORECASE).search(text, offset)):
+            return f"{evidence.id} does not hold that text from character {offset} on."
+        offset = max(offset, match.start() - LEAD_IN_CHARACTERS)
+    return QueryOutcome(rereading=Rereading(evidence_id=evidence.id, offset=offset))
+
+
+def _pinned(state: CaseState) -> Incident:
+    """Return the incident with its revisions as the overview resolved them, in case a branch has moved since."""
+    incident = Incident()
+    incident.CopyFrom(state.created.incident)
+    if state.overview and (revisions := state.overview.revisions):
+        incident.revision = revisions[-1]
+        incident.good_revision = incident.good_revision and revisions[0]
+    return incident

@@ -1,0 +1,160 @@
+"""A model's turn: store the request, make the call, have the answer judged."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rootward.binding import request_hash, text_hash
+from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS
+from rootward.common.v1.evidence_pb2 import Evidence
+from rootward.common.v1.usage_pb2 import Spend
+from rootward.consolidator.v1.consolidator_pb2 import JudgeAnswerRequest
+from rootward.errors import ModelError
+from rootward.gateway.v1.gateway_pb2 import ENDING_TRUNCATED, CompleteRequest, Message, Partition, ResponseSchema
+from rootward.journal.v1 import event_pb2 as events
+from rootward.journal.v1.event_pb2 import Event, ModelAsked, StoredMessage, Turn
+from rootward.words import ROLE
+from scheduler_svc.controller import caps
+from scheduler_svc.controller.protocols import PROTOCOLS
+from scheduler_svc.controller.state import Call, CaseState
+from scheduler_svc.driver.peers import Peers
+from scheduler_svc.journal.cases import Entry
+from scheduler_svc.journal.store import Store
+from scheduler_svc.prompts.rendering import render, render_repair
+
+CACHED_PAGES = 2048
+
+
+class Turns:
+    def __init__(self, peers: Peers, store: Store) -> None:
+        self._peers = peers
+        self._store = store
+        self._page = lru_cache(CACHED_PAGES)(self._read_page)
+
+    async def begin(self, state: CaseState, turn: Turn) -> Entry:
+        role, schema = ROLE.word(turn.role), await self._peers.schema(turn.role)
+        request = CompleteRequest(
+            profile=state.policy.profiles[role],
+            messages=await self._render(state, turn),
+            partition=Partition(scope=state.id, purpose=f"protocol-{state.policy.lean_protocol}/{role}"),
+            response_schema=ResponseSchema(name=role, schema=schema.schema),
+        )
+        basis = ModelAsked(
+            turn=turn,
+            attempt=1,
+            schema_version=schema.schema_version,
+            tools=[tool.name for tool in state.overview.tools] if state.overview else [],
+            shown_evidence=state.hypothesis(turn.hypothesis_id).unread if turn.hypothesis_id else [],
+        )
+        return await self._stored(state, basis, request)
+
+    async def repair(self, state: CaseState, call: Call, problems: Sequence[str]) -> Entry:
+        request, asked = await self._restored(state, call.asked), call.asked
+        request.messages.extend(render_repair(await self._answer_of(state, call), problems))
+        basis = ModelAsked(
+            turn=asked.turn,
+            attempt=asked.attempt + 1,
+            schema_version=asked.schema_version,
+            tools=asked.tools,
+            shown_evidence=asked.shown_evidence,
+        )
+        return await self._stored(state, basis, request)
+
+    async def call(self, state: CaseState, asked: ModelAsked, limit: Spend) -> Entry:
+        request = await self._restored(state, asked)
+        request.limit.CopyFrom(limit)
+        response = await self._peers.complete(request)
+        answered = events.ModelAnswered(
+            request_hash=response.request_hash,
+            answer_hash=text_hash(response.text),
+            model=response.model,
+            usage=response.usage,
+            charged=response.charged,
+            truncated=response.ending == ENDING_TRUNCATED,
+        )
+        return Entry([Event(model_answered=answered)], [response.text])
+
+    async def judge(self, state: CaseState, call: Call) -> Entry:
+        asked, overview = call.asked, state.overview or events.OverviewTaken()
+        judgement = await self._peers.judge(
+            JudgeAnswerRequest(
+                role=asked.turn.role,
+                schema_version=asked.schema_version,
+                answer=await self._answer_of(state, call),
+                request_hash=asked.request_hash,
+                answered_hash=call.answered.request_hash,
+                policy=state.policy,
+                hypotheses=[hypothesis.as_message() for hypothesis in state.hypotheses],
+                hypothesis_id=asked.turn.hypothesis_id,
+                evidence=state.evidence.values(),
+                tools=[tool for tool in overview.tools if tool.name in asked.tools],
+                revisions=overview.revisions,
+                closing=asked.turn.closing,
+                turn=len(state.calls),
+                truncated=call.answered.truncated,
+            )
+        )
+        if judgement.HasField("outcome"):
+            return Entry([Event(answer_accepted=events.AnswerAccepted(outcome=judgement.outcome))])
+        refusal = events.AnswerRefused(problems=judgement.refusal.problems, prose=judgement.refusal.prose)
+        return Entry([Event(answer_refused=refusal)])
+
+    async def _stored(self, state: CaseState, basis: ModelAsked, request: CompleteRequest) -> Entry:
+        schema = request.response_schema
+        asked = ModelAsked(
+            request_id=f"{state.id}/{state.sequence + 1}/{basis.attempt}",
+            request_hash=request_hash(request),
+            profile=request.profile,
+            purpose=request.partition.purpose,
+            messages=[
+                StoredMessage(role=m.role, content_hash=text_hash(m.content), cache_breakpoint=m.cache_breakpoint)
+                for m in request.messages
+            ],
+            schema_name=schema.name,
+            schema_hash=text_hash(schema.schema),
+            held_back=await self._held_back(state, basis.turn, request),
+        )
+        asked.MergeFrom(basis)
+        return Entry([Event(model_asked=asked)], [schema.schema, *(message.content for message in request.messages)])
+
+    async def _restored(self, state: CaseState, asked: ModelAsked) -> CompleteRequest:
+        hashes = [asked.schema_hash, *(message.content_hash for message in asked.messages)]
+        texts = await asyncio.to_thread(self._store.texts, state.id, hashes)
+        return CompleteRequest(
+            request_id=asked.request_id,
+            profile=asked.profile,
+            messages=[
+                Message(role=m.role, content=texts[m.content_hash], cache_breakpoint=m.cache_breakpoint)
+                for m in asked.messages
+            ],
+            partition=Partition(scope=state.id, purpose=asked.purpose),
+            response_schema=ResponseSchema(name=asked.schema_name, schema=texts[asked.schema_hash]),
+        )
+
+    async def _held_back(self, state: CaseState, turn: Turn, request: CompleteRequest) -> Spend:
+        """Price what must still follow this turn. The diagnosis can grow by no more than this turn is shown."""
+        profiles, closing_role = state.policy.profiles, PROTOCOLS[state.policy.lean_protocol].brief_writing
+        needed = (request.profile, profiles[ROLE.word(closing_role)], profiles["diagnosis"])
+        diagnosis = await self._render(state, Turn(role=ROLE_DIAGNOSIS))
+        size = request.ByteSize() + sum(message.ByteSize() for message in diagnosis)
+        quotes = {profile: await self._peers.worst_case(profile, size) for profile in set(needed)}
+        priced = all(quote.HasField("cost_usd") for quote in quotes.values())
+        if state.created.needs_price and not priced:
+            raise ModelError(
+                "The policy sets max_cost_usd, but the model has no known price. Resume with one that has.",
+                dependency="gateway",
+            )
+        _, closing, final = (caps.Amount.of(quotes[profile]) for profile in needed)
+        return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
+
+    async def _render(self, state: CaseState, turn: Turn) -> list[Message]:
+        def read(evidence: Evidence, offset: int, length: int) -> str:
+            return self._page(state.id, evidence.provenance.hash, offset, length)
+
+        return await asyncio.to_thread(render, state, turn, read)
+
+    def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
+        return self._store.text(case_id, digest)[offset : offset + length]
+
+    async def _answer_of(self, state: CaseState, call: Call) -> str:
+        return await asyncio.to_thread(self._store.text, state.id, call.answered.answer_hash)

@@ -1,0 +1,1 @@
+"""The append-only record of every case, and the packages that carry one elsewhere."""

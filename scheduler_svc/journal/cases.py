@@ -1,0 +1,86 @@
+"""The journal as the event loop uses it: cached states, commits, and word of each commit."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from rootward.journal.v1.event_pb2 import Event
+from scheduler_svc.controller.state import CaseState
+from scheduler_svc.journal.store import ConflictError, Store
+
+CACHED_STATES = 256
+# Another process may write to the same database, and gives no word of it.
+POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Events that are committed together, with the texts that they name."""
+
+    events: Sequence[Event] = ()
+    texts: Sequence[str] = ()
+
+
+def now() -> Timestamp:
+    time = Timestamp()
+    time.GetCurrentTime()
+    return time
+
+
+class Journal:
+    def __init__(self, store: Store, on_commit: Callable[[CaseState, Sequence[Event]], None]) -> None:
+        self.store = store
+        self._on_commit = on_commit
+        self._states: OrderedDict[str, CaseState] = OrderedDict()
+        self._signals: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    async def create(self, first: Event) -> CaseState:
+        _stamp([first], after=0)
+        return self._remembered(await asyncio.to_thread(self.store.create, first))
+
+    async def load(self, case_id: str) -> CaseState:
+        return self._remembered(await asyncio.to_thread(self.store.load, case_id, self._states.get(case_id)))
+
+    async def commit(self, state: CaseState, entry: Entry) -> CaseState:
+        """Append to `state`, or raise ConflictError if the case has moved on."""
+        if not entry.events:
+            return state
+        _stamp(entry.events, after=state.sequence)
+        state = self._remembered(await asyncio.to_thread(self.store.append, state, entry.events, entry.texts))
+        self._on_commit(state, entry.events)
+        if signal := self._signals.pop(state.id, None):
+            signal.set()
+        return state
+
+    async def update(self, case_id: str, change: Callable[[CaseState], Entry]) -> CaseState:
+        """Commit what `change` makes of the latest state, however often others get there first."""
+        while True:
+            state = await self.load(case_id)
+            with suppress(ConflictError):
+                return await self.commit(state, change(state))
+
+    async def wait_for_change(self, case_id: str, sequence: int) -> None:
+        """Return when the case may have moved past `sequence`."""
+        if (known := self._states.get(case_id)) and known.sequence > sequence:
+            return
+        signal = self._signals.setdefault(case_id, asyncio.Event())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(signal.wait(), POLL_SECONDS)
+
+    def _remembered(self, state: CaseState) -> CaseState:
+        known = self._states.pop(state.id, state)
+        self._states[state.id] = max(state, known, key=lambda candidate: candidate.sequence)
+        if len(self._states) > CACHED_STATES:
+            self._states.popitem(last=False)
+        return state
+
+
+def _stamp(events: Sequence[Event], after: int) -> None:
+    for sequence, event in enumerate(events, after + 1):
+        event.sequence = sequence
+        event.time.CopyFrom(now())

@@ -1,0 +1,51 @@
+"""The tools on offer, and their description for a model."""
+
+import json
+from typing import Any
+
+from rootward import datablocks
+from rootward.common.v1.evidence_pb2 import Tool
+from scheduler_svc.controller.state import CaseState
+from scheduler_svc.prompts.wording import remark
+
+# The scheduler stores the evidence, so it answers this tool itself.
+READ = "read"
+READ_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "id": {"type": "string"},
+        "offset": {"type": ["integer", "null"], "minimum": 0},
+        "find": {"type": ["string", "null"]},
+    },
+    "required": ["id"],
+    "additionalProperties": False,
+}
+
+
+def read_tool() -> Tool:
+    return Tool(name=READ, description=remark("read_tool"), arguments_schema=json.dumps(READ_SCHEMA))
+
+
+def tools_block(state: CaseState, *, with_tests: bool) -> str:
+    tools = state.overview.tools if state.overview else []
+    data: dict[str, object] = {"tools": [tool.name for tool in tools]}
+    if with_tests and state.policy.tests:
+        data["tests"] = dict(sorted(state.policy.tests.items()))
+    lines = [f"{tool.name}({_signature(json.loads(tool.arguments_schema))}): {tool.description}" for tool in tools]
+    return datablocks.render("tools", data, "\n".join(lines))
+
+
+def _signature(schema: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name}{'' if name in schema.get('required', ()) else '?'}: {_type_of(argument)}"
+        + (f" ({argument['description']})" if "description" in argument else "")
+        for name, argument in schema.get("properties", {}).items()
+    )
+
+
+def _type_of(schema: dict[str, Any]) -> str:
+    if "enum" in schema:
+        return "|".join(json.dumps(value) for value in schema["enum"])
+    declared = schema.get("type", "any")
+    options = [_type_of(option) for option in schema.get("anyOf", ())] or declared
+    return options if isinstance(options, str) else "|".join(option for option in options if option != "null")
