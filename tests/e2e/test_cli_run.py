@@ -1,0 +1,83 @@
+"""`rootward run` and `resume`, with the services embedded."""
+
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.conftest import PROJECT
+from tests.support.chat_server import ChatServer, nine_calls
+from tests.support.command import INCIDENT, Shell, write_case
+from tests.support.folders import write_files
+
+
+@pytest.fixture
+def shell(tmp_path):
+    write_case(tmp_path / "case")
+    return Shell(tmp_path)
+
+
+def printed_command(stderr):
+    return stderr.splitlines()[-1].split()[1:]
+
+
+def test_the_demo_ends_in_a_change_request(shell):
+    result = shell.run("run", PROJECT / "examples/shop/incident")
+    assert result.stdout.startswith("CHANGE REQUESTED: the cause is in ")
+    assert "rules and statistics, not a language model" in result.stdout
+    assert "H1" in result.stderr
+
+
+def test_starting_up_loads_no_service_and_no_heavy_library():
+    code = "import sys, rootward_cli.main; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"duckdb", "sqlalchemy", "openai", "pydantic", "scheduler_svc", "llm_gateway_svc"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("files", "words", "complaint"),
+    [
+        ({}, ["nowhere"], "nowhere does not exist"),
+        ({"bare/metrics.csv": "time,cpu"}, ["bare"], "bare has no incident.toml"),
+        ({"case/incident.toml": "title = Slow"}, ["case"], "incident.toml is not valid TOML"),
+        ({"policy.toml": "credits = 3"}, ["case", "--policy", "policy.toml"], "unknown key 'credits'"),
+        ({"policy.toml": "lean_protocol = 7"}, ["case", "--policy", "policy.toml"], "lean_protocol"),
+        ({"empty/incident.toml": INCIDENT}, ["empty"], "no "),
+        ({"case/incident.toml": INCIDENT.replace("2024", "2025")}, ["case"], "2024-03-05"),
+        ({}, ["case", "--model", "nonsense"], "nonsense"),
+    ],
+)
+def test_bad_input_gets_one_message_that_names_the_cause(shell, files, words, complaint):
+    write_files(shell.folder, files)
+    assert complaint in shell.refusal("run", *words)
+
+
+def test_an_unreachable_model_pauses_the_case_and_the_printed_command_resumes_it(shell):
+    model = ChatServer(nine_calls())
+    paused = shell.run("run", "case", *model.flags, status=3)
+    assert paused.stdout == "" and "PAUSED" in paused.stderr
+    with model.listening():
+        case = shell.json(*printed_command(paused.stderr))
+    assert case["state"] == "CASE_STATE_CHANGE_REQUESTED"
+    assert [turn["role"].removeprefix("ROLE_").lower() for turn in case["turns"]] == model.answered
+
+
+def test_ctrl_c_leaves_the_case_resumable_and_no_answer_is_bought_twice(shell):
+    script = nine_calls()
+    script.insert(4, threading.Event())
+    with ChatServer(script).listening() as model:
+        with shell.started("run", "case", "--data-dir", "kept", *model.flags) as process:
+            assert model.holding.wait(60)
+            process.send_signal(signal.SIGINT)
+            stdout, stderr = process.communicate(timeout=60)
+        assert (process.returncode, stdout) == (130, "")
+        assert "Traceback" not in stderr
+        case = shell.json(*printed_command(stderr))
+    assert (case["state"], len(case["turns"]), len(model.answered)) == ("CASE_STATE_CHANGE_REQUESTED", 9, 9)
+
+
+def test_reading_creates_no_data_folder(shell):
+    assert shell.json("list") == {"cases": []}
+    assert not (shell.folder / ".rootward").exists()
