@@ -3,9 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -82,20 +84,168 @@ class Sources(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FOLDER_FIELD_NUMBER: _builtins.int
+    UPLOAD_ID_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     folder: _builtins.str
     """A folder of telemetry files inside the evidence service's roots."""
+    upload_id: _builtins.str
+    """Files that were uploaded to the evidence service. Give this or a folder, not both."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileHint]:
+        """How to read files that inference gets wrong. For each file, the first hint that matches applies."""
+
     def __init__(
         self,
         *,
         folder: _builtins.str = ...,
+        upload_id: _builtins.str = ...,
+        files: _abc.Iterable[Global___FileHint] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "folder", b"folder", "upload_id", b"upload_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sources: _TypeAlias = Sources  # noqa: Y015
+
+@_typing.final
+class FileHint(_message.Message):
+    """How to read some files: one `[[files]]` table of incident.toml. What it leaves empty is still inferred."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    TIME_FORMAT_FIELD_NUMBER: _builtins.int
+    DURATION_UNIT_FIELD_NUMBER: _builtins.int
+    DECIMAL_MARK_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    match: _builtins.str
+    """A file's path within the folder, or a pattern such as "legacy/*.csv", in any letter case. Required."""
+    kind: _builtins.str
+    """"metrics", "logs", "spans", "document", "runbook" (guidance, never evidence) or "ignore"."""
+    component: _builtins.str
+    """The component that every row belongs to."""
+    timezone: _builtins.str
+    """The zone of these files' times, if it is not the incident's."""
+    time_format: _builtins.str
+    """How times are written, in strptime's notation, such as "%d.%m.%Y %H:%M"."""
+    duration_unit: _builtins.str
+    """The unit of span durations: "ns", "us", "ms" or "s"."""
+    decimal_mark: _builtins.str
+    """The decimal mark: "." or ","."""
+    @_builtins.property
+    def columns(self) -> Global___ColumnNames:
+        """What the columns are for."""
+
+    def __init__(
+        self,
+        *,
+        match: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        component: _builtins.str = ...,
+        timezone: _builtins.str = ...,
+        time_format: _builtins.str = ...,
+        duration_unit: _builtins.str = ...,
+        decimal_mark: _builtins.str = ...,
+        columns: Global___ColumnNames | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "component", b"component", "decimal_mark", b"decimal_mark", "duration_unit", b"duration_unit", "kind", b"kind", "match", b"match", "time_format", b"time_format", "timezone", b"timezone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileHint: _TypeAlias = FileHint  # noqa: Y015
+
+@_typing.final
+class ColumnNames(_message.Message):
+    """The heading, as the file spells it, of the column that holds each thing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    DURATION_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    INSTANCE_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    SPAN_ID_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
+    CALLEE_FIELD_NUMBER: _builtins.int
+    time: _builtins.str
+    """When a row happened, or a span started."""
+    end: _builtins.str
+    """When a span ended."""
+    duration: _builtins.str
+    """How long a span took."""
+    component: _builtins.str
+    """The service or other component."""
+    instance: _builtins.str
+    """The pod or replica."""
+    host: _builtins.str
+    """The machine."""
+    metric: _builtins.str
+    """A metric's name."""
+    value: _builtins.str
+    """A metric's value."""
+    message: _builtins.str
+    """A log line's text."""
+    level: _builtins.str
+    """A log line's level."""
+    trace_id: _builtins.str
+    """The trace's ID."""
+    span_id: _builtins.str
+    """The span's ID."""
+    parent_id: _builtins.str
+    """The ID of the span's parent."""
+    operation: _builtins.str
+    """What the span did."""
+    status: _builtins.str
+    """A span's status code or word."""
+    caller: _builtins.str
+    """The component that calls."""
+    callee: _builtins.str
+    """The component that is called."""
+    def __init__(
+        self,
+        *,
+        time: _builtins.str = ...,
+        end: _builtins.str = ...,
+        duration: _builtins.str = ...,
+        component: _builtins.str = ...,
+        instance: _builtins.str = ...,
+        host: _builtins.str = ...,
+        metric: _builtins.str = ...,
+        value: _builtins.str = ...,
+        message: _builtins.str = ...,
+        level: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+        span_id: _builtins.str = ...,
+        parent_id: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        status: _builtins.str = ...,
+        caller: _builtins.str = ...,
+        callee: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "caller", b"caller", "component", b"component", "duration", b"duration", "end", b"end", "host", b"host", "instance", b"instance", "level", b"level", "message", b"message", "metric", b"metric", "operation", b"operation", "parent_id", b"parent_id", "span_id", b"span_id", "status", b"status", "time", b"time", "trace_id", b"trace_id", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ColumnNames: _TypeAlias = ColumnNames  # noqa: Y015
 
 @_typing.final
 class SourceReport(_message.Message):
