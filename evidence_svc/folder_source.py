@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 
@@ -33,6 +34,10 @@ class FolderSource:
     def overview(self) -> str:
         return f"{self.subject.memo(overview).rstrip()}\n{inspection.summary(self.inspect())}"
 
+    def guidance(self) -> str:
+        """The folder's runbooks. They are in no table, so no tool can return them as evidence."""
+        return ""
+
     def tools(self) -> list[Tool[Telemetry]]:
         return [*self.subject.memo(tools_for), sql_tool(self.subject)]
 
@@ -48,11 +53,15 @@ class FolderConnector:
         return bool(sources.folder) and not only_code
 
     def open(self, incident: Incident, sources: Sources) -> FolderSource:
+        return self.open_folder(self.roots.admit(sources.folder, "sources.folder"), incident, sources)
+
+    def open_folder(self, folder: Path, incident: Incident, sources: Sources) -> FolderSource:
+        """The caller vouches for the folder, which need not lie in the roots."""
         window = _window(incident)
-        listing = list_folder(self.roots.admit(sources.folder, "sources.folder"))
+        listing = list_folder(folder)
         if not listing.files and not listing.skipped:
             raise UnusableEvidenceError(
-                f"The folder {sources.folder} is empty: it has no telemetry files. "
+                f"The folder {sources.folder or sources.upload_id} is empty: it has no telemetry files. "
                 "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
             )
         try:
