@@ -54,6 +54,9 @@ class Attribution:
             # With no calls known, any faster component may be a dependency. That is a guess, so make no allowance.
             faster = self._signs_of(self.speeds.faster_than(sign.component))
             likely = [cause for cause in faster if sign.kind is not Kind.LATENCY or cause.size >= sign.size]
+            if not self.places.calls:
+                untimed = self._signs_of(sorted(self.shown.keys() - self.speeds.timed - set(self.places.hosts)))
+                likely += [cause for cause in untimed if cause.kind in RESOURCES and cause.strength >= STRONG]
             return [cause for cause in likely if _passes_upwards(cause, sign)]
         callees = self.places.downstream(sign.component, self.fast if sign.kind is Kind.LATENCY else ())
         # Of two components that call each other, only the one with the stronger sign can excuse the other.

@@ -68,7 +68,8 @@ def timings(telemetry: Telemetry) -> list[Timing]:
             UNION ALL SELECT 'callee', component, callee, place, covered FROM timed WHERE call),
         slices AS (
             SELECT part, component, target, count(*) AS spans, min(place) AS place, median(ms) AS ms
-            FROM parts WHERE place <= 1 GROUP BY part, component, target, floor(place * {SLICES_PER_WINDOW}))
+            FROM parts WHERE place <= 1 AND ms IS NOT NULL
+            GROUP BY part, component, target, floor(place * {SLICES_PER_WINDOW}))
         SELECT part, component, target, sum(spans), list(place ORDER BY place), list(ms ORDER BY place)
         FROM slices GROUP BY ALL ORDER BY 1, 2, 3""")
     [(request_ms,)] = telemetry.rows(

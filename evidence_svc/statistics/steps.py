@@ -4,6 +4,7 @@ A fault in code often logs nothing: a usual step is just no longer reached. Coun
 operation makes this independent of how much traffic there was.
 """
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from evidence_svc.telemetry import Telemetry
 SLICES_PER_WINDOW = 12
 ONSETS = (0, 1, 2, 3, 4, 5, -2, -4)  # slices from the stated start at which a fault may take hold
 RECENT_SLICES = 8
+MANY_REQUESTS = 0.2  # as a share of those that run the operation
 _ERROR_WORDS = re.compile("error|exception|fail", re.IGNORECASE)
 
 
@@ -110,7 +112,9 @@ def _change(step: Step) -> StepChange | None:
     if not marked:
         return None
     before, during, baseline_end = max(marked, key=lambda split: surprise(*split[:2]))
-    strength = strength_of_surprise(surprise(before, during))
+    # With enough requests any difference is certain, so its size must count as well.
+    extent = min(1.0, math.sqrt(abs(during.value - before.value) / MANY_REQUESTS))
+    strength = extent * strength_of_surprise(surprise(before, during))
     # If the requests just before the incident already looked like those during it, this may be drift.
     recent = step.share(-RECENT_SLICES, baseline_end)
     if recent.total and abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
