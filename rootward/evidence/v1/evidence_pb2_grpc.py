@@ -28,9 +28,10 @@ if _version_not_supported:
 class EvidenceServiceStub:
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     def __init__(self, channel):
@@ -54,14 +55,25 @@ class EvidenceServiceStub:
                 request_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryRequest.SerializeToString,
                 response_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryResponse.FromString,
                 _registered_method=True)
+        self.UploadFiles = channel.stream_unary(
+                '/rootward.evidence.v1.EvidenceService/UploadFiles',
+                request_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesRequest.SerializeToString,
+                response_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesResponse.FromString,
+                _registered_method=True)
+        self.DeleteUpload = channel.unary_unary(
+                '/rootward.evidence.v1.EvidenceService/DeleteUpload',
+                request_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.SerializeToString,
+                response_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.FromString,
+                _registered_method=True)
 
 
 class EvidenceServiceServicer:
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     def InspectSources(self, request, context):
@@ -85,6 +97,24 @@ class EvidenceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UploadFiles(self, request_iterator, context):
+        """Stores files for `Sources.upload_id`. When it returns, any replica can serve them; if it fails, nothing is kept.
+        A retry makes another upload. One that is never read expires after a day.
+        INVALID_ARGUMENT: a path is not relative, leaves its folder or is repeated, or a limit is passed.
+        RESOURCE_EXHAUSTED: the tenant's uploads together are too large.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteUpload(self, request, context):
+        """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
+        within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvidenceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -103,6 +133,16 @@ def add_EvidenceServiceServicer_to_server(servicer, server):
                     request_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryRequest.FromString,
                     response_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryResponse.SerializeToString,
             ),
+            'UploadFiles': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadFiles,
+                    request_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesRequest.FromString,
+                    response_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesResponse.SerializeToString,
+            ),
+            'DeleteUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteUpload,
+                    request_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.FromString,
+                    response_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'rootward.evidence.v1.EvidenceService', rpc_method_handlers)
@@ -114,9 +154,10 @@ def add_EvidenceServiceServicer_to_server(servicer, server):
 class EvidenceService:
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     @staticmethod
@@ -190,6 +231,60 @@ class EvidenceService:
             '/rootward.evidence.v1.EvidenceService/RunQuery',
             rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryRequest.SerializeToString,
             rootward_dot_evidence_dot_v1_dot_evidence__pb2.RunQueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadFiles(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/rootward.evidence.v1.EvidenceService/UploadFiles',
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesRequest.SerializeToString,
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.UploadFilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.evidence.v1.EvidenceService/DeleteUpload',
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.SerializeToString,
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,9 +29,10 @@ GRPC_VERSION: str
 class EvidenceServiceStub:
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     @_typing.overload
@@ -44,14 +45,25 @@ class EvidenceServiceStub:
     """Returns what exists and what changed most, with the tools that these sources offer."""
     RunQuery: _grpc.UnaryUnaryMultiCallable[_evidence_pb2.RunQueryRequest, _evidence_pb2.RunQueryResponse]
     """Runs one query. A query that fails (unknown tool, bad arguments, too slow, too large) is no RPC error."""
+    UploadFiles: _grpc.StreamUnaryMultiCallable[_evidence_pb2.UploadFilesRequest, _evidence_pb2.UploadFilesResponse]
+    """Stores files for `Sources.upload_id`. When it returns, any replica can serve them; if it fails, nothing is kept.
+    A retry makes another upload. One that is never read expires after a day.
+    INVALID_ARGUMENT: a path is not relative, leaves its folder or is repeated, or a limit is passed.
+    RESOURCE_EXHAUSTED: the tenant's uploads together are too large.
+    """
+    DeleteUpload: _grpc.UnaryUnaryMultiCallable[_evidence_pb2.DeleteUploadRequest, _evidence_pb2.DeleteUploadResponse]
+    """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
+    within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
+    """
 
 @_typing.type_check_only
 class EvidenceServiceAsyncStub(EvidenceServiceStub):
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -61,13 +73,24 @@ class EvidenceServiceAsyncStub(EvidenceServiceStub):
     """Returns what exists and what changed most, with the tools that these sources offer."""
     RunQuery: _aio.UnaryUnaryMultiCallable[_evidence_pb2.RunQueryRequest, _evidence_pb2.RunQueryResponse]  # type: ignore[assignment]
     """Runs one query. A query that fails (unknown tool, bad arguments, too slow, too large) is no RPC error."""
+    UploadFiles: _aio.StreamUnaryMultiCallable[_evidence_pb2.UploadFilesRequest, _evidence_pb2.UploadFilesResponse]  # type: ignore[assignment]
+    """Stores files for `Sources.upload_id`. When it returns, any replica can serve them; if it fails, nothing is kept.
+    A retry makes another upload. One that is never read expires after a day.
+    INVALID_ARGUMENT: a path is not relative, leaves its folder or is repeated, or a limit is passed.
+    RESOURCE_EXHAUSTED: the tenant's uploads together are too large.
+    """
+    DeleteUpload: _aio.UnaryUnaryMultiCallable[_evidence_pb2.DeleteUploadRequest, _evidence_pb2.DeleteUploadResponse]  # type: ignore[assignment]
+    """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
+    within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
+    """
 
 class EvidenceServiceServicer(metaclass=_abc_1.ABCMeta):
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
     can answer it, and every call is safe to retry. What was loaded is cached, never required.
-    PERMISSION_DENIED: a path is outside the configured roots.
-    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: the folder is missing or empty, nothing in it can be used,
-    or the data does not cover the window.
+    Every call needs the service role. Secrets are masked in every result, report, warning and error.
+    PERMISSION_DENIED: a path is outside the tenant's roots.
+    INVALID_ARGUMENT with UNUSABLE_EVIDENCE: there is no source, or none can be used: the folder is missing or
+    empty, the data does not cover the window, or a live source does not answer.
     """
 
     @_abc_1.abstractmethod
@@ -93,5 +116,27 @@ class EvidenceServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_evidence_pb2.RunQueryResponse, _abc.Awaitable[_evidence_pb2.RunQueryResponse]]:
         """Runs one query. A query that fails (unknown tool, bad arguments, too slow, too large) is no RPC error."""
+
+    @_abc_1.abstractmethod
+    def UploadFiles(
+        self,
+        request_iterator: _MaybeAsyncIterator[_evidence_pb2.UploadFilesRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_evidence_pb2.UploadFilesResponse, _abc.Awaitable[_evidence_pb2.UploadFilesResponse]]:
+        """Stores files for `Sources.upload_id`. When it returns, any replica can serve them; if it fails, nothing is kept.
+        A retry makes another upload. One that is never read expires after a day.
+        INVALID_ARGUMENT: a path is not relative, leaves its folder or is repeated, or a limit is passed.
+        RESOURCE_EXHAUSTED: the tenant's uploads together are too large.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteUpload(
+        self,
+        request: _evidence_pb2.DeleteUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_evidence_pb2.DeleteUploadResponse, _abc.Awaitable[_evidence_pb2.DeleteUploadResponse]]:
+        """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
+        within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
+        """
 
 def add_EvidenceServiceServicer_to_server(servicer: EvidenceServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,235 @@
+"""What a secret and an item of personal data look like.
+
+Every pattern takes linear time: an unbounded run is possessive and, once read, is consumed. Whatever else decides
+about a match is asked afterwards, by the rule's `confirms`.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+MASK = re.compile(r"\[(?:secret|email|ip|card|phone|ssn|iban)-[0-9a-f]{10}\]")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The group `value` is masked. One of `hints`, in the syntax that RE2 shares, is in the lower case of any match."""
+
+    kind: str
+    hints: tuple[str, ...]
+    pattern: re.Pattern[str]
+    confirms: Callable[[re.Match[str]], object] = bool
+
+    @cached_property
+    def may_match(self) -> Callable[[str], object]:
+        return re.compile("|".join(self.hints)).search
+
+
+def exactly(secret: str) -> Rule:
+    hint = re.sub(r"[^a-z0-9]", r"[\\s\\S]", secret.lower())
+    return Rule("secret", (hint,), re.compile(f"{MASK.pattern}|(?P<value>{re.escape(secret)})"))
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII | re.VERBOSE)
+
+
+# An escaped line break or an encoded `=` ends in a letter, yet a word starts after it.
+_START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt])|(?<=%3[Dd])|(?<=%20))"
+_PASSWORDS = ("password", "passwd", "passphrase", "pwd", "[_.-]pass")
+_NAMES = (
+    *_PASSWORDS,
+    "secret",
+    "token",
+    "credentials?",
+    "(?:api|access|secret|private|account|signing|encryption|license|master)[_.-]?key",
+    "session[_-]?id",
+    "[?&]sig",
+    "-signature",
+)
+_NAME = f"(?P<name>(?i:{'|'.join(_NAMES)}))"
+_ASSIGNED = r"""(?:\\{0,3}["'])?\]?(?P<sign>[ ]{0,3}(?:=>|:=|=(?!=)|:(?!:))[ ]{0,8})"""
+_ASSIGNED_HINT = rf"""(?:{"|".join(_NAMES)})[\\"'\] ]*[=:]"""
+_BARE_VALUE = r"""(?P<value>(?:[^\s"'`\\,;&<>)\]}.]|\.(?=\w))++)"""
+_PLACEHOLDER = re.compile(
+    r"[*xX.•#-]+|\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*>|%\(?\w*\)?[sv]|\[.*|\W*(?:redacted|masked|hidden|filtered)\W*"
+    r"|true|false|null|none|nil|yes|undefined|empty|unset|missing|required|invalid|expired|incorrect|string|bytes",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[/~][a-z_./-]*")
+_MEASURE = re.compile(r"[\d.]{1,7}[a-z%]{0,3}|\d+\.\d+|\d{4}-\d\d-\d\d.*")
+
+
+def _is_literal(match: re.Match[str]) -> bool:
+    return len(match["value"]) >= 4 and not _PLACEHOLDER.fullmatch(match["value"])
+
+
+def _is_bare_secret(match: re.Match[str]) -> bool:
+    """Unquoted, the name may as well be prose (`bad token: expired`) or code (`token = issue(user)`)."""
+    value, name = match["value"], match["name"].lower()
+    if not _is_literal(match) or _CODE.fullmatch(value) or value.lower().endswith(name):
+        return False
+    is_password = re.fullmatch("|".join(_PASSWORDS), name)
+    if not is_password and _MEASURE.fullmatch(value):
+        return False
+    ends_line = match.string[match.end() : match.end() + 1] in "\r\n"
+    return match["sign"] == "=" or _is_no_word(value) or bool(is_password and ":" in match["sign"] and ends_line)
+
+
+def _is_no_word(value: str) -> bool:
+    return len(value) >= 6 and bool(
+        re.search(r"[\d!@#$%^*+=]", value) or re.search("[A-Za-z]{24}|[A-Z].*-.*-", value[:99])
+    )
+
+
+def _is_random(value: str) -> bool:
+    """Base64 of random bytes mixes both cases and digits, as no hash, path or identifier does."""
+    upper, lower = sum(map(str.isupper, value)), sum(map(str.islower, value))
+    return min(upper, lower) * 6 >= len(value) and any(map(str.isdigit, value))
+
+
+_ISSUED = {
+    "a[ks]ia[0-9a-z]{16}": r"A[KS]IA[0-9A-Z]{16,}+",
+    "gh[pousr]_|github_pat_": r"(?:gh[pousr]|github_pat)_\w{20,}+",
+    "glpat-|glsa_|glc_": r"(?:glpat-|glsa_|glc_)[\w=-]{20,}+",
+    "xox[abeprs]-": r"xox[abeprs]-[\w-]{10,}+",
+    # A pod may be called sk-something, but has no capital and no long unbroken run.
+    "sk-[a-z0-9_-]{20}": r"sk-(?=[\w-]{0,40}?(?:[A-Z]|[a-z0-9]{20}))[\w-]{20,}+",
+    "k_live_|k_test_|whsec_": r"(?:[sr]k_(?:live|test)|whsec)_\w{10,}+",
+    "aiza|ya29[.]|hvs[.]": r"(?:AIza|ya29\.|hvs\.)[\w-]{24,}+",
+    "npm_|hf_": r"(?:npm|hf)_[A-Za-z0-9]{30,}+",
+    "eyj": r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}",
+}
+
+SECRETS = (
+    Rule(
+        "secret",
+        (r"://[^ /:]*:[^ /]+@",),
+        _compiled(r"""://[^\s/:"']{0,200}+:(?P<value>[^\s/"']{1,400})@"""),
+        lambda match: not _PLACEHOLDER.fullmatch(match["value"]),
+    ),
+    Rule(
+        "secret",
+        ("authorization",),
+        _compiled(
+            rf"(?i:authorization){_ASSIGNED}"
+            r"""\[?(?:\\{0,3}["'])?(?P<scheme>(?i:bearer|basic|token|apikey)[ ])?+""" + _BARE_VALUE
+        ),
+        lambda match: _is_literal(match) and (_is_no_word(match["value"]) or (match["scheme"] and match["value"][7:])),
+    ),
+    Rule(
+        "secret",
+        ("bearer ",),
+        _compiled(r"(?i:bearer)[ ]" + _BARE_VALUE),
+        lambda match: _is_literal(match) and _is_no_word(match["value"]),
+    ),
+    Rule(
+        "secret",
+        (r"""cookie[\\"' ]*[=:]""",),
+        _compiled(rf"(?i:cookie){_ASSIGNED}" r"""\[?(?:\\{0,3}["'])?(?P<value>[\w.-]{1,80}+=(?:;[ ]|[^\s"'\\])++)"""),
+    ),
+    *(
+        Rule("secret", (_ASSIGNED_HINT,), _compiled(_NAME + _ASSIGNED + quoted), _is_literal)
+        for quoted in (
+            r""" b?"(?P<value>(?:[^"\\\n]|\\.){1,4000}+)" """,
+            r""" b?'(?P<value>(?:[^'\\\n]|\\.){1,4000}+)' """,
+            r""" \\{1,3}"(?P<value>[^"\\\n]{1,4000}+)\\ """,
+        )
+    ),
+    Rule("secret", (_ASSIGNED_HINT,), _compiled(_NAME + _ASSIGNED + _BARE_VALUE), _is_bare_secret),
+    Rule(
+        "secret",
+        (r"(?:password|secret|token|key) (?:is )?[^ ]{16}",),
+        _compiled(r"""(?i:password|secret|token|api[ _-]?key)[ ](?:is[ ])?["']?""" + _BARE_VALUE),
+        lambda match: len(match["value"]) >= 16 and _is_random(match["value"]),
+    ),
+    Rule(
+        "secret",
+        ("--[a-z-]{0,30}(?:password|secret|token|api-key) ",),
+        _compiled(r"--[a-z-]{0,30}(?:password|secret|token|api-key)[ ](?!-)" + _BARE_VALUE),
+        lambda match: _is_literal(match) and _is_no_word(match["value"]),
+    ),
+    Rule("secret", ("hooks[.]slack",), _compiled(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,}+)")),
+    Rule("secret", tuple(_ISSUED), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
+    # A private key is masked line by line, so that a search that returns one line of it shows nothing.
+    Rule(
+        "secret",
+        ("[a-z0-9+/]{62}",),
+        _compiled(_START + r"(?P<value>[A-Za-z0-9][A-Za-z0-9+/]{61,}+={0,2})"),
+        lambda match: _is_random(match["value"]),
+    ),
+    Rule(
+        "secret",
+        ("private key-----",),
+        _compiled(
+            _START + r"(?P<value>[A-Za-z0-9+/=]{16,76}+)(?:\s|\\[rn]){0,12}-----END[A-Z ]{1,12}PRIVATE[ ]KEY-----"
+        ),
+    ),
+)
+
+
+def _is_public_address(match: re.Match[str]) -> bool:
+    """A private address names a host or a pod, not a person."""
+    try:
+        return ipaddress.ip_address(match["value"]).is_global
+    except ValueError:
+        return False
+
+
+def _is_card(match: re.Match[str]) -> bool:
+    """One long ID in ten passes the Luhn check, so unbroken digits also need a word that says what they are."""
+    digits = [int(each) for each in reversed(match["value"]) if each.isdigit()]
+    luhn = sum(digits[::2]) + sum(sum(divmod(2 * each, 10)) for each in digits[1::2])
+    before = match.string[max(0, match.start() - 30) : match.start()]
+    named = re.search(r"card|\bpan\b|\bcc|visa|amex", before, re.IGNORECASE)
+    return luhn % 10 == 0 and bool(named or not match["value"].isdigit())
+
+
+def _is_iban(match: re.Match[str]) -> bool:
+    packed = match["value"].replace(" ", "")
+    return int("".join(str(int(each, 36)) for each in packed[4:] + packed[:4])) % 97 == 1
+
+
+PERSONAL_DATA = (
+    Rule(
+        "email",
+        ("@[a-z0-9-]+[.]",),
+        _compiled(_START + r"(?P<value>[A-Za-z0-9][\w.+-]{0,63}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24})\b"),
+        lambda match: not re.fullmatch(r"git@.*|.*\.(?:service|socket|slice|png|jpg|js)", match["value"]),
+    ),
+    Rule(
+        "ip",
+        ("[0-9][.][0-9]+[.][0-9]+[.][0-9]",),
+        _compiled(r"(?<![\w.-])(?<![A-Za-z]/)(?P<value>\d{1,3}(?:\.\d{1,3}){3})(?![\w-]|\.\d)"),
+        _is_public_address,
+    ),
+    Rule(
+        "ip",
+        ("[23][0-9a-f]{3}:[0-9a-f]*:",),
+        _compiled(r"(?<![\w:])(?P<value>[23][0-9A-Fa-f]{3}(?::[0-9A-Fa-f]{0,4}){2,7})(?![\w:])"),
+        _is_public_address,
+    ),
+    Rule(
+        "iban",
+        ("[a-z]{2}[0-9]{2} ?[a-z0-9]{4} ?[0-9]{3}",),
+        _compiled(
+            r"\b(?P<value>[A-Z]{2}\d\d[ ]?[A-Z0-9]{4}[ ]?\d{3}[A-Z0-9](?:[ ]?[A-Z0-9]{4}){0,5}(?:[ ]?\d{1,3})?)\b"
+        ),
+        _is_iban,
+    ),
+    Rule(
+        "card",
+        ("[2-6][0-9]{3}[ -]?[0-9]{4}[ -]?[0-9]{2}",),
+        _compiled(r"(?<![\w.-])(?P<value>[2-6]\d{3}([ -]?)(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{5}))(?![\w-]|\.\d)"),
+        _is_card,
+    ),
+    Rule("ssn", ("[0-9]{3}-[0-9]{2}-[0-9]{4}",), _compiled(r"(?<![\w-])(?P<value>\d{3}-\d\d-\d{4})(?![\w-])")),
+    Rule(
+        "phone",
+        ("[+][1-9]",),
+        _compiled(r"(?<![\w+])(?P<value>\+[1-9](?:[ ()-]{0,2}\d){9,14})(?![\w:]|\.\d)"),
+        lambda match: not re.search(r" -|\d{4}-\d\d-\d\d", match["value"]),
+    ),
+)
