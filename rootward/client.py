@@ -12,9 +12,9 @@ from rootward.errors import CallerError, LimitError, ModelError, OutageError, Ro
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
-from rootward.runtime.channels import connect
+from rootward.runtime.channels import Credentials, connect
 
-__all__ = ["CallerError", "Client", "LimitError", "ModelError", "OutageError", "RootwardError"]
+__all__ = ["CallerError", "Client", "Credentials", "LimitError", "ModelError", "OutageError", "RootwardError"]
 
 CHUNK_BYTES = 1024 * 1024
 
@@ -25,8 +25,8 @@ class Client:
     Every method raises a RootwardError if the call fails.
     """
 
-    def __init__(self, address: str) -> None:
-        self._channel = connect(address)
+    def __init__(self, address: str, credentials: Credentials | None = None) -> None:
+        self._channel = connect(address, credentials)
         self._stub = InvestigationServiceStub(self._channel)
         self._server = f"server at {address}"
 

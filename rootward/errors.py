@@ -29,7 +29,9 @@ CODES = {
     reasons.ERROR_REASON_SPEND_LIMIT: grpc.StatusCode.RESOURCE_EXHAUSTED,
     reasons.ERROR_REASON_BUDGET_EXHAUSTED: grpc.StatusCode.RESOURCE_EXHAUSTED,
     reasons.ERROR_REASON_OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    reasons.ERROR_REASON_UNAUTHENTICATED: grpc.StatusCode.UNAUTHENTICATED,
 }
+UNANSWERED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.RESOURCE_EXHAUSTED)
 STATUS_KEY = "grpc-status-details-bin"
 # A status travels in headers, twice, and peers drop headers past 8 KB.
 MAX_MESSAGE_BYTES = 1200
@@ -98,6 +100,10 @@ class OutageError(RootwardError):
     default_reason = reasons.ERROR_REASON_OUTAGE
 
 
+class UnansweredError(OutageError):
+    """No handler answered: the connection failed, or the server was full. Another replica may answer."""
+
+
 KINDS: dict[int, type[RootwardError]] = {
     reasons.ERROR_REASON_OUTAGE: OutageError,
     reasons.ERROR_REASON_PROVIDER_REFUSED: ModelError,
@@ -121,7 +127,8 @@ def _from_rpc(failure: grpc.aio.AioRpcError, dependency: str) -> RootwardError:
     status = status_pb2.Status.FromString(serialized if isinstance(serialized, bytes) else b"")
     detail = _unpacked(status.details, ErrorDetail)
     if detail is None:
-        return OutageError(
+        kind = UnansweredError if failure.code() in UNANSWERED else OutageError
+        return kind(
             f"The {dependency} did not answer ({failure.code().name}): {failure.details()}", dependency=dependency
         )
     return KINDS.get(detail.reason, CallerError)(

@@ -1,5 +1,6 @@
 """Opens a service's database and brings its schema up to date."""
 
+import asyncio
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -10,11 +11,15 @@ from alembic.config import Config
 from alembic.runtime.environment import EnvironmentContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, create_engine, event, text
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from rootward.errors import CallerError, OutageError
 
+POOL_SIZE = 8
+# Without these, a database that has gone silent holds a thread for many minutes.
+POSTGRES_OPTIONS = {"connect_timeout": "5", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
 # Alembic's `op` is one global, so a process runs one migration at a time.
 _MIGRATING = threading.Lock()
 
@@ -29,14 +34,22 @@ def sqlite_url(path: Path) -> str:
 
 def open_database(url: str, migrations: Path, version_table: str) -> Engine:
     """Connect and migrate. `migrations` holds a `versions` folder of Alembic scripts."""
-    engine = create_engine(url)
-    if engine.dialect.name == "sqlite":
-        event.listen(engine, "connect", _configure_sqlite)
+    engine = _engine(url)
     with _MIGRATING, writing(engine) as connection:
         if engine.dialect.name == "postgresql":
             connection.execute(text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": version_table})
         _migrate(connection, migrations, version_table)
     return engine
+
+
+async def check_database(engine: Engine) -> None:
+    """Raise an OutageError if the database does not answer."""
+
+    def ask() -> None:
+        with reading(engine) as connection:
+            connection.exec_driver_sql("SELECT 1")
+
+    await asyncio.to_thread(ask)
 
 
 @contextmanager
@@ -60,12 +73,34 @@ def _reachable(engine: Engine) -> Iterator[None]:
         yield
     except IntegrityError:
         raise  # A lost race, which the caller handles.
-    except DBAPIError as error:
-        raise OutageError(f"The database {engine.url.database} failed: {error.orig}", dependency="database") from error
+    except (DBAPIError, PoolTimeoutError) as error:
+        cause = str(getattr(error, "orig", None) or "all its connections are busy").splitlines()[0]
+        raise OutageError(f"The database {engine.url.database} failed: {cause}", dependency="database") from error
+
+
+def _engine(url: str) -> Engine:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        # The error would quote the URL, password and all.
+        raise CallerError("The database URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
+    if parsed.get_backend_name() == "sqlite":
+        engine = create_engine(parsed)
+        event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    if parsed.get_backend_name() not in ("postgresql", "postgres"):
+        raise CallerError(f"The database must be PostgreSQL or SQLite, not {parsed.get_backend_name()}.")
+    parsed = parsed.set(drivername="postgresql+psycopg", query=POSTGRES_OPTIONS | dict(parsed.query))
+    try:
+        return create_engine(parsed, pool_pre_ping=True, pool_size=POOL_SIZE, max_overflow=0)
+    except ImportError as error:
+        raise CallerError("PostgreSQL needs Rootward's extra `postgres`: pip install '.[postgres]'.") from error
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA busy_timeout = 30000")
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")
     # Switching does not wait for locks; it fails only while another process is making the same switch.
     with suppress(sqlite3.OperationalError):
         connection.execute("PRAGMA journal_mode = WAL")

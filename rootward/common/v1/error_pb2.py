@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/common/v1/error.proto\x12\x12rootward.common.v1\x1a\x1egoogle/protobuf/duration.proto\"\x91\x01\n\x0b\x45rrorDetail\x12/\n\x06reason\x18\x01 \x01(\x0e\x32\x1f.rootward.common.v1.ErrorReason\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x12\n\ndependency\x18\x03 \x01(\t\x12.\n\x0bretry_after\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration*\x9d\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12 \n\x1c\x45RROR_REASON_INVALID_REQUEST\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1a\n\x16\x45RROR_REASON_ID_REUSED\x10\x03\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x04\x12\"\n\x1e\x45RROR_REASON_UNUSABLE_EVIDENCE\x10\x05\x12\x1c\n\x18\x45RROR_REASON_BAD_PACKAGE\x10\x06\x12\x1c\n\x18\x45RROR_REASON_NOT_ALLOWED\x10\x07\x12\x17\n\x13\x45RROR_REASON_OUTAGE\x10\x08\x12!\n\x1d\x45RROR_REASON_PROVIDER_REFUSED\x10\t\x12\x1c\n\x18\x45RROR_REASON_SPEND_LIMIT\x10\n\x12!\n\x1d\x45RROR_REASON_BUDGET_EXHAUSTED\x10\x0b\x12\x1b\n\x17\x45RROR_REASON_OVERLOADED\x10\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/common/v1/error.proto\x12\x12rootward.common.v1\x1a\x1egoogle/protobuf/duration.proto\"\x91\x01\n\x0b\x45rrorDetail\x12/\n\x06reason\x18\x01 \x01(\x0e\x32\x1f.rootward.common.v1.ErrorReason\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x12\n\ndependency\x18\x03 \x01(\t\x12.\n\x0bretry_after\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration*\xbf\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12 \n\x1c\x45RROR_REASON_INVALID_REQUEST\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1a\n\x16\x45RROR_REASON_ID_REUSED\x10\x03\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x04\x12\"\n\x1e\x45RROR_REASON_UNUSABLE_EVIDENCE\x10\x05\x12\x1c\n\x18\x45RROR_REASON_BAD_PACKAGE\x10\x06\x12\x1c\n\x18\x45RROR_REASON_NOT_ALLOWED\x10\x07\x12\x17\n\x13\x45RROR_REASON_OUTAGE\x10\x08\x12!\n\x1d\x45RROR_REASON_PROVIDER_REFUSED\x10\t\x12\x1c\n\x18\x45RROR_REASON_SPEND_LIMIT\x10\n\x12!\n\x1d\x45RROR_REASON_BUDGET_EXHAUSTED\x10\x0b\x12\x1b\n\x17\x45RROR_REASON_OVERLOADED\x10\x0c\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.error_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ERRORREASON']._serialized_start=235
-  _globals['_ERRORREASON']._serialized_end=648
+  _globals['_ERRORREASON']._serialized_end=682
   _globals['_ERRORDETAIL']._serialized_start=87
   _globals['_ERRORDETAIL']._serialized_end=232
 # @@protoc_insertion_point(module_scope)

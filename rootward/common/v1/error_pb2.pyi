@@ -39,7 +39,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_BAD_PACKAGE: _ErrorReason.ValueType  # 6
     """INVALID_ARGUMENT. The package is damaged, altered, too large or from a newer release."""
     ERROR_REASON_NOT_ALLOWED: _ErrorReason.ValueType  # 7
-    """PERMISSION_DENIED. The request reaches outside what the operator allows."""
+    """PERMISSION_DENIED. The request reaches outside what the operator, or the caller's role, allows."""
     ERROR_REASON_OUTAGE: _ErrorReason.ValueType  # 8
     """UNAVAILABLE. A dependency is down; `dependency` says which."""
     ERROR_REASON_PROVIDER_REFUSED: _ErrorReason.ValueType  # 9
@@ -49,7 +49,9 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_BUDGET_EXHAUSTED: _ErrorReason.ValueType  # 11
     """RESOURCE_EXHAUSTED. The tenant's daily budget cannot cover the call."""
     ERROR_REASON_OVERLOADED: _ErrorReason.ValueType  # 12
-    """RESOURCE_EXHAUSTED. Too many calls are in flight; try again after `retry_after`."""
+    """RESOURCE_EXHAUSTED. Too many calls or cases are under way; try again after `retry_after`."""
+    ERROR_REASON_UNAUTHENTICATED: _ErrorReason.ValueType  # 13
+    """UNAUTHENTICATED. The bearer token is missing or unknown."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each reason has one gRPC code. Only UNAVAILABLE is worth retrying unchanged."""
@@ -69,7 +71,7 @@ ERROR_REASON_UNUSABLE_EVIDENCE: ErrorReason.ValueType  # 5
 ERROR_REASON_BAD_PACKAGE: ErrorReason.ValueType  # 6
 """INVALID_ARGUMENT. The package is damaged, altered, too large or from a newer release."""
 ERROR_REASON_NOT_ALLOWED: ErrorReason.ValueType  # 7
-"""PERMISSION_DENIED. The request reaches outside what the operator allows."""
+"""PERMISSION_DENIED. The request reaches outside what the operator, or the caller's role, allows."""
 ERROR_REASON_OUTAGE: ErrorReason.ValueType  # 8
 """UNAVAILABLE. A dependency is down; `dependency` says which."""
 ERROR_REASON_PROVIDER_REFUSED: ErrorReason.ValueType  # 9
@@ -79,7 +81,9 @@ ERROR_REASON_SPEND_LIMIT: ErrorReason.ValueType  # 10
 ERROR_REASON_BUDGET_EXHAUSTED: ErrorReason.ValueType  # 11
 """RESOURCE_EXHAUSTED. The tenant's daily budget cannot cover the call."""
 ERROR_REASON_OVERLOADED: ErrorReason.ValueType  # 12
-"""RESOURCE_EXHAUSTED. Too many calls are in flight; try again after `retry_after`."""
+"""RESOURCE_EXHAUSTED. Too many calls or cases are under way; try again after `retry_after`."""
+ERROR_REASON_UNAUTHENTICATED: ErrorReason.ValueType  # 13
+"""UNAUTHENTICATED. The bearer token is missing or unknown."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

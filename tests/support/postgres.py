@@ -1,0 +1,67 @@
+"""A real PostgreSQL server on loopback."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+from tests.support.programs import require_program
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self._programs, self._folder, self.port = programs, folder, free_port()
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        shutil.chown(folder, self._user or getpass.getuser())
+        self._run("initdb", "--auth=trust", "--username=rootward", "--no-sync", "--encoding=UTF8", "--locale=C")
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync=off -c max_connections=200"
+        self._run("pg_ctl", "-o", options, "-l", str(self._folder / "log"), "-w", "start")
+
+    def stop(self, check=True):
+        self._run("pg_ctl", "-m", "fast", "-w", "stop", check=check)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, name):
+        return f"postgresql://rootward@127.0.0.1:{self.port}/{name}"
+
+    def _run(self, program, *arguments, check=True):
+        command = [self._programs / program, "-D", self._folder / "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=check, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running_postgres():
+    # Debian keeps the server's programs off PATH.
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(installed[-1] if installed else require_program("initdb")).parent
+    with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
+        server = Postgres(programs, Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop(check=False)
