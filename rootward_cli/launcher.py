@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry
 
 from rootward.client import Client
 from rootward.runtime.server import Service, serving
+from rootward_cli.settings import ModelSettings
 
 
 class ServiceName(StrEnum):
@@ -21,16 +22,6 @@ class ServiceName(StrEnum):
 
 
 DEPENDENCIES = (ServiceName.GATEWAY, ServiceName.CONSOLIDATOR, ServiceName.EVIDENCE)
-
-
-@dataclass(frozen=True)
-class ModelSettings:
-    """What the gateway is told. None leaves the choice to it."""
-
-    model: str | None = None
-    base_url: str | None = None
-    config: Path | None = None
-    timeout_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +114,7 @@ def _gateway(settings: Settings) -> Service:
         settings.registry,
         model=settings.models.model,
         base_url=settings.models.base_url,
-        config=settings.models.config,
+        config=settings.models.gateway_config,
         database_url=settings.database_url,
         timeout_seconds=settings.models.timeout_seconds,
     )

@@ -8,14 +8,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rootward.client import CallerError, Client
-from rootward_cli.launcher import ModelSettings, Settings, embedded
-from rootward_cli.options import DEFAULT_DATA_DIR
+from rootward_cli.launcher import Settings, embedded
+from rootward_cli.options import DEFAULT_DATA_DIR, DataDir, Server
+from rootward_cli.settings import ModelSettings
 
 
 @dataclass(frozen=True)
 class Location:
-    data_dir: Path
-    server: str | None = None
+    data_dir: DataDir = DEFAULT_DATA_DIR
+    server: Server = None
+
+    def __str__(self) -> str:
+        return self.server or str(self.data_dir)
 
     @asynccontextmanager
     async def records(self, *, create: bool = False) -> AsyncIterator[Client]:

@@ -1,41 +1,52 @@
-"""The `rootward` command: its subcommands, and how signals and errors end them."""
+"""The `rootward` command. Only the subcommand that is named is imported, so that help comes at once."""
 
-import asyncio
-import inspect
 import os
-import signal
 import sys
-from collections.abc import Callable, Coroutine
-from functools import wraps
-from typing import Any
+from pkgutil import resolve_name
 
-# gRPC reads this when it is imported. Its own log lines would only repeat our errors.
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+from typer import Typer
 
-from typer import Exit, Typer
-
-from rootward.errors import RootwardError
-from rootward_cli.commands import cases, evaluate, packages, review, run, serve, testing
-from rootward_cli.output import print_note
-
-INTERRUPTED = 128 + signal.SIGINT
-
-COMMANDS: dict[str, dict[str, Callable[..., Any]]] = {
-    "Investigate": {"run": run.run, "resume": run.resume, "cancel": cases.cancel},
-    "Read": {"list": cases.list_cases, "show": cases.show, "change-request": cases.change_request},
-    "Take part": {
-        "review": review.review,
-        "add-hypothesis": review.add_hypothesis,
-        "add-fact": review.add_fact,
-        "test-result": testing.test_result,
-        "runner": testing.runner,
+# By heading: each command's function under rootward_cli.commands, and its line in the list.
+COMMANDS = {
+    "Investigate": {
+        "run": ("run:run", "Investigate an incident."),
+        "resume": ("run:resume", "Carry on with an unfinished case."),
+        "cancel": ("cases:cancel", "Stop a case for good."),
     },
-    "Packages": {"export": packages.export, "import": packages.import_case, "replay": packages.replay},
-    "Operate": {"serve": serve.serve, "eval": evaluate.evaluate},
+    "Read": {
+        "list": ("cases:list_cases", "List the cases."),
+        "show": ("cases:show", "Print a report, a piece of evidence or a turn."),
+        "change-request": ("cases:change_request", "Print a change request as Markdown or JSON."),
+    },
+    "Take part": {
+        "review": ("review:review", "List, close or reopen the cases that need review."),
+        "add-hypothesis": ("review:add_hypothesis", "Add a hypothesis to an unfinished case."),
+        "add-fact": ("review:add_fact", "Add a fact to an unfinished case."),
+        "test-result": ("testing:test_result", "List the open test orders, or answer one."),
+        "runner": ("testing:runner", "Run the tests that cases order."),
+    },
+    "Packages": {
+        "export": ("packages:export", "Write a case as one file."),
+        "import": ("packages:import_case", "Store the case in such a file."),
+        "replay": ("packages:replay", "Check such a file and print its case."),
+    },
+    "Measure": {
+        "eval": ("evaluate:evaluate", "Investigate a folder of incidents and score the results."),
+    },
+    "Operate": {
+        "serve": ("serve:serve", "Serve all four services, or one."),
+    },
 }
 
 
 def main() -> None:
+    # gRPC reads this when it is imported. Its own log lines would only repeat our errors.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    application(sys.argv[1:])(prog_name="rootward")
+
+
+def application(words: list[str]) -> Typer:
+    """Return the command line, with the subcommand that `words` name ready to run."""
     app = Typer(
         help="Rootward finds the cause of a software fault. The model proposes; code decides.",
         no_args_is_help=True,
@@ -43,35 +54,14 @@ def main() -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for panel, commands in COMMANDS.items():
-        for name, command in commands.items():
-            app.command(name, rich_help_panel=panel)(_blocking(command))
-    try:
-        app(prog_name="rootward")
-    except RootwardError as error:
-        print_note(f"Error: {error}")
-        sys.exit(1)
-    except OSError as error:
-        print_note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
-        sys.exit(1)
+    named = next((word for word in words if not word.startswith("-")), None)
+    for heading, commands in COMMANDS.items():
+        for name, (function, summary) in commands.items():
+            register = app.command(name, short_help=summary, rich_help_panel=heading)
+            if name == named:
+                from rootward_cli.invocation import invocable
 
-
-def _blocking(command: Callable[..., Any]) -> Callable[..., Any]:
-    if not inspect.iscoroutinefunction(command):
-        return command
-
-    @wraps(command)
-    def blocking(**arguments: Any) -> None:
-        try:
-            asyncio.run(_until_terminated(command(**arguments)))
-        except asyncio.CancelledError:
-            raise Exit(INTERRUPTED) from None
-
-    return blocking
-
-
-async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
-    """Make SIGTERM cancel the work as Ctrl-C does, so that it cleans up after itself."""
-    task = asyncio.create_task(work)
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    await task
+                register(invocable(resolve_name(f"rootward_cli.commands.{function}")))
+            else:
+                register(lambda: None)
+    return app

@@ -31,15 +31,15 @@ async def list_cases(
     state: Annotated[
         list[str] | None, Option("--state", metavar="STATE", help="Only cases in this state. Can be repeated.")
     ] = None,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """List the cases, newest first."""
     states = [_state(word) for word in state or ()]
-    async with Location(data_dir, server).records() as client:
+    async with location.records() as client:
         cases = [case async for case in client.list_cases(states)]
-    print_cases(cases, f"No {'such ' if states else ''}cases in {server or data_dir}.", as_json=as_json)
+    print_cases(cases, f"No {'such ' if states else ''}cases in {location}.", as_json=as_json)
 
 
 async def show(
@@ -49,15 +49,14 @@ async def show(
         int | None, Option(metavar="N", min=1, max=2**31 - 1, help="Print this turn's prompt and answer.")
     ] = None,
     output_format: Annotated[Format, Option("--format", case_sensitive=False, help="The report's form.")] = Format.TEXT,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a case's report, a piece of its evidence, or one turn."""
     if evidence and turn:
         raise CallerError("Give --evidence or --turn, not both.")
     as_json = as_json or output_format is Format.JSON
-    location = Location(data_dir, server)
     async with location.records() as client:
         case = await client.get_case(case_id)
         if evidence:
@@ -72,12 +71,12 @@ async def show(
 
 async def change_request(
     case_id: options.CaseId,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a case's change request as Markdown, for a tracker or a coding agent."""
-    async with Location(data_dir, server).records() as client:
+    async with location.records() as client:
         case = await client.get_case(case_id)
         if not case.HasField("change_request"):
             state = CASE_STATE.word(case.state).upper()
@@ -94,12 +93,11 @@ async def change_request(
 async def cancel(
     case_id: options.CaseId,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for the record.")] = "",
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Stop an unfinished case for good."""
-    location = Location(data_dir, server)
     async with location.records() as client:
         case = await client.cancel_case(case_id, reason)
     confirm(f"Case {case.id} is cancelled.", case, location, as_json=as_json)

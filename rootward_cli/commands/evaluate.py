@@ -17,9 +17,9 @@ from rootward_cli.evaluation.summary import print_summary, progress_line
 from rootward_cli.evaluation.trials import Trial, run_trial
 from rootward_cli.inputs.incident import FILE_NAME, evidence_roots, incident_file, read_case_folder
 from rootward_cli.inputs.policy import read_policy
-from rootward_cli.launcher import ModelSettings
 from rootward_cli.location import Location
 from rootward_cli.output import print_note
+from rootward_cli.settings import ModelSettings
 
 
 async def evaluate(
@@ -35,15 +35,12 @@ async def evaluate(
         Path | None, Option("--data-dir", metavar="DIR", help="Keep the cases here. Otherwise they are thrown away.")
     ] = None,
     as_json: options.AsJson = False,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    gateway_config: options.GatewayConfig = None,
-    timeout_seconds: options.Timeout = None,
+    *,
+    models: ModelSettings,
 ) -> None:
     """Investigate every incident in a folder, and score the results."""
     case_dirs = _case_dirs(folder, only or [""])
     policy, labels = read_policy(policy_file), read_labels(folder)
-    models = ModelSettings(model, base_url, gateway_config, timeout_seconds)
     places = asyncio.Semaphore(jobs)
     counter = iter(range(1, len(case_dirs) + 1))
 

@@ -25,24 +25,23 @@ Package = Annotated[Path, Argument(metavar="FILE", help="The package, such as ca
 async def export(
     case_id: options.CaseId,
     file: Package,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
 ) -> None:
     """Write a case as one package: policy, journal, evidence, every request and answer."""
     with _whole_or_not_at_all(file) as package:
-        async with Location(data_dir, server).records() as client:
+        async with location.records() as client:
             await client.export_case(case_id, package)
     print_text(f"Exported case {case_id} to {file}.")
 
 
 async def import_case(
     file: Package,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Check a package and store its case, under the same ID."""
-    location = Location(data_dir, server)
     with file.open("rb") as package:
         async with location.records(create=True) as client:
             case = await client.import_case(package)

@@ -42,14 +42,13 @@ async def review(
     extra_tokens: Annotated[
         int, Option(metavar="N", min=0, max=10**12, help="Raise the cap in tokens.", rich_help_panel=PANEL)
     ] = 0,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """List the cases that need review; or show, close or reopen one."""
     _check_flags(case_id, close, reopen, note, any((add, component, reactivate, credit, extra_cost_usd, extra_tokens)))
     claims = _claims(add or [], component or [])
-    location = Location(data_dir, server)
     async with location.records() as client:
         if case_id is None:
             queue = [case async for case in client.list_cases([CASE_STATE_NEEDS_REVIEW])]
@@ -76,12 +75,11 @@ async def add_hypothesis(
     case_id: options.CaseId,
     statement: Annotated[str, Argument(metavar="STATEMENT", help="What you think the cause is.")],
     component: Annotated[str, Option(metavar="NAME", help="The component that it blames.")] = "",
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Add a hypothesis to an unfinished case."""
-    location = Location(data_dir, server)
     async with location.records() as client:
         case = await client.add_hypothesis(case_id, Claim(statement=statement, component=component))
     confirm(f"Added {case.hypotheses[-1].id} to case {case.id}.", case, location, as_json=as_json)
@@ -90,12 +88,11 @@ async def add_hypothesis(
 async def add_fact(
     case_id: options.CaseId,
     text: Annotated[str, Argument(metavar="TEXT", help="What you know, and the telemetry does not show.")],
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """Add a fact to an unfinished case, as testimony."""
-    location = Location(data_dir, server)
     async with location.records() as client:
         case = await client.add_fact(case_id, text)
     testimony = [evidence.id for evidence in case.evidence if evidence.testimony]

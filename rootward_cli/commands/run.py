@@ -15,10 +15,10 @@ from rootward_cli.following import follow
 from rootward_cli.inputs.incident import evidence_roots, read_case_folder
 from rootward_cli.inputs.policy import read_policy
 from rootward_cli.inputs.tests import ListedTest, read_tests
-from rootward_cli.launcher import ModelSettings
 from rootward_cli.location import Location
 from rootward_cli.output import one_line, print_json, print_note
 from rootward_cli.presenting import print_case
+from rootward_cli.settings import ModelSettings
 
 EXIT_PAUSED = 3
 EXIT_CANCELLED = 4
@@ -34,14 +34,11 @@ async def run(
     case_dir: Annotated[Path, Argument(metavar="CASE_DIR", help="A folder of telemetry files and incident.toml.")],
     policy_file: options.PolicyFile = None,
     tests_file: options.TestsFile = None,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
     quiet: Quiet = False,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    gateway_config: options.GatewayConfig = None,
-    timeout_seconds: options.Timeout = None,
+    models: ModelSettings,
     title: Text = None,
     description: Text = None,
     start: Time = None,
@@ -75,8 +72,7 @@ async def run(
     }
     given = read_case_folder(case_dir, flags)
     policy = read_policy(policy_file)
-    models = ModelSettings(model, base_url, gateway_config, timeout_seconds)
-    sitting = Sitting(Location(data_dir, server), models, tests_file, as_json, quiet)
+    sitting = Sitting(location, models, tests_file, as_json, quiet)
     tests = sitting.read_tests()
     policy.tests.update({name: test.description for name, test in tests.items()})
     async with sitting.location.investigator(evidence_roots(given.incident, given.sources), models) as client:
@@ -92,18 +88,14 @@ async def run(
 async def resume(
     case_id: options.CaseId,
     tests_file: options.TestsFile = None,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
     quiet: Quiet = False,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    gateway_config: options.GatewayConfig = None,
-    timeout_seconds: options.Timeout = None,
+    models: ModelSettings,
 ) -> None:
     """Carry on with an unfinished case, and print the report."""
-    models = ModelSettings(model, base_url, gateway_config, timeout_seconds)
-    sitting = Sitting(Location(data_dir, server), models, tests_file, as_json, quiet)
+    sitting = Sitting(location, models, tests_file, as_json, quiet)
     tests = sitting.read_tests()
     async with sitting.location.records() as client:
         case = await client.get_case(case_id)
@@ -160,7 +152,7 @@ class Sitting:
         flags = {
             "--model": self.models.model,
             "--base-url": self.models.base_url,
-            "--gateway-config": self.models.config,
+            "--gateway-config": self.models.gateway_config,
             "--timeout": self.models.timeout_seconds,
             "--tests": self.tests_file,
         }

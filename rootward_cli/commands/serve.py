@@ -10,8 +10,9 @@ from typer import Argument, Option
 from rootward.errors import CallerError
 from rootward.runtime.metrics import serving_metrics
 from rootward_cli import options
-from rootward_cli.launcher import DEPENDENCIES, ModelSettings, ServiceName, Settings, served
+from rootward_cli.launcher import DEPENDENCIES, ServiceName, Settings, served
 from rootward_cli.output import print_text
+from rootward_cli.settings import ModelSettings
 
 TARGETS_PANEL = "Services that run elsewhere"
 
@@ -47,10 +48,8 @@ async def serve(
     drain_seconds: Annotated[
         float, Option(envvar="ROOTWARD_DRAIN_SECONDS", min=0, help="How long calls in flight get to end on a stop.")
     ] = 30,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    gateway_config: options.GatewayConfig = None,
-    timeout_seconds: options.Timeout = None,
+    *,
+    models: ModelSettings,
     gateway: Annotated[
         str | None, Option(metavar="HOST:PORT", envvar="ROOTWARD_GATEWAY", rich_help_panel=TARGETS_PANEL)
     ] = None,
@@ -69,7 +68,7 @@ async def serve(
     settings = Settings(
         data_dir,
         roots=evidence_root or [Path.cwd()],
-        models=ModelSettings(model, base_url, gateway_config, timeout_seconds),
+        models=models,
         database_url=database_url,
         targets=targets,
         drain_seconds=drain_seconds,

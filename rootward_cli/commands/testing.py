@@ -39,8 +39,8 @@ async def test_result(
         int | None, Option(metavar="N", min=-(2**31), max=2**31 - 1, help="The command's exit code, if it was one.")
     ] = None,
     error: Annotated[str, Option(metavar="TEXT", help="Why the test could not be run.")] = "",
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """List the open test orders, or give one its result."""
@@ -51,7 +51,6 @@ async def test_result(
     submitting = output is not None or exit_code is not None or bool(error)
     if submitting and not case_id:
         raise CallerError("Name the case: rootward test-result ID.")
-    location = Location(data_dir, server)
     async with location.records() as client:
         orders = [order async for order in client.open_tests(case_id)]
         if not submitting:
@@ -70,16 +69,16 @@ async def test_result(
 async def runner(
     tests_file: Annotated[Path, Option("--tests", metavar="FILE", help="The tests that may be run.")],
     once: Annotated[bool, Option("--once", help="Run the orders that are open now, then stop.")] = False,
-    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
-    server: options.Server = None,
+    *,
+    location: Location,
 ) -> None:
     """Run the tests that cases order, if your file lists them."""
     tests = read_tests(tests_file)
-    async with Location(data_dir, server).records(create=not once) as client:
+    async with location.records(create=not once) as client:
         if once:
             await Runner(client, tests).run_open_orders()
             return
-        print_note(f"Waiting for orders from {server or data_dir} for: {', '.join(tests)}")
+        print_note(f"Waiting for orders from {location} for: {', '.join(tests)}")
         with suppress(asyncio.CancelledError):
             await Runner(client, tests).run_forever(POLL_SECONDS)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rootward.common.v1.evidence_pb2 import Incident, Sources
+from rootward.common.v1.evidence_pb2 import ColumnNames, FileHint, Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.errors import CallerError
 from rootward_cli.inputs.ids import numbered
@@ -13,8 +13,10 @@ from rootward_cli.inputs.times import parse_time, parse_zone
 
 FILE_NAME = "incident.toml"
 TEXT_KEYS = ("title", "description", "timezone", "revision", "good_revision", "failure_output")
-KEYS = (*TEXT_KEYS, "start", "end", "repo", "hypotheses")
+KEYS = (*TEXT_KEYS, "start", "end", "repo", "hypotheses", "files")
 CLAIM_KEYS = ("id", "statement", "component")
+HINT_KEYS = tuple(FileHint.DESCRIPTOR.fields_by_name)
+COLUMN_KEYS = tuple(ColumnNames.DESCRIPTOR.fields_by_name)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,11 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
         incident.repo = str((folder / Path(repo).expanduser()).resolve())
     if not repo or table.values.keys() & {"start", "end"}:
         _set_window(incident, table)
-    return CaseInput(incident, Sources(folder=str(folder.resolve())), _hypotheses(table))
+    hints = [
+        _hint(Table(entry, HINT_KEYS, f"{table.place}, [[files]] table {number}"))
+        for number, entry in enumerate(table.entries("files"), start=1)
+    ]
+    return CaseInput(incident, Sources(folder=str(folder.resolve()), files=hints), _hypotheses(table))
 
 
 def evidence_roots(incident: Incident, sources: Sources) -> list[Path]:
@@ -81,9 +87,8 @@ def _set_window(incident: Incident, table: Table) -> None:
 
 
 def _hypotheses(table: Table) -> list[Claim]:
-    entries = table.values.get("hypotheses", [])
     claims = []
-    for number, entry in enumerate(entries if isinstance(entries, list) else [entries], start=1):
+    for number, entry in enumerate(table.entries("hypotheses"), start=1):
         content = {"statement": entry} if isinstance(entry, str) else entry
         claim = Table(content, CLAIM_KEYS, f"{table.place}, hypothesis {number}")
         if not claim.text("statement"):
@@ -94,3 +99,14 @@ def _hypotheses(table: Table) -> list[Claim]:
             )
         )
     return claims
+
+
+def _hint(table: Table) -> FileHint:
+    """The evidence service checks the values."""
+    hint = FileHint()
+    for key in table.values.keys() - {"columns"}:
+        setattr(hint, key, table.text(key))
+    columns = Table(table.values.get("columns", {}), COLUMN_KEYS, f"{table.place}, columns")
+    for key in columns.values:
+        setattr(hint.columns, key, columns.text(key))
+    return hint

@@ -44,6 +44,11 @@ class Table:
             raise self.error(f"{key} must be text in quotes, not {value}.")
         return str(value).strip()
 
+    def entries(self, key: str) -> list[object]:
+        """Return a list's entries. One alone may be written without the list, as in [key] for [[key]]."""
+        value = self.values.get(key, [])
+        return value if isinstance(value, list) else [value]
+
     def error(self, complaint: str) -> CallerError:
         return CallerError(f"{self.place}: {complaint}")
 
