@@ -31,7 +31,11 @@ def print_note(text: str) -> None:
 
 
 def print_json(value: Message | dict[str, Any]) -> None:
-    print(json.dumps(as_dict(value) if isinstance(value, Message) else value, indent=2, default=as_dict), flush=True)
+    print(json_text(value), flush=True)
+
+
+def json_text(value: Message | dict[str, Any]) -> str:
+    return json.dumps(value, indent=2, default=as_dict)
 
 
 def as_dict(message: Message) -> dict[str, Any]:

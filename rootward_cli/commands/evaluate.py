@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,51 +13,83 @@ from typer import Argument, Exit, Option
 
 from rootward.client import CallerError
 from rootward_cli import options
+from rootward_cli.evaluation import runs
+from rootward_cli.evaluation.comparison import compare
 from rootward_cli.evaluation.scoring import read_labels, score
-from rootward_cli.evaluation.summary import print_summary, progress_line
+from rootward_cli.evaluation.summary import print_comparison, print_summary, progress_line
 from rootward_cli.evaluation.trials import Trial, run_trial
 from rootward_cli.inputs.incident import FILE_NAME, evidence_roots, incident_file, read_case_folder
 from rootward_cli.inputs.policy import read_policy
 from rootward_cli.location import Location
-from rootward_cli.output import print_note
+from rootward_cli.output import json_text, print_json, print_note, print_text
+from rootward_cli.saving import saving
 from rootward_cli.settings import ModelSettings
 
 
-async def evaluate(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of case folders, and labels.json.")],
-    policy_file: options.PolicyFile = None,
+@dataclass(frozen=True)
+class Plan:
+    """How the incidents are run."""
+
+    policy_file: options.PolicyFile = None
     only: Annotated[
         list[str] | None,
         Option(metavar="PATTERN", help="Only folders whose name holds this; * and ? match. Can be repeated."),
-    ] = None,
-    jobs: Annotated[int, Option(metavar="N", min=1, help="How many cases run at once.")] = 1,
-    replay: Annotated[bool, Option("--replay", help="Also export and replay each case, and compare.")] = False,
+    ] = None
+    jobs: Annotated[int, Option(metavar="N", min=1, help="How many cases run at once.")] = 1
+    replay: Annotated[bool, Option("--replay", help="Also export and replay each case, and compare.")] = False
     data_dir: Annotated[
         Path | None, Option("--data-dir", metavar="DIR", help="Keep the cases here. Otherwise they are thrown away.")
+    ] = None
+
+
+async def evaluate(
+    source: Annotated[Path, Argument(metavar="DIR", help="A folder of case folders and labels.json, or a saved run.")],
+    plan: Plan,
+    models: ModelSettings,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the run, as JSON.")] = None,
+    baseline_file: Annotated[
+        Path | None, Option("--compare", metavar="FILE", help="Set the run beside this saved one.")
     ] = None,
     as_json: options.AsJson = False,
-    *,
-    models: ModelSettings,
 ) -> None:
     """Investigate every incident in a folder, and score the results."""
-    case_dirs = _case_dirs(folder, only or [""])
-    policy, labels = read_policy(policy_file), read_labels(folder)
-    places = asyncio.Semaphore(jobs)
+    baseline = baseline_file and runs.read_run(baseline_file)
+    saved = source.is_file()
+    if saved and plan != Plan():
+        raise CallerError(f"{source} is a saved run, so nothing is run. Only --compare and --json go with it.")
+    with saving(save) if save else nullcontext() as file:
+        run = runs.read_run(source) if saved else await _run(source, plan, models)
+        if file:
+            file.write(f"{json_text(runs.as_json(run))}\n".encode())
+    comparison = baseline and compare(baseline, run)
+    if as_json:
+        print_json(runs.as_json(run) | ({"comparison": asdict(comparison)} if comparison else {}))
+    else:
+        print_summary(run)
+        if comparison:
+            print_text("")
+            print_comparison(comparison, str(baseline_file), str(source if saved else save or "this run"))
+    if any(case.failure for case in run.cases):
+        raise Exit(1)
+
+
+async def _run(folder: Path, plan: Plan, models: ModelSettings) -> runs.Run:
+    case_dirs = _case_dirs(folder, plan.only or [""])
+    policy, labels = read_policy(plan.policy_file), read_labels(folder)
+    places = asyncio.Semaphore(plan.jobs)
     counter = iter(range(1, len(case_dirs) + 1))
 
     async def attempt(case_dir: Path) -> Trial:
         async with places:
-            trial = await run_trial(client, case_dir, policy, replay=replay)
+            trial = await run_trial(client, case_dir, policy, replay=plan.replay)
         print_note(f"[{next(counter)}/{len(case_dirs)}] {progress_line(score(trial, labels))}")
         return trial
 
     with TemporaryDirectory(prefix="rootward-") as scratch:
-        async with Location(data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), models) as client:
+        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), models) as client:
             trials = await asyncio.gather(*map(attempt, case_dirs))
     print_note("")
-    print_summary(trials, [score(trial, labels) for trial in trials], replayed=replay, as_json=as_json)
-    if any(trial.failure for trial in trials):
-        raise Exit(1)
+    return runs.scored_run(trials, labels, replayed=plan.replay)
 
 
 def _case_dirs(folder: Path, patterns: Sequence[str]) -> list[Path]:

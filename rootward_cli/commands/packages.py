@@ -1,15 +1,10 @@
 """`rootward export`, `import` and `replay`."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from typer import Argument
 
-from rootward.client import CallerError
 from rootward.words import CASE_STATE
 from rootward_cli import options
 from rootward_cli.location import Location, throwaway_records
@@ -18,6 +13,7 @@ from rootward_cli.presenting import confirm
 from rootward_cli.report.case import case_report
 from rootward_cli.report.phrases import counted
 from rootward_cli.report.terminal import print_document
+from rootward_cli.saving import saving
 
 Package = Annotated[Path, Argument(metavar="FILE", help="The package, such as case.jsonl.gz.")]
 
@@ -29,7 +25,7 @@ async def export(
     location: Location,
 ) -> None:
     """Write a case as one package: policy, journal, evidence, every request and answer."""
-    with _whole_or_not_at_all(file) as package:
+    with saving(file) as package:
         async with location.records() as client:
             await client.export_case(case_id, package)
     print_text(f"Exported case {case_id} to {file}.")
@@ -60,21 +56,3 @@ async def replay(file: Package, as_json: options.AsJson = False) -> None:
         print_json(case)
     else:
         print_document(case_report(case))
-
-
-@contextmanager
-def _whole_or_not_at_all(path: Path) -> Iterator[BinaryIO]:
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise CallerError(f"Cannot write {path}: it is not an ordinary file.")
-    try:
-        scratch = TemporaryDirectory(prefix=".rootward-", dir=target.parent)
-    except OSError as error:
-        raise CallerError(f"Cannot write {path}: {error.strerror}.") from error
-    with scratch as folder:
-        draft = Path(folder, "package")
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)

@@ -3,10 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from google.protobuf.json_format import ParseDict, ParseError
+from pydantic import PlainValidator
 
 from rootward.client import CallerError
 from rootward.common.v1.usage_pb2 import Usage
@@ -17,8 +20,18 @@ from rootward_cli.inputs.table import read_text
 
 LABELS_FILE = "labels.json"
 
-# For each incident's folder name, every spelling of the component at fault.
+# For each incident's folder name, every spelling of the component at fault. Empty if nothing was wrong.
 Labels = Mapping[str, frozenset[str]]
+
+
+def _saved_usage(content: dict[str, Any]) -> Usage:
+    try:
+        return ParseDict(content, Usage(), ignore_unknown_fields=True)
+    except (ParseError, TypeError) as error:
+        raise ValueError(str(error)) from error
+
+
+SavedUsage = Annotated[Usage, PlainValidator(_saved_usage)]
 
 
 @dataclass(frozen=True)
@@ -28,24 +41,47 @@ class Score:
     state: str
     suspects: Sequence[str]
     labelled: bool
-    # Where the component at fault is among the suspects, counting from 1.
+    # True if the label names a component.
+    faulty: bool
+    # Where that component is among the suspects, counting from 1.
     rank: int | None
     accepted: bool
     failure: str
     seconds: float
-    usage: Usage
+    usage: SavedUsage
+    usage_by_role: Mapping[str, SavedUsage]
+
+
+# Whether a case counts towards each share. None: the share does not apply to it.
+MEASURES: dict[str, Callable[[Score], bool | None]] = {
+    "top_1": lambda case: case.rank == 1 if case.faulty else None,
+    "top_3": lambda case: case.rank in (1, 2, 3) if case.faulty else None,
+    "accepted": lambda case: case.accepted if case.faulty or not case.labelled else None,
+    "wrong_yet_accepted": lambda case: case.accepted and case.rank != 1 if case.labelled else None,
+    "failures": lambda case: bool(case.failure),
+}
 
 
 @dataclass(frozen=True)
 class Tally:
     cases: int
     labelled: int
+    faulty: int
     top_1: int
     top_3: int
     accepted: int
     wrong_yet_accepted: int
     failures: int
     usage: Usage
+
+    def shares(self) -> dict[str, tuple[int, int]]:
+        """Return each count with the number of cases that it is taken among."""
+        return {
+            "top_1": (self.top_1, self.faulty),
+            "top_3": (self.top_3, self.faulty),
+            "accepted": (self.accepted, self.cases - (self.labelled - self.faulty)),
+            "wrong_yet_accepted": (self.wrong_yet_accepted, self.labelled),
+        }
 
 
 def read_labels(folder: Path) -> Labels:
@@ -65,7 +101,7 @@ def _spellings(label: Mapping[str, Any]) -> frozenset[str]:
     aliases = label.get("aliases", [])
     if not isinstance(aliases, list):
         raise TypeError("aliases is not a list")
-    return frozenset([label["component"], *aliases])
+    return frozenset() if label["component"] is None else frozenset([label["component"], *aliases])
 
 
 def score(trial: Trial, labels: Labels) -> Score:
@@ -77,12 +113,14 @@ def score(trial: Trial, labels: Labels) -> Score:
         case_id=case.id,
         state=CASE_STATE.word(case.state),
         suspects=suspects,
-        labelled=bool(right),
+        labelled=trial.name in labels,
+        faulty=bool(right),
         rank=next((rank for rank, suspect in enumerate(suspects, start=1) if suspect in right), None),
         accepted=case.diagnosis.accepted,
         failure=trial.failure,
         seconds=round(trial.seconds, 2),
         usage=case.usage,
+        usage_by_role={ROLE.word(share.role): share.usage for share in case.usage_by_role},
     )
 
 
@@ -90,11 +128,8 @@ def tally(scores: Sequence[Score]) -> Tally:
     return Tally(
         cases=len(scores),
         labelled=sum(score.labelled for score in scores),
-        top_1=sum(score.rank == 1 for score in scores),
-        top_3=sum(score.rank in (1, 2, 3) for score in scores),
-        accepted=sum(score.accepted for score in scores),
-        wrong_yet_accepted=sum(score.accepted and score.labelled and score.rank != 1 for score in scores),
-        failures=sum(bool(score.failure) for score in scores),
+        faulty=sum(score.faulty for score in scores),
+        **{name: sum(bool(measure(score)) for score in scores) for name, measure in MEASURES.items()},
         usage=total(score.usage for score in scores),
     )
 
@@ -107,7 +142,8 @@ def by_family(scores: Sequence[Score]) -> dict[str, Tally]:
     return {family: tally(members) for family, members in families.items()}
 
 
-def by_role(trials: Sequence[Trial]) -> dict[str, Usage]:
-    shares = [share for trial in trials for share in trial.case.usage_by_role]
-    roles = sorted({share.role for share in shares})
-    return {ROLE.word(role): total(share.usage for share in shares if share.role == role) for role in roles}
+def by_role(scores: Sequence[Score]) -> dict[str, Usage]:
+    shares = {
+        role: [score.usage_by_role[role] for score in scores if role in score.usage_by_role] for role in ROLE.values
+    }
+    return {role: total(usages) for role, usages in shares.items() if usages}

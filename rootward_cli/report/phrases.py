@@ -51,8 +51,8 @@ def origin(evidence: Evidence) -> str:
 
 def money(usage: Usage) -> str:
     if usage.HasField("cost_usd"):
-        return _dollars(usage.cost_usd)
-    return f"unknown, at least {_dollars(usage.known_cost_usd)}" if usage.known_cost_usd else "unknown"
+        return dollars(usage.cost_usd)
+    return f"unknown, at least {dollars(usage.known_cost_usd)}" if usage.known_cost_usd else "unknown"
 
 
 def spending(usage: Usage) -> str:
@@ -63,13 +63,15 @@ def spending(usage: Usage) -> str:
 
 
 def models(turns: Iterable[Turn]) -> str:
-    return ", ".join(
-        f"the built-in analyst ({ANALYST}: rules and statistics, not a language model)" if name == ANALYST else name
-        for name in dict.fromkeys(turn.model for turn in turns)
-    )
+    return model_names(dict.fromkeys(turn.model for turn in turns))
 
 
-def _dollars(usd: float) -> str:
+def model_names(names: Iterable[str]) -> str:
+    analyst = "the built-in analyst (rules and statistics, not a language model)"
+    return ", ".join(analyst if name == ANALYST else name for name in names)
+
+
+def dollars(usd: float) -> str:
     """A small sum keeps three significant digits, so that it is never rounded to free."""
     if usd >= 1 or not usd:
         return f"{usd:,.2f} USD"

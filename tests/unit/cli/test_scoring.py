@@ -30,12 +30,13 @@ def test_only_the_component_or_an_exact_alias_counts(tmp_path):
         Trial("web-shop-5", Case(), 1, failure="No data."),
         trial("bank1", ["db"], accepted=True),
     ]
-    families = by_family([score(each, read_labels(tmp_path)) for each in trials])
+    scores = [score(each, read_labels(tmp_path)) for each in trials]
+    families = by_family(scores)
     shop, bank = families["web-shop"], families["bank"]
     assert (shop.labelled, shop.top_1, shop.top_3, shop.accepted, shop.wrong_yet_accepted) == (5, 2, 3, 2, 1)
     assert (shop.failures, shop.usage.calls) == (1, 8)
     assert (bank.cases, bank.labelled, bank.wrong_yet_accepted) == (1, 0, 0)
-    assert {role: usage.input_tokens for role, usage in by_role(trials).items()} == {"short_step": 50}
+    assert {role: usage.input_tokens for role, usage in by_role(scores).items()} == {"short_step": 50}
 
 
 @pytest.mark.parametrize(
