@@ -1,85 +1,82 @@
 """Starts services in this process. Each is imported only when it is needed, because some load slowly."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from prometheus_client import CollectorRegistry
 
 from rootward.client import Client
+from rootward.runtime.security import Security
 from rootward.runtime.server import Service, serving
-from rootward_cli.settings import ModelSettings
+from rootward_cli.settings import DEPENDENCIES, ServiceName, Settings
 
-
-class ServiceName(StrEnum):
-    SCHEDULER = "scheduler"
-    CONSOLIDATOR = "consolidator"
-    GATEWAY = "gateway"
-    EVIDENCE = "evidence"
-
-
-DEPENDENCIES = (ServiceName.GATEWAY, ServiceName.CONSOLIDATOR, ServiceName.EVIDENCE)
-
-
-@dataclass(frozen=True)
-class Settings:
-    data_dir: Path
-    roots: Sequence[Path] = ()
-    models: ModelSettings = field(default_factory=ModelSettings)
-    database_url: str | None = None
-    # The dependencies that run elsewhere, with their gRPC targets.
-    targets: dict[ServiceName, str] = field(default_factory=dict)
-    drain_seconds: float = 0
-    registry: CollectorRegistry = field(default_factory=CollectorRegistry)
+Targets = Mapping[ServiceName, str]
 
 
 @asynccontextmanager
-async def served(name: ServiceName | None, settings: Settings, address: str) -> AsyncIterator[int]:
+async def served(
+    name: ServiceName | None, settings: Settings, security: Security, registry: CollectorRegistry
+) -> AsyncIterator[int]:
     """Serve one service, or all four, and yield the port."""
-    if name in DEPENDENCIES:
-        async with serving([_dependency(name, settings)], address, settings.drain_seconds) as port:
-            yield port
-        return
-    async with _dependencies(settings) as (services, targets):
-        scheduler = _scheduler(settings, targets, autostart=True, pick_up=True)
-        running = [replace(service, lifespan=nullcontext) for service in services]
-        async with serving([scheduler, *running], address, settings.drain_seconds) as port:
+    listener = settings.listener
+    async with AsyncExitStack() as stack:
+        if name in DEPENDENCIES:
+            services = [_dependency(name, settings, registry)]
+        else:
+            running, targets = await stack.enter_async_context(_dependencies(settings, registry))
+            scheduler = _scheduler(settings, registry, targets, autostart=True, pick_up=True)
+            services = [scheduler, *(replace(service, lifespan=nullcontext) for service in running)]
+        async with serving(services, listener.address(listener.port), listener.drain_seconds, security) as port:
             yield port
 
 
 @asynccontextmanager
 async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[Client]:
     """Yield a client of a private server. One that does not investigate only reads and records."""
+    # Whoever stops a command wants it to stop now, and a call that is cut off is collected on resuming.
+    settings = replace(settings, listener=replace(settings.listener, drain_seconds=0))
+    registry = CollectorRegistry()
     async with AsyncExitStack() as stack:
         address = _private_address(stack)
-        targets = dict.fromkeys(DEPENDENCIES, address)
+        targets: Targets = dict.fromkeys(DEPENDENCIES, address)
         if investigates:
-            _, targets = await stack.enter_async_context(_dependencies(settings))
-        scheduler = _scheduler(settings, targets, autostart=investigates, pick_up=False)
+            _, targets = await stack.enter_async_context(_dependencies(settings, registry))
+        scheduler = _scheduler(settings, registry, targets, autostart=investigates, pick_up=False)
         await stack.enter_async_context(serving([scheduler], address))
         yield await stack.enter_async_context(Client(address))
 
 
 @asynccontextmanager
-async def embedded_gateway(settings: Settings) -> AsyncIterator[str]:
-    """Yield the address of a private gateway."""
+async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIterator[str]:
+    """Yield the address of a private gateway, consolidator or evidence service."""
     async with AsyncExitStack() as stack:
         address = _private_address(stack)
-        await stack.enter_async_context(serving([_gateway(settings)], address))
+        await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
         yield address
 
 
+def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
+    """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
+    from evidence_svc.files.listing import list_folder
+
+    listing = list_folder(folder)
+    return {file.name: file.path for file in listing.files}, listing.skipped
+
+
 @asynccontextmanager
-async def _dependencies(settings: Settings) -> AsyncIterator[tuple[list[Service], dict[ServiceName, str]]]:
+async def _dependencies(
+    settings: Settings, registry: CollectorRegistry
+) -> AsyncIterator[tuple[list[Service], Targets]]:
     """They get a server of their own, which outlives the scheduler at both ends, or cases would meet an outage."""
-    services = [_dependency(name, settings) for name in DEPENDENCIES if name not in settings.targets]
+    elsewhere = settings.peers.targets()
+    services = [_dependency(name, settings, registry) for name in DEPENDENCIES if name not in elsewhere]
     async with AsyncExitStack() as stack:
         address = _private_address(stack)
-        await stack.enter_async_context(serving(services, address, settings.drain_seconds))
-        yield services, dict.fromkeys(DEPENDENCIES, address) | settings.targets
+        await stack.enter_async_context(serving(services, address, settings.listener.drain_seconds))
+        yield services, dict.fromkeys(DEPENDENCIES, address) | elsewhere
 
 
 def _private_address(stack: AsyncExitStack) -> str:
@@ -87,12 +84,14 @@ def _private_address(stack: AsyncExitStack) -> str:
     return f"unix:{folder}/grpc"
 
 
-def _scheduler(settings: Settings, targets: dict[ServiceName, str], *, autostart: bool, pick_up: bool) -> Service:
+def _scheduler(
+    settings: Settings, registry: CollectorRegistry, targets: Targets, *, autostart: bool, pick_up: bool
+) -> Service:
     from scheduler_svc.service import create
 
     return create(
-        settings.data_dir,
-        settings.registry,
+        settings.storage.data_dir,
+        registry,
         gateway=targets[ServiceName.GATEWAY],
         consolidator=targets[ServiceName.CONSOLIDATOR],
         evidence=targets[ServiceName.EVIDENCE],
@@ -101,32 +100,32 @@ def _scheduler(settings: Settings, targets: dict[ServiceName, str], *, autostart
     )
 
 
-def _dependency(name: ServiceName, settings: Settings) -> Service:
+def _dependency(name: ServiceName, settings: Settings, registry: CollectorRegistry) -> Service:
     creators = {ServiceName.GATEWAY: _gateway, ServiceName.CONSOLIDATOR: _consolidator, ServiceName.EVIDENCE: _evidence}
-    return creators[name](settings)
+    return creators[name](settings, registry)
 
 
-def _gateway(settings: Settings) -> Service:
+def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
     from llm_gateway_svc.service import create
 
     return create(
-        settings.data_dir,
-        settings.registry,
+        settings.storage.data_dir,
+        registry,
         model=settings.models.model,
         base_url=settings.models.base_url,
         config=settings.models.gateway_config,
-        database_url=settings.database_url,
+        database_url=settings.storage.url(),
         timeout_seconds=settings.models.timeout_seconds,
     )
 
 
-def _consolidator(settings: Settings) -> Service:
+def _consolidator(settings: Settings, registry: CollectorRegistry) -> Service:
     from consolidator_svc.service import create
 
-    return create(settings.registry)
+    return create(registry)
 
 
-def _evidence(settings: Settings) -> Service:
+def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
     from evidence_svc.service import create
 
-    return create(settings.data_dir, settings.roots, settings.registry)
+    return create(settings.storage.data_dir, settings.roots or [], registry)

@@ -14,6 +14,7 @@ COMMANDS = {
         "cancel": ("cases:cancel", "Stop a case for good."),
     },
     "Read": {
+        "inspect": ("inspection:inspect", "Show what is understood of a case folder."),
         "list": ("cases:list_cases", "List the cases."),
         "show": ("cases:show", "Print a report, a piece of evidence or a turn."),
         "change-request": ("cases:change_request", "Print a change request as Markdown or JSON."),
@@ -35,6 +36,7 @@ COMMANDS = {
     },
     "Operate": {
         "serve": ("serve:serve", "Serve all four services, or one."),
+        "token": ("tokens:token", "Make a bearer token."),
     },
 }
 

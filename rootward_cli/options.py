@@ -8,6 +8,7 @@ from typer import Argument, Option
 DEFAULT_DATA_DIR = Path(".rootward")
 
 CaseId = Annotated[str, Argument(metavar="ID", help="The case, as `rootward list` names it.")]
+CaseDir = Annotated[Path, Argument(metavar="CASE_DIR", help="A folder of telemetry files and incident.toml.")]
 DataDir = Annotated[
     Path, Option("--data-dir", metavar="DIR", envvar="ROOTWARD_DATA_DIR", help="Where cases are kept on this machine.")
 ]

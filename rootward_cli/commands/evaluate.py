@@ -20,10 +20,9 @@ from rootward_cli.evaluation.summary import print_comparison, print_summary, pro
 from rootward_cli.evaluation.trials import Trial, run_trial
 from rootward_cli.inputs.incident import FILE_NAME, evidence_roots, incident_file, read_case_folder
 from rootward_cli.inputs.policy import read_policy
-from rootward_cli.location import Location
+from rootward_cli.location import Equipment, Location
 from rootward_cli.output import json_text, print_json, print_note, print_text
 from rootward_cli.saving import saving
-from rootward_cli.settings import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Plan:
 async def evaluate(
     source: Annotated[Path, Argument(metavar="DIR", help="A folder of case folders and labels.json, or a saved run.")],
     plan: Plan,
-    models: ModelSettings,
+    equipment: Equipment,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the run, as JSON.")] = None,
     baseline_file: Annotated[
         Path | None, Option("--compare", metavar="FILE", help="Set the run beside this saved one.")
@@ -58,7 +57,7 @@ async def evaluate(
     if saved and plan != Plan():
         raise CallerError(f"{source} is a saved run, so nothing is run. Only --compare and --json go with it.")
     with saving(save) if save else nullcontext() as file:
-        run = runs.read_run(source) if saved else await _run(source, plan, models)
+        run = runs.read_run(source) if saved else await _run(source, plan, equipment)
         if file:
             file.write(f"{json_text(runs.as_json(run))}\n".encode())
     comparison = baseline and compare(baseline, run)
@@ -73,7 +72,7 @@ async def evaluate(
         raise Exit(1)
 
 
-async def _run(folder: Path, plan: Plan, models: ModelSettings) -> runs.Run:
+async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
     case_dirs = _case_dirs(folder, plan.only or [""])
     policy, labels = read_policy(plan.policy_file), read_labels(folder)
     places = asyncio.Semaphore(plan.jobs)
@@ -86,7 +85,7 @@ async def _run(folder: Path, plan: Plan, models: ModelSettings) -> runs.Run:
         return trial
 
     with TemporaryDirectory(prefix="rootward-") as scratch:
-        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), models) as client:
+        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), equipment) as client:
             trials = await asyncio.gather(*map(attempt, case_dirs))
     print_note("")
     return runs.scored_run(trials, labels, replayed=plan.replay)

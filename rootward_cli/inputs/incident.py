@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from rootward.common.v1.evidence_pb2 import ColumnNames, FileHint, Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
@@ -17,6 +20,37 @@ KEYS = (*TEXT_KEYS, "start", "end", "repo", "hypotheses", "files")
 CLAIM_KEYS = ("id", "statement", "component")
 HINT_KEYS = tuple(FileHint.DESCRIPTOR.fields_by_name)
 COLUMN_KEYS = tuple(ColumnNames.DESCRIPTOR.fields_by_name)
+PANEL = "Incident (each stands in for its key in incident.toml)"
+
+Text = Annotated[str | None, Option(metavar="TEXT", rich_help_panel=PANEL)]
+Time = Annotated[str | None, Option(metavar="TIME", help="Such as 2026-03-05T14:00:00Z.", rich_help_panel=PANEL)]
+Revision = Annotated[str | None, Option(metavar="COMMIT", rich_help_panel=PANEL)]
+
+
+@dataclass(frozen=True)
+class IncidentFlags:
+    title: Text = None
+    description: Text = None
+    start: Time = None
+    end: Time = None
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="For times that name none. UTC otherwise.", rich_help_panel=PANEL)
+    ] = None
+    repo: Annotated[
+        Path | None, Option(metavar="DIR", help="For a fault in code.", resolve_path=True, rich_help_panel=PANEL)
+    ] = None
+    revision: Revision = None
+    good_revision: Revision = None
+    failure_output: Text = None
+    hypotheses: Annotated[
+        list[str] | None,
+        Option(
+            "--hypothesis", metavar="TEXT", help="Can be repeated. The model then frames none.", rich_help_panel=PANEL
+        ),
+    ] = None
+
+    def given(self) -> dict[str, object]:
+        return vars(self) | {"repo": self.repo and str(self.repo), "hypotheses": self.hypotheses or None}
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ class Shell:
     @contextmanager
     def serving(self, *words, **variables):
         """Yield the gRPC address and the URL of the metrics. On leaving, SIGTERM must stop the server cleanly."""
+        variables = {"ROOTWARD_LOG_LEVEL": "error"} | variables  # Nobody reads the pipe until the end.
         with self.started("serve", "--port", "0", *words, **variables) as process:
             ready = re.search(r" on (\S+), metrics on (\S+)", process.stdout.readline())
             assert ready, process.stderr.read()
