@@ -11,7 +11,8 @@ from typing import Any
 
 from typer import Exit
 
-from rootward.errors import RootwardError
+from rootward.errors import CallerError, RootwardError
+from rootward.words import clipped
 from rootward_cli.output import print_note
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -23,6 +24,7 @@ def invocable(command: Callable[..., Any]) -> Callable[..., None]:
 
     def invoke(**values: Any) -> None:
         try:
+            _check_arguments()
             if asyncio.iscoroutine(work := _called(command, values)):
                 asyncio.run(_until_terminated(work))
         except asyncio.CancelledError:
@@ -42,6 +44,12 @@ def invocable(command: Callable[..., Any]) -> Callable[..., None]:
     invoke.__annotations__ = {}
     invoke.__doc__ = command.__doc__
     return invoke
+
+
+def _check_arguments() -> None:
+    for word in sys.argv[1:]:
+        if word.encode(errors="ignore").decode() != word:
+            raise CallerError(f"The argument {clipped(word, 60)!a} is not UTF-8 text.")
 
 
 def _options(function: Callable[..., Any]) -> Iterator[Parameter]:

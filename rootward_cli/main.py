@@ -2,6 +2,7 @@
 
 import os
 import sys
+from io import TextIOWrapper
 from pkgutil import resolve_name
 
 from typer import Typer
@@ -44,6 +45,9 @@ COMMANDS = {
 def main() -> None:
     # gRPC reads this when it is imported. Its own log lines would only repeat our errors.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Evidence can hold any character, whatever the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     application(sys.argv[1:])(prog_name="rootward")
 
 

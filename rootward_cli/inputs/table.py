@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,7 +60,7 @@ def read_text(path: Path) -> str:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise CallerError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes.")
-        return content.decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(content), "utf-8-sig").read()
     except OSError as error:
         raise CallerError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -75,5 +76,14 @@ def _advice(key: str, known_keys: Collection[str]) -> str:
 def _line_at_fault(text: str, error: tomllib.TOMLDecodeError) -> str:
     found = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(found[1]) - 1] if found else text.rstrip().rpartition("\n")[2]
-    rules = 'Text and times go in straight quotes, as in key = "text"; true and false are in lower case.'
-    return f"\n  {clipped(line.strip(), 120)}\n{rules}"
+    return f"\n  {clipped(line.strip(), 120)}\n{_rule_broken(line)}"
+
+
+def _rule_broken(line: str) -> str:
+    if unseen := re.search(r"[^\S \t]|[\u200b-\u200d\u2060\ufeff]", line):
+        return f"The line holds an invisible character, U+{ord(unseen[0]):04X}. Type it again with plain spaces."
+    if line.lstrip().startswith("```"):
+        return "Remove the lines of backticks: they belong to the page that this was copied from."
+    if "\\" in line:
+        return "Text with backslashes goes in single quotes, as in key = 'a\\b'."
+    return 'Write key = "text", in straight quotes. Times go in quotes too; true and false are in lower case.'

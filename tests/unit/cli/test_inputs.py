@@ -27,6 +27,7 @@ def written(tmp_path, content):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace("title", "Title").replace("start", "START"),
         'title = " Slow "\nstart = "2024-03-05 14:00"\nend = 2024-03-05T14:05:00\n',
         'title = "Slow"\ntimezone = "+08:00"\nstart = 2024-03-05 22:00:00\nend = 2024-03-05T14:05:00Z\n',
@@ -46,6 +47,11 @@ def test_typed_forms_give_the_same_incident(tmp_path, content):
         (CLEAN + 'Title = "Again"', "title is given twice"),
         (f"title = “Slow”\n{WINDOW}", "(at line 1, column 9).\n  title = “Slow”"),
         (WINDOW, "title is missing"),
+        (CLEAN.replace("title ", "title\xa0"), "invisible character, U+00A0"),
+        (f"```toml\n{CLEAN}```", "Remove the lines of backticks"),
+        (CLEAN + 'repo = "C:\\code"', "goes in single quotes"),
+        (CLEAN + '[[files]]\nmach = "a.csv"', "[[files]] table 1: unknown key 'mach'. Did you mean 'match'?"),
+        (CLEAN + '[[files]]\nmatch = "a.csv"\ncolumns.tme = "t"', "columns: unknown key 'tme'. Did you mean 'time'?"),
         ('title = "Slow"\nstart = 2024-03-05T14:00:00Z', "end is missing"),
         (CLEAN.replace("14:05", "13:05"), "must be after start"),
         (CLEAN + 'timezone = "Mars"', "timezone 'Mars' is no known zone"),
@@ -68,6 +74,12 @@ def test_hypotheses_are_read(tmp_path):
     )
     claims = read(tmp_path, content).hypotheses
     assert [(claim.id, claim.statement, claim.component) for claim in claims] == [("H7", "Disk", "db"), ("", "Net", "")]
+
+
+def test_hints_for_files_are_read(tmp_path):
+    content = CLEAN + '[Files]\nMatch = "*.csv"\nduration-unit = "ms"\ncolumns = { Time = "Zeit", "trace id" = "Spur" }'
+    (hint,) = read(tmp_path, content).sources.files
+    assert (hint.match, hint.duration_unit, hint.columns.time, hint.columns.trace_id) == ("*.csv", "ms", "Zeit", "Spur")
 
 
 def test_a_fault_in_code_needs_no_window_and_its_repo_is_relative_to_the_folder(tmp_path):
