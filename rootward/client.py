@@ -1,7 +1,11 @@
 """The Python client. With the generated stubs, it is Rootward's only public Python."""
 
+import asyncio
+import os
+import time
 import uuid
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import BinaryIO, Self
 
 from rootward.common.v1.evidence_pb2 import Incident, Sources
@@ -12,11 +16,12 @@ from rootward.errors import CallerError, LimitError, ModelError, OutageError, Ro
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
-from rootward.runtime.channels import Credentials, connect
+from rootward.runtime.channels import Credentials, connect, retried
 
 __all__ = ["CallerError", "Client", "Credentials", "LimitError", "ModelError", "OutageError", "RootwardError"]
 
 CHUNK_BYTES = 1024 * 1024
+RECONNECT_SECONDS = 60
 
 
 class Client:
@@ -54,12 +59,10 @@ class Client:
             hypotheses=hypotheses,
             cursor=cursor,
         )
-        with calling(self._server):
-            return (await self._stub.CreateCase(request)).case
+        return (await retried(self._server, lambda: self._stub.CreateCase(request))).case
 
     async def get_case(self, case_id: str) -> Case:
-        with calling(self._server):
-            return (await self._stub.GetCase(api.GetCaseRequest(case_id=case_id))).case
+        return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case
 
     async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncIterator[Case]:
         """Yield cases, newest first, fetching pages as needed."""
@@ -74,17 +77,34 @@ class Client:
             request.page_token = page.next_page_token
 
     async def watch(
-        self, case_id: str, *, after_position: int = 0, until_waiting: bool = False
+        self, case_id: str, *, after_position: int = 0, until_waiting: bool = False, through_outages: bool = False
     ) -> AsyncIterator[api.WatchCaseResponse]:
-        """Yield progress until the case is at rest."""
-        request = api.WatchCaseRequest(case_id=case_id, after_position=after_position, until_waiting=until_waiting)
-        with calling(self._server):
-            async for progress in self._stub.WatchCase(request):
-                yield progress
+        """Yield progress until the case is at rest.
 
-    async def wait(self, case_id: str, *, until_waiting: bool = False) -> Case:
+        With `through_outages`, keep going through a pause that ends by itself, and through a minute without a server.
+        """
+        request = api.WatchCaseRequest(
+            case_id=case_id, after_position=after_position, until_waiting=until_waiting, through_outages=through_outages
+        )
+        failing_since = None
+        while True:
+            started = time.monotonic()
+            try:
+                with calling(self._server):
+                    async for progress in self._stub.WatchCase(request):
+                        request.after_position, failing_since = progress.position, None
+                        yield progress
+                return
+            except OutageError:
+                if failing_since is None or time.monotonic() - started > RECONNECT_SECONDS:
+                    failing_since = time.monotonic()
+                if not through_outages or time.monotonic() - failing_since > RECONNECT_SECONDS:
+                    raise
+                await asyncio.sleep(0.5)
+
+    async def wait(self, case_id: str, *, until_waiting: bool = False, through_outages: bool = False) -> Case:
         """Return the case once it is at rest."""
-        async for _ in self.watch(case_id, until_waiting=until_waiting):
+        async for _ in self.watch(case_id, until_waiting=until_waiting, through_outages=through_outages):
             pass
         return await self.get_case(case_id)
 
@@ -169,6 +189,20 @@ class Client:
         with calling(self._server):
             return (await self._stub.ReopenCase(request)).case
 
+    async def delete_case(self, case_id: str) -> None:
+        with calling(self._server):
+            await self._stub.DeleteCase(api.DeleteCaseRequest(case_id=case_id))
+
+    async def get_caller(self) -> api.GetCallerResponse:
+        with calling(self._server):
+            return await self._stub.GetCaller(api.GetCallerRequest())
+
+    async def upload(self, files: Mapping[str, Path]) -> str:
+        """Send files, by the relative names that they are to have, and return the value for `Sources.upload_id`."""
+        total_bytes = await asyncio.to_thread(_readable_size, files.values())
+        with calling(self._server):
+            return (await self._stub.UploadEvidence(_pieces(files, total_bytes))).upload_id
+
     async def export_case(self, case_id: str, package: BinaryIO) -> None:
         with calling(self._server):
             async for response in self._stub.ExportCase(api.ExportCaseRequest(case_id=case_id)):
@@ -188,3 +222,22 @@ class Client:
 def _chunks(package: BinaryIO) -> Iterator[bytes]:
     while chunk := package.read(CHUNK_BYTES):
         yield chunk
+
+
+def _pieces(files: Mapping[str, Path], total_bytes: int) -> Iterator[api.UploadEvidenceRequest]:
+    for name, path in files.items():
+        yield api.UploadEvidenceRequest(path=name, total_bytes=total_bytes)
+        with path.open("rb") as file:
+            yield from (api.UploadEvidenceRequest(data=chunk) for chunk in _chunks(file))
+
+
+def _readable_size(paths: Iterable[Path]) -> int:
+    """gRPC hides an error that comes up while it sends, so each file is tried first."""
+    size = 0
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                size += file.seek(0, os.SEEK_END)
+        except OSError as error:
+            raise CallerError(f"Cannot read {path}: {error.strerror}.") from error
+    return size

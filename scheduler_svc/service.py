@@ -1,24 +1,32 @@
 """Puts the scheduler together."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry
+from prometheus_client import CollectorRegistry, Gauge
+from sqlalchemy import Engine
 
+from rootward.errors import CallerError
 from rootward.investigation.v1.investigation_pb2 import DESCRIPTOR
 from rootward.investigation.v1.investigation_pb2_grpc import add_InvestigationServiceServicer_to_server
-from rootward.runtime.database import sqlite_url
+from rootward.redaction import Redactor
+from rootward.runtime.channels import Credentials
+from rootward.runtime.database import check_database, sqlite_url
 from rootward.runtime.server import Service
-from scheduler_svc.api.servicer import Investigations
-from scheduler_svc.driver.advance import Driver
+from rootward.runtime.tasks import every, in_background
+from scheduler_svc.api.servicer import ROLES, Investigations
+from scheduler_svc.driver.deletion import delete_expired
+from scheduler_svc.driver.engine import CaseEngine
 from scheduler_svc.driver.loop import Loop
 from scheduler_svc.driver.metrics import Metrics
-from scheduler_svc.driver.peers import Peers
-from scheduler_svc.journal.cases import Journal
-from scheduler_svc.journal.store import Store
+from scheduler_svc.driver.peers import CONSOLIDATOR, EVIDENCE, GATEWAY, Connections
+from scheduler_svc.driver.workspaces import Workspaces
+from scheduler_svc.journal.agenda import Agenda
+from scheduler_svc.journal.tables import open_journal
+
+RETENTION_SWEEP_SECONDS = 600
 
 
 def create(
@@ -30,31 +38,50 @@ def create(
     evidence: str,
     autostart: bool = True,
     pick_up: bool = False,
+    database_url: str | None = None,
+    credentials: Credentials | None = None,
+    temporal: str | None = None,
+    retention_days: float | None = None,
+    redact_personal_data: bool = False,
 ) -> Service:
-    """Without `autostart` it only reads and records. With `pick_up` it resumes the cases that were left running."""
-    metrics, store = Metrics(registry), Store(sqlite_url(data_dir / "journal.db"))
-    journal = Journal(store, metrics.count)
-    peers = Peers(gateway=gateway, consolidator=consolidator, evidence=evidence)
-    loop = Loop(journal, Driver(journal, peers), metrics.running)
+    """Without `autostart` it only reads and records.
 
-    async def pick_up_cases() -> None:
-        # Peers in this very process listen only once every service has started, and others may start later.
-        await peers.wait_until_reachable()
-        for case_id in await asyncio.to_thread(store.left_running):
-            loop.wake(case_id)
+    With `pick_up` it is a server: it drives any case that is due, and tries paused ones again by itself.
+    """
+    metrics, database = Metrics(registry), open_journal(database_url or sqlite_url(data_dir / "journal.db"))
+    connections = Connections({GATEWAY: gateway, CONSOLIDATOR: consolidator, EVIDENCE: evidence}, credentials)
+    workspaces = Workspaces(database, connections, metrics, retries_pauses=pick_up)
+    engine = (
+        _temporal(workspaces, database, metrics.running, temporal)
+        if temporal
+        else Loop(workspaces, database, metrics.running, pick_up=pick_up)
+    )
+
+    async def check_ready() -> None:
+        await check_database(database)
+        await connections.check_ready()
+        await engine.check_ready()
 
     @asynccontextmanager
     async def lifespan() -> AsyncIterator[None]:
-        picking_up = asyncio.create_task(pick_up_cases()) if pick_up else None
-        try:
+        async with AsyncExitStack() as stack:
+            stack.callback(database.dispose)
+            stack.push_async_callback(connections.close)
+            await stack.enter_async_context(engine.running())
+            if retention_days:
+                expire = partial(delete_expired, workspaces, Agenda(database, 0), retention_days)
+                await stack.enter_async_context(in_background(every(RETENTION_SWEEP_SECONDS, expire)))
             yield
-        finally:
-            if picking_up:
-                picking_up.cancel()
-            await loop.stop()
-            await peers.close()
-            store.close()
 
-    servicer = Investigations(journal, peers, loop, autostart=autostart)
+    servicer = Investigations(workspaces, engine, Redactor(redact_personal_data), autostart=autostart)
     name = DESCRIPTOR.services_by_name["InvestigationService"].full_name
-    return Service(name, partial(add_InvestigationServiceServicer_to_server, servicer), lifespan)
+    register = partial(add_InvestigationServiceServicer_to_server, servicer)
+    return Service(name, register, lifespan, ROLES, check_ready, servicer.end_streams)
+
+
+def _temporal(workspaces: Workspaces, database: Engine, running: Gauge, address: str) -> CaseEngine:
+    try:
+        from scheduler_svc.driver.temporal import Temporal
+    except ImportError as error:
+        raise CallerError("Temporal needs Rootward's extra `temporal`: pip install '.[temporal]'.") from error
+    return Temporal(workspaces, database, running, address)

@@ -8,6 +8,7 @@ from rootward.common.v1.policy_pb2 import Policy
 from rootward.errors import CallerError, OutageError
 from rootward.investigation.v1.investigation_pb2 import CreateCaseRequest
 from rootward.journal.v1.event_pb2 import CaseCreated, Event
+from rootward.runtime import logs
 from scheduler_svc.api.checks import check_incident, check_length, digest_of, is_retry, numbered
 from scheduler_svc.api.policy import filled_in
 from scheduler_svc.controller.state import CaseState
@@ -16,7 +17,9 @@ from scheduler_svc.journal.cases import Journal
 from scheduler_svc.journal.store import ConflictError
 
 
-async def create_case(journal: Journal, peers: Peers, request: CreateCaseRequest) -> CaseState:
+async def create_case(
+    journal: Journal, peers: Peers, request: CreateCaseRequest, most_running: int | None
+) -> CaseState:
     check_length("request_id", request.request_id, 200)
     if earlier := await _created_before(journal, request):
         return earlier
@@ -31,6 +34,7 @@ async def create_case(journal: Journal, peers: Peers, request: CreateCaseRequest
         cursor=request.cursor,
         needs_price=request.policy.HasField("max_cost_usd"),
     )
+    logs.tag(case_id=created.case_id)
     # An outage is no reason to lose a case: it is stored, and pauses if the outage lasts.
     with suppress(OutageError):
         await _check_profiles(peers, created.policy, created.needs_price)
@@ -38,13 +42,15 @@ async def create_case(journal: Journal, peers: Peers, request: CreateCaseRequest
         await peers.inspect(created.incident, created.sources)
     first = Event(case_created=created, request_id=request.request_id, request_digest=digest_of(request))
     try:
-        return await journal.create(first)
+        return await journal.create(first, most_running)
     except ConflictError:
-        return await create_case(journal, peers, request)
+        return await create_case(journal, peers, request, most_running)
 
 
 async def _created_before(journal: Journal, request: CreateCaseRequest) -> CaseState | None:
-    case_id = request.request_id and await asyncio.to_thread(journal.store.case_of_request, request.request_id)
+    if not request.request_id:
+        return None
+    case_id = await asyncio.to_thread(journal.store.case_of_request, request.request_id)
     state = await journal.load(case_id) if case_id else None
     return state if state and is_retry(state, request.request_id, digest_of(request)) else None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import suppress
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError
@@ -15,7 +16,9 @@ from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import RUNNING, UNFINISHED, Status, status
+from scheduler_svc.journal.agenda import due_time
 from scheduler_svc.journal.cases import Journal, now
+from scheduler_svc.journal.store import NoSuchCaseError
 
 DEFAULT_PAGE_SIZE = 20
 MAX_PAGE_SIZE = 100
@@ -27,8 +30,8 @@ EVIDENCE_PAGE_CHARACTERS = 500_000
 async def list_cases(journal: Journal, request: api.ListCasesRequest) -> api.ListCasesResponse:
     rows, token = await _page(journal, request.states, request.page_size, request.page_token)
     response = api.ListCasesResponse(next_page_token=token)
-    for number, case_id in rows:
-        case = as_case(await journal.load(case_id))
+    async for number, state in _loaded(journal, rows):
+        case = as_case(state)
         if response.cases and response.ByteSize() + case.ByteSize() > PAGE_BYTES:
             response.next_page_token = str(number + 1)
             break
@@ -37,12 +40,13 @@ async def list_cases(journal: Journal, request: api.ListCasesRequest) -> api.Lis
 
 
 async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest) -> api.ListTestOrdersResponse:
-    rows, token = [(0, request.case_id)], ""
-    if not request.case_id:
+    if request.case_id:
+        states, token = [await journal.load(request.case_id)], ""
+    else:
         rows, token = await _page(journal, UNFINISHED, request.page_size, request.page_token)
+        states = [state async for _, state in _loaded(journal, rows)]
     response = api.ListTestOrdersResponse(next_page_token=token)
-    for _, case_id in rows:
-        state = await journal.load(case_id)
+    for state in states:
         overdue = {event.test_settled.test_id for event in overdue_tests(state, now())}
         response.orders.extend(order for order in state.open_tests if order.id not in overdue)
     return response
@@ -62,11 +66,12 @@ async def watch_case(
             state = apply(state, event) if event.sequence > 1 else state
             if event.sequence > request.after_position:
                 yield as_progress(state, event)
-        if _is_at_rest(state, request.until_waiting):
+        if _is_at_rest(state, request):
             return
         raise_if_stuck(state.id)
         await journal.wait_for_change(state.id, state.sequence)
-        fresh = await asyncio.to_thread(events_after, state.sequence)
+        has_moved = (await journal.load(state.id)).sequence > state.sequence
+        fresh = await asyncio.to_thread(events_after, state.sequence) if has_moved else []
 
 
 async def get_evidence(journal: Journal, request: api.GetEvidenceRequest) -> api.GetEvidenceResponse:
@@ -98,10 +103,16 @@ async def get_turn(journal: Journal, request: api.GetTurnRequest) -> api.GetTurn
     )
 
 
-def _is_at_rest(state: CaseState, until_waiting: bool) -> bool:
+def _is_at_rest(state: CaseState, request: api.WatchCaseRequest) -> bool:
     if status(state) == CASE_STATE_WAITING:
-        return until_waiting and not overdue_tests(state, now())
-    return status(state) not in RUNNING
+        return request.until_waiting and not overdue_tests(state, now())
+    return due_time(state) is None if request.through_outages else status(state) not in RUNNING
+
+
+async def _loaded(journal: Journal, rows: list[tuple[int, str]]) -> AsyncIterator[tuple[int, CaseState]]:
+    for number, case_id in rows:
+        with suppress(NoSuchCaseError):  # It was deleted just now.
+            yield number, await journal.load(case_id)
 
 
 async def _page(

@@ -2,34 +2,63 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
 
+from google.protobuf.message import Message
+
+from rootward.errors import OutageError
+from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceServicer
+from rootward.redaction import Redactor
+from rootward.runtime.access import Role, caller
 from rootward.runtime.server import Context
 from scheduler_svc.api import interventions, reading, transfer
-from scheduler_svc.api.checks import check_length, digest_of, is_retry
+from scheduler_svc.api.checks import check_length, check_range, digest_of, is_retry
 from scheduler_svc.api.creation import create_case
 from scheduler_svc.api.views import as_case
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.driver.loop import Loop
-from scheduler_svc.driver.peers import Peers
+from scheduler_svc.driver.deletion import delete_case
+from scheduler_svc.driver.engine import CaseEngine
+from scheduler_svc.driver.workspaces import Workspace, Workspaces
+from scheduler_svc.journal.agenda import CaseKey, due_time
 from scheduler_svc.journal.cases import Entry, Journal, now
 from scheduler_svc.journal.replay import import_package
 
 Change = Callable[[CaseState], Entry]
+Request = TypeVar("Request", bound=Message)
+
+# The longest text that any request may hold, at four bytes a character, with room for the rest.
+MAX_REQUEST_BYTES = 5_000_000
+READING = "GetCase ListCases WatchCase GetEvidence GetTurn ListTestOrders ExportCase GetCaller"
+STEERING = "CreateCase ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult"
+SENDING = "ImportCase ReplayPackage UploadEvidence"
+REVIEWING = "CloseCase ReopenCase DeleteCase"
+ROLES = (
+    dict.fromkeys(READING.split(), Role.READ)
+    | dict.fromkeys(STEERING.split() + SENDING.split(), Role.INVESTIGATE)
+    | dict.fromkeys(REVIEWING.split(), Role.REVIEW)
+)
 
 
 class Investigations(InvestigationServiceServicer):
-    def __init__(self, journal: Journal, peers: Peers, loop: Loop, *, autostart: bool) -> None:
-        self._journal = journal
-        self._peers = peers
-        self._loop = loop
+    def __init__(self, workspaces: Workspaces, engine: CaseEngine, redactor: Redactor, *, autostart: bool) -> None:
+        self._workspaces = workspaces
+        self._engine = engine
+        self._redactor = redactor
         self._autostart = autostart
+        self._is_draining = False
+
+    def end_streams(self) -> None:
+        self._is_draining = True
 
     async def CreateCase(self, request: api.CreateCaseRequest, context: Context) -> api.CreateCaseResponse:
-        return api.CreateCaseResponse(case=as_case(self._woken(await create_case(self._journal, self._peers, request))))
+        request = await self._masked(request, "hypotheses")
+        request.incident.CopyFrom(await self._masked(request.incident, "title", "description", "failure_output"))
+        state = await create_case(self._journal, self._workspace.peers, request, caller().limits.running_cases)
+        return api.CreateCaseResponse(case=as_case(self._woken(state)))
 
     async def GetCase(self, request: api.GetCaseRequest, context: Context) -> api.GetCaseResponse:
         return api.GetCaseResponse(case=as_case(await self._journal.load(request.case_id)))
@@ -38,13 +67,17 @@ class Investigations(InvestigationServiceServicer):
         return await reading.list_cases(self._journal, request)
 
     async def WatchCase(self, request: api.WatchCaseRequest, context: Context) -> AsyncIterator[api.WatchCaseResponse]:
-        async for progress in reading.watch_case(self._journal, request, self._loop.raise_if_stuck):
+        async for progress in reading.watch_case(self._journal, request, self._raise_if_stuck):
             yield progress
 
     async def ResumeCase(self, request: api.ResumeCaseRequest, context: Context) -> api.ResumeCaseResponse:
-        return api.ResumeCaseResponse(case=await self._change(request.case_id, interventions.resume))
+        most_running = caller().limits.running_cases
+        state = await self._journal.update(request.case_id, interventions.resume, most_running)
+        await asyncio.to_thread(self._journal.store.start, state, most_running)
+        return api.ResumeCaseResponse(case=as_case(self._woken(state)))
 
     async def CancelCase(self, request: api.CancelCaseRequest, context: Context) -> api.CancelCaseResponse:
+        request = await self._masked(request, "reason")
         case = await self._change(request.case_id, lambda state: interventions.cancel(state, request.reason))
         return api.CancelCaseResponse(case=case)
 
@@ -55,10 +88,12 @@ class Investigations(InvestigationServiceServicer):
         return await reading.get_turn(self._journal, request)
 
     async def AddHypothesis(self, request: api.AddHypothesisRequest, context: Context) -> api.AddHypothesisResponse:
+        request = await self._masked(request, "hypothesis")
         case = await self._change_once(request, lambda state: interventions.add_hypothesis(state, request.hypothesis))
         return api.AddHypothesisResponse(case=case)
 
     async def AddFact(self, request: api.AddFactRequest, context: Context) -> api.AddFactResponse:
+        request = await self._masked(request, "text")
         case = await self._change_once(request, lambda state: interventions.add_fact(state, request.text))
         return api.AddFactResponse(case=case)
 
@@ -68,6 +103,7 @@ class Investigations(InvestigationServiceServicer):
     async def SubmitTestResult(
         self, request: api.SubmitTestResultRequest, context: Context
     ) -> api.SubmitTestResultResponse:
+        request = await self._masked(request, "result")
         # A deadline holds even if no driver was running when it passed.
         await self._journal.update(request.case_id, lambda state: Entry(overdue_tests(state, now())))
         case = await self._change(
@@ -77,10 +113,12 @@ class Investigations(InvestigationServiceServicer):
         return api.SubmitTestResultResponse(order=order, late=request.result in order.late_results)
 
     async def CloseCase(self, request: api.CloseCaseRequest, context: Context) -> api.CloseCaseResponse:
+        request = await self._masked(request, "note")
         case = await self._change(request.case_id, lambda state: interventions.close(state, request.note))
         return api.CloseCaseResponse(case=case)
 
     async def ReopenCase(self, request: api.ReopenCaseRequest, context: Context) -> api.ReopenCaseResponse:
+        request = await self._masked(request, "note", "add")
         case = await self._change_once(request, lambda state: interventions.reopen(state, request))
         return api.ReopenCaseResponse(case=case)
 
@@ -103,8 +141,38 @@ class Investigations(InvestigationServiceServicer):
         async with transfer.replayed(request_iterator) as (_, state):
             return api.ReplayPackageResponse(case=as_case(state))
 
+    async def DeleteCase(self, request: api.DeleteCaseRequest, context: Context) -> api.DeleteCaseResponse:
+        await delete_case(self._workspace, request.case_id)
+        return api.DeleteCaseResponse()
+
+    async def UploadEvidence(
+        self, request_iterator: AsyncIterator[api.UploadEvidenceRequest], context: Context
+    ) -> api.UploadEvidenceResponse:
+        pieces = (
+            UploadFilesRequest(path=piece.path, data=piece.data, total_bytes=piece.total_bytes)
+            async for piece in request_iterator
+        )
+        return api.UploadEvidenceResponse(upload_id=await self._workspace.peers.upload(pieces))
+
+    async def GetCaller(self, request: api.GetCallerRequest, context: Context) -> api.GetCallerResponse:
+        who = caller()
+        return api.GetCallerResponse(tenant=who.tenant, role=who.role.name.lower(), name=who.name)
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._workspaces.of(caller().tenant)
+
+    @property
+    def _journal(self) -> Journal:
+        return self._workspace.journal
+
+    async def _masked(self, request: Request, *fields: str) -> Request:
+        """Mask secrets in what people wrote, before it is stored or shown to a model."""
+        check_range("the request's size in bytes", request.ByteSize(), 0, MAX_REQUEST_BYTES)
+        return await asyncio.to_thread(self._redactor.message, request, *fields)
+
     async def _change(self, case_id: str, change: Change) -> Case:
-        return as_case(self._woken(await self._journal.update(case_id, change)))
+        return as_case(self._woken(await self._journal.update(case_id, change, caller().limits.running_cases)))
 
     async def _change_once(
         self, request: api.AddHypothesisRequest | api.AddFactRequest | api.ReopenCaseRequest, change: Change
@@ -121,6 +189,11 @@ class Investigations(InvestigationServiceServicer):
         return await self._change(request.case_id, unless_retried)
 
     def _woken(self, state: CaseState) -> CaseState:
-        if self._autostart:
-            self._loop.wake(state.id)
+        if self._autostart and due_time(state) is not None:
+            self._engine.wake(CaseKey(caller().tenant, state.id))
         return state
+
+    def _raise_if_stuck(self, case_id: str) -> None:
+        if self._is_draining:
+            raise OutageError("The server is stopping. Watch again from the last position.", dependency="scheduler")
+        self._engine.raise_if_stuck(CaseKey(caller().tenant, case_id))

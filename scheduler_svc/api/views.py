@@ -38,7 +38,10 @@ def as_case(state: CaseState) -> api.Case:
         update_time=state.update_time,
     )
     if state.pause and case.state == api.CASE_STATE_PAUSED:
-        case.pause.CopyFrom(api.Pause(dependency=state.pause.dependency, message=state.pause.message))
+        retry_time = state.pause.retry_time if state.pause.HasField("retry_time") else None
+        case.pause.CopyFrom(
+            api.Pause(dependency=state.pause.dependency, message=state.pause.message, retry_time=retry_time)
+        )
     if conclusion := state.conclusion:
         case.diagnosis.CopyFrom(conclusion.diagnosis)
         if conclusion.diagnosis.accepted:

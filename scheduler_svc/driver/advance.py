@@ -1,44 +1,69 @@
-"""Takes a case one step further. Any number of workers may try: the journal lets only one win each step."""
+"""Takes a case further, step by step. Any number of workers may try: the journal lets only one win each step."""
 
+import asyncio
+import logging
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_SPEND_LIMIT
 from rootward.common.v1.test_pb2 import TEST_STATE_OPEN, TestOrder
 from rootward.errors import RootwardError
 from rootward.gateway.v1.gateway_pb2 import FailedCall
-from rootward.journal.v1.event_pb2 import CallFailed, CasePaused, Event, ModelAsked
+from rootward.investigation.v1.case_pb2 import CASE_STATE_PAUSED
+from rootward.journal.v1.event_pb2 import CallFailed, CaseResumed, Event, ModelAsked
+from rootward.runtime import logs
+from rootward.runtime.tracing import span
 from scheduler_svc.controller import caps, commands
 from scheduler_svc.controller.decide import decide
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.controller.status import RUNNING, status
 from scheduler_svc.driver.gathering import run_queries, take_overview
+from scheduler_svc.driver.pauses import pause_for
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.driver.turns import Turns
+from scheduler_svc.journal.agenda import due_time
 from scheduler_svc.journal.cases import Entry, Journal, now
-from scheduler_svc.journal.store import ConflictError
+from scheduler_svc.journal.store import ConflictError, NoSuchCaseError
+
+log = logging.getLogger(__name__)
 
 
 class Driver:
-    def __init__(self, journal: Journal, peers: Peers) -> None:
+    def __init__(self, journal: Journal, peers: Peers, room: asyncio.Semaphore, *, retries_pauses: bool) -> None:
         self._journal = journal
         self._peers = peers
+        self._room = room
+        self._retries_pauses = retries_pauses
         self._turns = Turns(peers, journal.store)
 
-    async def advance(self, case_id: str) -> bool:
-        """Take the case's next step. Return False if there is none for now."""
-        state = await self._journal.load(case_id)
-        overdue = overdue_tests(state, now())
-        command = commands.Record(overdue) if overdue else decide(state)
-        if command is None:
-            return False
+    async def advance(self, case_id: str, keep_going: Callable[[], bool] = lambda: True) -> float | None:
+        """Take the case as far as it can go for now, and return when it is next due, if ever."""
+        logs.tag(tenant=self._journal.store.tenant, case_id=case_id)
         try:
-            # After a conflict, the next step decides afresh.
-            with suppress(ConflictError):
-                await self._journal.commit(state, await self._perform(state, command))
+            with span("advance", case_id=case_id):
+                state = await self._journal.load(case_id)
+                while keep_going() and (command := _next_command(state)):
+                    async with self._room:
+                        state = await self._step(state, command)
+        except NoSuchCaseError:
+            return None
+        return due_time(state)
+
+    async def _step(self, state: CaseState, command: commands.Command) -> CaseState:
+        try:
+            if isinstance(command, commands.CallModel):
+                return await self._call_model(state, command.asked)
+            return await self._journal.commit(state, await self._perform(state, command))
+        except ConflictError:
+            return await self._journal.load(state.id)
         except RootwardError as error:
-            await self._pause(case_id, error)
-        return True
+            return await self._pause(state, error)
+        except Exception as error:
+            log.exception("A step failed")
+            message = f"The scheduler met an internal error ({type(error).__name__}); its log has the cause."
+            return await self._pause(state, RootwardError(message, dependency="scheduler"))
 
     async def _perform(self, state: CaseState, command: commands.Command) -> Entry:
         match command:
@@ -50,19 +75,18 @@ class Driver:
                 return await self._turns.begin(state, turn)
             case commands.Repair(call, refusal):
                 return await self._turns.repair(state, call, refusal.problems)
-            case commands.CallModel(asked):
-                return await self._call_model(state, asked)
             case commands.JudgeAnswer(call):
                 return await self._turns.judge(state, call)
             case commands.RunQueries(order):
                 return await run_queries(self._peers, self._journal.store, state, order)
             case commands.OrderTest(order):
                 return Entry([Event(test_ordered=_test_order(state, order))])
+        raise NotImplementedError(command)
 
-    async def _call_model(self, state: CaseState, asked: ModelAsked) -> Entry:
-        """What a call cost is committed here, even if the case was steered or cancelled while it ran."""
+    async def _call_model(self, state: CaseState, asked: ModelAsked) -> CaseState:
+        """What a call cost is committed even if the case was steered or cancelled while it ran."""
         if (limit := caps.limit_for(state, asked)) is None:
-            return Entry(caps.out_of_budget(state, asked))
+            return await self._journal.commit(state, Entry(caps.out_of_budget(state, asked)))
         try:
             answer = await self._turns.call(state, asked, limit)
         except RootwardError as error:
@@ -71,13 +95,24 @@ class Driver:
                 state = await self._journal.update(state.id, lambda _: Entry([Event(call_failed=bill)]))
             if error.reason != ERROR_REASON_SPEND_LIMIT:
                 raise
-            return Entry(caps.out_of_budget(state, asked) if _awaits(state, asked) else ())
-        await self._journal.update(state.id, lambda latest: answer if _awaits(latest, asked) else Entry())
-        return Entry()
+            ending = caps.out_of_budget(state, asked) if _awaits(state, asked) else ()
+            return await self._journal.commit(state, Entry(ending))
+        with suppress(ConflictError):
+            return await self._journal.commit(state, answer)
+        return await self._journal.update(state.id, lambda latest: answer if _awaits(latest, asked) else Entry())
 
-    async def _pause(self, case_id: str, error: RootwardError) -> None:
-        pause = Event(case_paused=CasePaused(dependency=error.dependency, message=str(error)))
-        await self._journal.update(case_id, lambda state: Entry([pause] if status(state) in RUNNING else ()))
+    async def _pause(self, state: CaseState, error: RootwardError) -> CaseState:
+        pause = Event(case_paused=pause_for(error, state, retries=self._retries_pauses))
+        return await self._journal.update(state.id, lambda latest: Entry([pause] if status(latest) in RUNNING else ()))
+
+
+def _next_command(state: CaseState) -> commands.Command | None:
+    """Add what the clock brings about to what the controller decides."""
+    if overdue := overdue_tests(state, now()):
+        return commands.Record(overdue)
+    if status(state) == CASE_STATE_PAUSED and (due := due_time(state)) is not None and due <= time.time():
+        return commands.Record([Event(case_resumed=CaseResumed())])
+    return decide(state)
 
 
 def _awaits(state: CaseState, asked: ModelAsked) -> bool:

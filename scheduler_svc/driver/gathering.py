@@ -27,6 +27,7 @@ async def take_overview(peers: Peers, state: CaseState) -> Entry:
         reports=response.reports,
         warnings=response.warnings,
         revisions=response.revisions,
+        guidance=response.guidance,
     )
     return Entry([Event(overview_taken=taken)], shelf.texts)
 

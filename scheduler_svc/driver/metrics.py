@@ -1,5 +1,6 @@
-"""The scheduler's metrics, counted from the events that this process commits."""
+"""The scheduler's metrics and milestones, taken from the events that this process commits."""
 
+import logging
 from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -13,6 +14,8 @@ from scheduler_svc.controller.status import status
 OUTCOMES = ("change_requested", "needs_review", "cancelled")
 DEPENDENCIES = ("gateway", "model provider", "consolidator", "evidence service", "database", "other")
 COST_BUCKETS_USD = (0.001, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5)
+
+log = logging.getLogger(__name__)
 
 
 class Metrics:
@@ -38,8 +41,10 @@ class Metrics:
                     self._turns.labels(ROLE.word(state.calls[-1].asked.turn.role)).inc()
                 case "case_paused":
                     dependency = event.case_paused.dependency
+                    log.info("Paused: %s", event.case_paused.message)
                     self._pauses.labels(dependency if dependency in DEPENDENCIES else "other").inc()
                 case "case_concluded" | "case_cancelled":
+                    log.info("Ended as %s after %d calls", CASE_STATE.word(status(state)), len(state.calls))
                     self._cases.labels(CASE_STATE.word(status(state))).inc()
                     usage = total(call.answered.usage for call in state.calls[state.calls_before_reopening :])
                     if usage.HasField("cost_usd"):

@@ -1,9 +1,14 @@
-"""The services that the scheduler calls."""
+"""The services that the scheduler calls. Every call is safe to repeat, but for an upload."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any, TypeVar
+
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from rootward.common.v1.answer_pb2 import Role
 from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
@@ -11,13 +16,19 @@ from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.consolidator.v1 import consolidator_pb2 as consolidator
 from rootward.consolidator.v1.consolidator_pb2_grpc import ConsolidatorServiceStub
-from rootward.errors import LimitError, RootwardError, calling
+from rootward.errors import LimitError, OutageError, RootwardError, calling
 from rootward.evidence.v1 import evidence_pb2 as evidence
 from rootward.evidence.v1.evidence_pb2_grpc import EvidenceServiceStub
 from rootward.gateway.v1 import gateway_pb2 as gateway
 from rootward.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from rootward.runtime.channels import connect
+from rootward.runtime.channels import Credentials, connect, retried
+from rootward.runtime.logs import case_header
 
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+GATEWAY, CONSOLIDATOR, EVIDENCE = "gateway", "consolidator", "evidence service"
+CONTRACTS = {GATEWAY: gateway.DESCRIPTOR, CONSOLIDATOR: consolidator.DESCRIPTOR, EVIDENCE: evidence.DESCRIPTOR}
 # Deadlines only guard against a peer that hangs. The peers apply their own, shorter limits.
 QUICK_SECONDS = 60
 LOADING_SECONDS = 1800
@@ -25,71 +36,110 @@ MODEL_SECONDS = 7200
 WAITS_FOR_ROOM = 5
 
 
-class Peers:
-    def __init__(self, *, gateway: str, consolidator: str, evidence: str) -> None:
-        self._channels = [connect(target) for target in (gateway, consolidator, evidence)]
-        self._gateway = GatewayServiceStub(self._channels[0])
-        self._consolidator = ConsolidatorServiceStub(self._channels[1])
-        self._evidence = EvidenceServiceStub(self._channels[2])
+class Connections:
+    """One channel to each peer, for all tenants."""
 
-    async def wait_until_reachable(self) -> None:
-        for channel in self._channels:
-            await channel.channel_ready()
+    def __init__(self, targets: dict[str, str], credentials: Credentials | None) -> None:
+        self._channels = {peer: connect(target, credentials) for peer, target in targets.items()}
+        self.gateway = GatewayServiceStub(self._channels[GATEWAY])
+        self.consolidator = ConsolidatorServiceStub(self._channels[CONSOLIDATOR])
+        self.evidence = EvidenceServiceStub(self._channels[EVIDENCE])
+
+    async def check_ready(self) -> None:
+        for peer, channel in self._channels.items():
+            (service,) = CONTRACTS[peer].services_by_name.values()
+            stub: Any = HealthStub(channel)
+            with calling(peer):
+                health = await stub.Check(HealthCheckRequest(service=service.full_name), timeout=QUICK_SECONDS)
+            if health.status != HealthCheckResponse.SERVING:
+                raise OutageError(f"The {peer} is not ready.", dependency=peer)
 
     async def close(self) -> None:
-        for channel in self._channels:
+        for channel in self._channels.values():
             await channel.close()
+
+
+class Peers:
+    """The peers, as one tenant's cases call them."""
+
+    def __init__(self, connections: Connections, tenant: str) -> None:
+        self._to = connections
+        self._tenant = tenant
 
     async def complete(self, request: gateway.CompleteRequest) -> gateway.CompleteResponse:
         """Call the model. A full gateway has tried no provider, so only that is worth a wait here."""
+        request.tenant = self._tenant
         for _ in range(WAITS_FOR_ROOM):
             try:
-                return await self._complete(request)
+                return await _call(GATEWAY, self._to.gateway.Complete, request, MODEL_SECONDS)
             except LimitError as error:
                 if error.reason != ERROR_REASON_OVERLOADED or error.attachment(gateway.FailedCall):
                     raise
                 await asyncio.sleep((error.retry_after or timedelta(seconds=1)).total_seconds())
-        return await self._complete(request)
+        return await _call(GATEWAY, self._to.gateway.Complete, request, MODEL_SECONDS)
 
     async def worst_case(self, profile: str, input_bytes: int) -> Spend:
         request = gateway.QuoteRequest(profile=profile, input_bytes=input_bytes)
-        with _calling("gateway"):
-            return (await self._gateway.Quote(request, timeout=QUICK_SECONDS)).worst_case
+        return (await _call(GATEWAY, self._to.gateway.Quote, request)).worst_case
+
+    async def forget_answers(self, case_id: str) -> None:
+        request = gateway.ForgetAnswersRequest(tenant=self._tenant, scope=case_id)
+        await _call(GATEWAY, self._to.gateway.ForgetAnswers, request)
 
     async def schema(self, role: Role.ValueType) -> consolidator.GetSchemaResponse:
-        with _calling("consolidator"):
-            return await self._consolidator.GetSchema(consolidator.GetSchemaRequest(role=role), timeout=QUICK_SECONDS)
+        return await _call(CONSOLIDATOR, self._to.consolidator.GetSchema, consolidator.GetSchemaRequest(role=role))
 
     async def judge(self, request: consolidator.JudgeAnswerRequest) -> consolidator.JudgeAnswerResponse:
-        with _calling("consolidator"):
-            return await self._consolidator.JudgeAnswer(request, timeout=QUICK_SECONDS)
+        return await _call(CONSOLIDATOR, self._to.consolidator.JudgeAnswer, request)
 
     async def inspect(self, incident: Incident, sources: Sources) -> None:
-        request = evidence.InspectSourcesRequest(incident=incident, sources=sources)
-        with _calling("evidence service"):
-            await self._evidence.InspectSources(request, timeout=QUICK_SECONDS)
+        request = evidence.InspectSourcesRequest(incident=incident, sources=sources, tenant=self._tenant)
+        await _call(EVIDENCE, self._to.evidence.InspectSources, request)
 
     async def overview(self, incident: Incident, sources: Sources) -> evidence.GetOverviewResponse:
-        request = evidence.GetOverviewRequest(incident=incident, sources=sources)
-        with _calling("evidence service"):
-            return await self._evidence.GetOverview(request, timeout=LOADING_SECONDS)
+        request = evidence.GetOverviewRequest(incident=incident, sources=sources, tenant=self._tenant)
+        return await _call(EVIDENCE, self._to.evidence.GetOverview, request, LOADING_SECONDS)
 
     async def run_query(self, incident: Incident, sources: Sources, query: Query) -> evidence.RunQueryResponse:
-        request = evidence.RunQueryRequest(incident=incident, sources=sources, query=query)
-        with _calling("evidence service"):
-            return await self._evidence.RunQuery(request, timeout=LOADING_SECONDS)
+        request = evidence.RunQueryRequest(incident=incident, sources=sources, query=query, tenant=self._tenant)
+        return await _call(EVIDENCE, self._to.evidence.RunQuery, request, LOADING_SECONDS)
 
-    async def _complete(self, request: gateway.CompleteRequest) -> gateway.CompleteResponse:
-        with _calling("gateway"):
-            return await self._gateway.Complete(request, timeout=MODEL_SECONDS)
+    async def upload(self, pieces: AsyncIterator[evidence.UploadFilesRequest]) -> str:
+        # Written here, not handed to gRPC, which would swallow the error of a stream that is refused halfway.
+        call = self._to.evidence.UploadFiles(timeout=MODEL_SECONDS)
+        try:
+            with _blaming(EVIDENCE), calling(EVIDENCE):
+                async for piece in pieces:
+                    piece.tenant = self._tenant
+                    try:
+                        await call.write(piece)
+                    except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
+                        break  # The peer has already answered, and the answer says why.
+                await call.done_writing()
+                return str((await call).upload_id)
+        finally:
+            call.cancel()
+
+    async def delete_upload(self, upload_id: str) -> None:
+        request = evidence.DeleteUploadRequest(upload_id=upload_id, tenant=self._tenant)
+        await _call(EVIDENCE, self._to.evidence.DeleteUpload, request)
+
+
+async def _call(
+    peer: str,
+    method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]",
+    request: Request,
+    seconds: float = QUICK_SECONDS,
+) -> Response:
+    with _blaming(peer):
+        return await retried(peer, lambda: method(request, timeout=seconds, metadata=case_header()))
 
 
 @contextmanager
-def _calling(peer: str) -> Iterator[None]:
+def _blaming(peer: str) -> Iterator[None]:
     """Name the peer in any error that names no deeper dependency, so that a pause can say who failed."""
     try:
-        with calling(peer):
-            yield
+        yield
     except RootwardError as error:
         error.dependency = error.dependency or peer
         raise

@@ -1,4 +1,4 @@
-"""The journal as the event loop uses it: cached states, commits, and word of each commit."""
+"""A tenant's journal as the event loop uses it: cached states, commits, and word of each commit."""
 
 import asyncio
 from collections import OrderedDict
@@ -39,30 +39,41 @@ class Journal:
         self._states: OrderedDict[str, CaseState] = OrderedDict()
         self._signals: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
-    async def create(self, first: Event) -> CaseState:
+    async def create(self, first: Event, most_running: int | None = None) -> CaseState:
         _stamp([first], after=0)
-        return self._remembered(await asyncio.to_thread(self.store.create, first))
+        return self._remembered(await asyncio.to_thread(self.store.create, first, most_running))
 
     async def load(self, case_id: str) -> CaseState:
-        return self._remembered(await asyncio.to_thread(self.store.load, case_id, self._states.get(case_id)))
+        known = self._states.get(case_id)
+        state = await asyncio.to_thread(self.store.load, case_id, known)
+        if known and state.created is not known.created:
+            self._states.pop(case_id, None)  # It was deleted and imported again.
+        return self._remembered(state)
 
-    async def commit(self, state: CaseState, entry: Entry) -> CaseState:
+    async def delete(self, state: CaseState) -> None:
+        await asyncio.to_thread(self.store.delete, state)
+        self._states.pop(state.id, None)
+
+    async def commit(self, state: CaseState, entry: Entry, most_running: int | None = None) -> CaseState:
         """Append to `state`, or raise ConflictError if the case has moved on."""
         if not entry.events:
             return state
         _stamp(entry.events, after=state.sequence)
-        state = self._remembered(await asyncio.to_thread(self.store.append, state, entry.events, entry.texts))
+        state = await asyncio.to_thread(self.store.append, state, entry.events, entry.texts, most_running)
+        self._remembered(state)
         self._on_commit(state, entry.events)
         if signal := self._signals.pop(state.id, None):
             signal.set()
         return state
 
-    async def update(self, case_id: str, change: Callable[[CaseState], Entry]) -> CaseState:
+    async def update(
+        self, case_id: str, change: Callable[[CaseState], Entry], most_running: int | None = None
+    ) -> CaseState:
         """Commit what `change` makes of the latest state, however often others get there first."""
         while True:
             state = await self.load(case_id)
             with suppress(ConflictError):
-                return await self.commit(state, change(state))
+                return await self.commit(state, change(state), most_running)
 
     async def wait_for_change(self, case_id: str, sequence: int) -> None:
         """Return when the case may have moved past `sequence`."""

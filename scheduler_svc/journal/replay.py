@@ -1,6 +1,5 @@
 """Rebuilds a case from a package and checks every byte of it. Nothing is rendered, selected or merged again."""
 
-import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import IO
@@ -13,9 +12,7 @@ from rootward.words import ROLE
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.package import bad_package, read_package, texts_named_by
-from scheduler_svc.journal.store import ConflictError, Store
-
-CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+from scheduler_svc.journal.store import CASE_ID, ConflictError, Store
 
 
 def replay(file: IO[bytes]) -> CaseState:

@@ -1,128 +1,199 @@
-"""Reads and appends events. Every method blocks, and is safe to call from any thread or process."""
+"""Reads and appends one tenant's events. Every method blocks, and is safe to call from any thread or process."""
 
+import re
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from functools import reduce
-from pathlib import Path
+from itertools import chain
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, Engine, String, bindparam, delete, func, insert, update
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import col, select
 
 from rootward.binding import text_hash
-from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
-from rootward.errors import CallerError
+from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_OVERLOADED
+from rootward.errors import CallerError, LimitError
 from rootward.journal.v1.event_pb2 import Event
-from rootward.runtime.database import open_database, reading, writing
+from rootward.runtime.database import reading, writing
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.controller.status import RUNNING, Status, status
+from scheduler_svc.controller.status import Status, status
+from scheduler_svc.journal.agenda import due_time, seconds
 from scheduler_svc.journal.tables import CaseRow, EventRow, TextRow
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 EVENTS_PER_READ = 500
+
+# The statements of every step are built once: building one costs more than running it.
+TENANT, CASE = bindparam("of_tenant", type_=String), bindparam("of_case", type_=String)
+THE_CASE = (col(CaseRow.tenant) == TENANT, col(CaseRow.id) == CASE)
+MOVE_ON = update(CaseRow).where(*THE_CASE, col(CaseRow.sequence) == bindparam("was"))
+ADD_EVENT = insert(EventRow)
+ADD_TEXT = {
+    "sqlite": sqlite.insert(TextRow).on_conflict_do_nothing(),
+    "postgresql": postgresql.insert(TextRow).on_conflict_do_nothing(),
+}
+READ_EVENTS = (
+    select(EventRow.payload)
+    .where(EventRow.tenant == TENANT, EventRow.case_id == CASE, EventRow.sequence > bindparam("after"))
+    .order_by(col(EventRow.sequence))
+    .limit(EVENTS_PER_READ)
+)
+READ_TEXTS = select(TextRow.hash, TextRow.content).where(
+    TextRow.tenant == TENANT, TextRow.case_id == CASE, col(TextRow.hash).in_(bindparam("hashes", expanding=True))
+)
 
 
 class ConflictError(Exception):
     """Someone else wrote first."""
 
 
+class NoSuchCaseError(CallerError):
+    def __init__(self, case_id: str) -> None:
+        super().__init__(f"There is no case {case_id[:100]!r}.", reason=ERROR_REASON_NOT_FOUND, field="case_id")
+
+
 class Store:
-    def __init__(self, url: str) -> None:
-        self._engine = open_database(url, MIGRATIONS, "journal_version")
+    """Where a method takes `most_running`, it refuses a change that would give the tenant more running cases."""
 
-    def close(self) -> None:
-        self._engine.dispose()
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine = engine
+        self.tenant = tenant
 
-    def create(self, first: Event) -> CaseState:
+    def create(self, first: Event, most_running: int | None = None) -> CaseState:
         state = begin(first)
-        self._insert_case(state, [first], [], request_id=first.request_id or None, imported=False)
+        with self._writing(state.id, most_running) as connection:
+            request_hash = text_hash(first.request_id) if first.request_id else None
+            self._insert_case(connection, state, request_hash=request_hash)
+            self._insert(connection, state.id, [first], [])
         return state
 
     def import_case(self, state: CaseState, events: Iterable[Event], texts: Iterable[str]) -> None:
-        self._insert_case(state, events, texts, request_id=None, imported=True)
+        with self._writing(state.id) as connection:
+            # Retention counts from the import, or an old case would go as soon as it came.
+            self._insert_case(connection, state, due=None, updated=time.time())
+            self._insert(connection, state.id, events, texts)
 
-    def append(self, state: CaseState, events: Sequence[Event], texts: Collection[str]) -> CaseState:
+    def start(self, state: CaseState, most_running: int | None = None) -> None:
+        """Put an imported case on the agenda."""
+        with self._writing(state.id, most_running) as connection:
+            connection.execute(MOVE_ON, self._at(state.id) | {"was": state.sequence, "due": due_time(state)})
+
+    def append(
+        self, state: CaseState, events: Sequence[Event], texts: Collection[str], most_running: int | None = None
+    ) -> CaseState:
         """Store events that follow `state`, with their texts, and return the state after them."""
         after = reduce(apply, events, state)
-        by_hash = {text_hash(text): text for text in texts}
-        try:
-            with writing(self._engine) as connection:
-                _insert_events(connection, state.id, events)
-                if by_hash:
-                    known = select(TextRow.hash).where(TextRow.case_id == state.id, col(TextRow.hash).in_(by_hash))
-                    new = by_hash.keys() - set(connection.scalars(known))
-                    _insert_texts(connection, state.id, (by_hash[digest] for digest in new))
-                row = update(CaseRow).where(col(CaseRow.id) == state.id)
-                connection.execute(row.values(status=status(after), imported=False))
-        except IntegrityError as error:
-            raise ConflictError from error
+        with self._writing(state.id, most_running) as connection:
+            if not connection.execute(MOVE_ON, self._at(state.id) | {"was": state.sequence} | _index(after)).rowcount:
+                raise ConflictError
+            self._insert(connection, state.id, events, texts)
         return after
+
+    def delete(self, state: CaseState) -> None:
+        with self._writing(state.id) as connection:
+            row = delete(CaseRow).where(*THE_CASE, col(CaseRow.sequence) == state.sequence)
+            if not connection.execute(row, self._at(state.id)).rowcount:
+                raise ConflictError
 
     def load(self, case_id: str, known: CaseState | None = None) -> CaseState:
         """Return the case's state. Given an earlier one, read only what came since."""
-        events = self.events(case_id, after=known.sequence if known else 0)
-        if known is None:
-            if (first := next(events, None)) is None:
-                raise CallerError(f"There is no case {case_id!r}.", reason=ERROR_REASON_NOT_FOUND, field="case_id")
-            known = begin(first)
-        return reduce(apply, events, known)
+        events = self.events(case_id, after=known.sequence - 1 if known else 0)
+        first = next(events, None) if CASE_ID.fullmatch(case_id) else None
+        if known and (first is None or first.time != known.update_time):
+            return self.load(case_id)
+        if first is None:
+            raise NoSuchCaseError(case_id)
+        return reduce(apply, events, known or begin(first))
 
     def events(self, case_id: str, after: int = 0) -> Iterator[Event]:
         while True:
-            page = select(EventRow.payload).where(EventRow.case_id == case_id, EventRow.sequence > after)
             with reading(self._engine) as connection:
-                payloads = connection.scalars(page.order_by(col(EventRow.sequence)).limit(EVENTS_PER_READ)).all()
+                payloads = connection.scalars(READ_EVENTS, self._at(case_id) | {"after": after}).all()
             yield from map(Event.FromString, payloads)
             if len(payloads) < EVENTS_PER_READ:
                 return
             after += EVENTS_PER_READ
 
     def texts(self, case_id: str, hashes: Collection[str]) -> dict[str, str]:
-        rows = select(TextRow.hash, TextRow.content).where(TextRow.case_id == case_id, col(TextRow.hash).in_(hashes))
         with reading(self._engine) as connection:
-            return {digest: content.decode() for digest, content in connection.execute(rows)}
+            rows = connection.execute(READ_TEXTS, self._at(case_id) | {"hashes": list(hashes)})
+            texts = {digest: content.decode() for digest, content in rows}
+        if len(texts) < len(set(hashes)):
+            raise NoSuchCaseError(case_id)
+        return texts
 
     def text(self, case_id: str, digest: str) -> str:
         return self.texts(case_id, [digest])[digest]
 
     def case_of_request(self, request_id: str) -> str | None:
+        row = select(CaseRow.id).where(CaseRow.tenant == self.tenant, CaseRow.request_hash == text_hash(request_id))
         with reading(self._engine) as connection:
-            return connection.scalar(select(CaseRow.id).where(CaseRow.request_id == request_id))
+            return connection.scalar(row)
 
-    def page(self, statuses: Collection[Status], before: int | None, size: int) -> list[tuple[int, str]]:
-        """Return the numbers and IDs of cases, newest first."""
-        rows = select(CaseRow.number, CaseRow.id).order_by(col(CaseRow.number).desc()).limit(size)
-        if statuses:
-            rows = rows.where(col(CaseRow.status).in_(statuses))
-        if before is not None:
-            rows = rows.where(col(CaseRow.number) < before)
-        with reading(self._engine) as connection:
-            return [(number or 0, case_id) for number, case_id in connection.execute(rows)]
-
-    def left_running(self) -> list[str]:
-        rows = select(CaseRow.id).where(col(CaseRow.status).in_(RUNNING), ~col(CaseRow.imported))
+    def cases_using(self, upload_id: str) -> list[str]:
+        rows = select(CaseRow.id).where(CaseRow.tenant == self.tenant, CaseRow.upload_hash == text_hash(upload_id))
         with reading(self._engine) as connection:
             return list(connection.scalars(rows))
 
-    def _insert_case(
-        self, state: CaseState, events: Iterable[Event], texts: Iterable[str], request_id: str | None, imported: bool
-    ) -> None:
-        row = insert(CaseRow).values(id=state.id, request_id=request_id, status=status(state), imported=imported)
+    def page(self, statuses: Collection[Status], before: int | None, size: int) -> list[tuple[int, str]]:
+        """Return the numbers and IDs of cases, newest first."""
+        rows = select(CaseRow.number, CaseRow.id).where(CaseRow.tenant == self.tenant)
+        rows = rows.order_by(col(CaseRow.number).desc()).limit(size)
+        if before is not None:
+            rows = rows.where(col(CaseRow.number) < before)
+        # One query for each status reads just a page of its index, however rare the status is.
+        queries = [rows.where(CaseRow.status == each) for each in set(statuses)] or [rows]
+        with reading(self._engine) as connection:
+            found = chain.from_iterable(connection.execute(query).all() for query in queries)
+            return sorted(((number or 0, case_id) for number, case_id in found), reverse=True)[:size]
+
+    def _at(self, case_id: str) -> dict[str, object]:
+        return {"of_tenant": self.tenant, "of_case": case_id}
+
+    @contextmanager
+    def _writing(self, case_id: str, most_running: int | None = None) -> Iterator[Connection]:
         try:
             with writing(self._engine) as connection:
-                connection.execute(row)
-                _insert_texts(connection, state.id, texts)
-                _insert_events(connection, state.id, events)
+                if most_running is None:
+                    yield connection
+                    return
+                if self._engine.dialect.name == "postgresql":
+                    connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"cases/{self.tenant}"))))
+                was_running = case_id in self._running(connection)
+                yield connection
+                running = self._running(connection)
+                if case_id in running and not was_running and len(running) > most_running:
+                    raise LimitError(
+                        f"This tenant may run {most_running} case(s) at once. Wait for one to end, or cancel one.",
+                        reason=ERROR_REASON_OVERLOADED,
+                        retry_after=timedelta(seconds=10),
+                    )
         except IntegrityError as error:
             raise ConflictError from error
 
+    def _running(self, connection: Connection) -> list[str]:
+        # The range, unlike IS NOT NULL, makes both engines use the index on `due`.
+        rows = select(CaseRow.id).where(CaseRow.tenant == self.tenant, col(CaseRow.due).between(0, 1e12))
+        return list(connection.scalars(rows))
 
-def _insert_events(connection: Connection, case_id: str, events: Iterable[Event]) -> None:
-    for event in events:
-        row = {"case_id": case_id, "sequence": event.sequence, "payload": event.SerializeToString()}
-        connection.execute(insert(EventRow), row)
+    def _insert_case(self, connection: Connection, state: CaseState, **values: object) -> None:
+        upload_id = state.created.sources.upload_id
+        row = {"tenant": self.tenant, "id": state.id, "upload_hash": text_hash(upload_id) if upload_id else None}
+        connection.execute(insert(CaseRow), row | _index(state) | values)
+
+    def _insert(self, connection: Connection, case_id: str, events: Iterable[Event], texts: Iterable[str]) -> None:
+        case = {"tenant": self.tenant, "case_id": case_id}
+        for text in texts:
+            row = case | {"hash": text_hash(text), "content": text.encode()}
+            connection.execute(ADD_TEXT[self._engine.dialect.name], row)
+        for event in events:
+            connection.execute(ADD_EVENT, case | {"sequence": event.sequence, "payload": event.SerializeToString()})
 
 
-def _insert_texts(connection: Connection, case_id: str, texts: Iterable[str]) -> None:
-    for text in texts:
-        connection.execute(insert(TextRow), {"case_id": case_id, "hash": text_hash(text), "content": text.encode()})
+def _index(state: CaseState) -> dict[str, object]:
+    updated = seconds(state.update_time)
+    return {"status": status(state), "sequence": state.sequence, "updated": updated, "due": due_time(state)}

@@ -1,33 +1,66 @@
 """The journal's tables. A change here needs a migration."""
 
+from pathlib import Path
+
+from sqlalchemy import Double, Engine, ForeignKeyConstraint, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
+
+from rootward.runtime.database import open_database
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def open_journal(url: str) -> Engine:
+    return open_database(url, MIGRATIONS, "journal_version")
+
+
+def _belongs_to_a_case() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["tenant", "case_id"], ["journal_cases.tenant", "journal_cases.id"], ondelete="CASCADE")
 
 
 class CaseRow(SQLModel, table=True):
     """An index over the journal, updated with each append. The events stay the only truth."""
 
     __tablename__ = "journal_cases"
+    __table_args__ = (
+        UniqueConstraint("tenant", "id", name="journal_cases_id"),
+        UniqueConstraint("tenant", "request_hash", name="journal_cases_request"),
+        Index("journal_cases_newest", "tenant", "number"),
+        Index("journal_cases_newest_by_status", "tenant", "status", "number"),
+    )
 
     number: int | None = Field(default=None, primary_key=True)
-    id: str = Field(unique=True)
-    request_id: str | None = Field(default=None, unique=True)
-    status: int = Field(index=True)
-    # True until something happens to an imported case, so that a restart does not start it.
-    imported: bool = False
+    tenant: str
+    id: str
+    # Of the request ID that created it. A hash, because a text column cannot hold a NUL character everywhere.
+    request_hash: str | None = None
+    upload_hash: str | None = Field(default=None, index=True)
+    status: int
+    sequence: int
+    # Times are seconds since the epoch.
+    updated: float = Field(sa_type=Double, index=True)
+    # When it next needs a worker. None at rest, and for an imported case until someone starts it.
+    due: float | None = Field(default=None, sa_type=Double, index=True)
+    # A lease only saves work. Should two workers drive one case, the journal still lets just one win each step.
+    owner: str | None = Field(default=None, index=True)
+    leased_until: float = Field(default=0, sa_type=Double)
 
 
 class EventRow(SQLModel, table=True):
     __tablename__ = "journal_events"
+    __table_args__ = (_belongs_to_a_case(),)
 
-    case_id: str = Field(primary_key=True, foreign_key="journal_cases.id")
+    tenant: str = Field(primary_key=True)
+    case_id: str = Field(primary_key=True)
     sequence: int = Field(primary_key=True)
     payload: bytes
 
 
 class TextRow(SQLModel, table=True):
     __tablename__ = "journal_texts"
+    __table_args__ = (_belongs_to_a_case(),)
 
-    case_id: str = Field(primary_key=True, foreign_key="journal_cases.id")
+    tenant: str = Field(primary_key=True)
+    case_id: str = Field(primary_key=True)
     hash: str = Field(primary_key=True)
-    # Bytes, because a text column cannot hold a NUL character everywhere.
     content: bytes

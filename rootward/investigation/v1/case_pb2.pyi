@@ -47,7 +47,7 @@ class _CaseStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CaseState.V
     CASE_STATE_WAITING: _CaseState.ValueType  # 6
     """Only test results are outstanding."""
     CASE_STATE_PAUSED: _CaseState.ValueType  # 7
-    """A dependency was down. ResumeCase carries on."""
+    """A dependency was down; `pause` says which, and whether the case goes on by itself."""
     CASE_STATE_CANCELLED: _CaseState.ValueType  # 8
     """A caller stopped it for good."""
     CASE_STATE_CLOSED: _CaseState.ValueType  # 9
@@ -71,7 +71,7 @@ CASE_STATE_NEEDS_REVIEW: CaseState.ValueType  # 5
 CASE_STATE_WAITING: CaseState.ValueType  # 6
 """Only test results are outstanding."""
 CASE_STATE_PAUSED: CaseState.ValueType  # 7
-"""A dependency was down. ResumeCase carries on."""
+"""A dependency was down; `pause` says which, and whether the case goes on by itself."""
 CASE_STATE_CANCELLED: CaseState.ValueType  # 8
 """A caller stopped it for good."""
 CASE_STATE_CLOSED: CaseState.ValueType  # 9
@@ -426,19 +426,25 @@ class Pause(_message.Message):
 
     DEPENDENCY_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    RETRY_TIME_FIELD_NUMBER: _builtins.int
     dependency: _builtins.str
     """What was down."""
     message: _builtins.str
     """What went wrong."""
+    @_builtins.property
+    def retry_time(self) -> _timestamp_pb2.Timestamp:
+        """When the server tries again by itself. Absent if the case waits for ResumeCase, as after a refused key."""
+
     def __init__(
         self,
         *,
         dependency: _builtins.str = ...,
         message: _builtins.str = ...,
+        retry_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["retry_time", b"retry_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependency", b"dependency", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependency", b"dependency", "message", b"message", "retry_time", b"retry_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

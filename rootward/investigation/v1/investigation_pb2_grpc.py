@@ -30,6 +30,9 @@ class InvestigationServiceStub:
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     def __init__(self, channel):
@@ -123,6 +126,21 @@ class InvestigationServiceStub:
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageRequest.SerializeToString,
                 response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageResponse.FromString,
                 _registered_method=True)
+        self.DeleteCase = channel.unary_unary(
+                '/rootward.investigation.v1.InvestigationService/DeleteCase',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseResponse.FromString,
+                _registered_method=True)
+        self.UploadEvidence = channel.stream_unary(
+                '/rootward.investigation.v1.InvestigationService/UploadEvidence',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.FromString,
+                _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/rootward.investigation.v1.InvestigationService/GetCaller',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerResponse.FromString,
+                _registered_method=True)
 
 
 class InvestigationServiceServicer:
@@ -130,6 +148,9 @@ class InvestigationServiceServicer:
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     def CreateCase(self, request, context):
@@ -258,6 +279,29 @@ class InvestigationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteCase(self, request, context):
+        """Deletes a case that is not running, for good: its journal, evidence and stored answers, and its upload
+        unless another case uses that. What it cost stays in the ledger. If a dependency is down, the case stays.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadEvidence(self, request_iterator, context):
+        """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
+        that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCaller(self, request, context):
+        """Returns who the server takes the caller for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_InvestigationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -346,6 +390,21 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageRequest.FromString,
                     response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageResponse.SerializeToString,
             ),
+            'DeleteCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCase,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseResponse.SerializeToString,
+            ),
+            'UploadEvidence': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadEvidence,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.SerializeToString,
+            ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'rootward.investigation.v1.InvestigationService', rpc_method_handlers)
@@ -359,6 +418,9 @@ class InvestigationService:
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     @staticmethod
@@ -810,6 +872,87 @@ class InvestigationService:
             '/rootward.investigation.v1.InvestigationService/ReplayPackage',
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageRequest.SerializeToString,
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReplayPackageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.investigation.v1.InvestigationService/DeleteCase',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.DeleteCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadEvidence(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/rootward.investigation.v1.InvestigationService/UploadEvidence',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.investigation.v1.InvestigationService/GetCaller',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCallerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -31,6 +31,9 @@ class InvestigationServiceStub:
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     @_typing.overload
@@ -84,6 +87,16 @@ class InvestigationServiceStub:
     """Rebuilds a case from a package with no model and no source, and stores nothing.
     INVALID_ARGUMENT with BAD_PACKAGE names the first turn whose binding fails, or the damage.
     """
+    DeleteCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.DeleteCaseRequest, _investigation_pb2.DeleteCaseResponse]
+    """Deletes a case that is not running, for good: its journal, evidence and stored answers, and its upload
+    unless another case uses that. What it cost stays in the ledger. If a dependency is down, the case stays.
+    """
+    UploadEvidence: _grpc.StreamUnaryMultiCallable[_investigation_pb2.UploadEvidenceRequest, _investigation_pb2.UploadEvidenceResponse]
+    """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
+    that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
+    """
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetCallerRequest, _investigation_pb2.GetCallerResponse]
+    """Returns who the server takes the caller for."""
 
 @_typing.type_check_only
 class InvestigationServiceAsyncStub(InvestigationServiceStub):
@@ -91,6 +104,9 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -141,12 +157,25 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     """Rebuilds a case from a package with no model and no source, and stores nothing.
     INVALID_ARGUMENT with BAD_PACKAGE names the first turn whose binding fails, or the damage.
     """
+    DeleteCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.DeleteCaseRequest, _investigation_pb2.DeleteCaseResponse]  # type: ignore[assignment]
+    """Deletes a case that is not running, for good: its journal, evidence and stored answers, and its upload
+    unless another case uses that. What it cost stays in the ledger. If a dependency is down, the case stays.
+    """
+    UploadEvidence: _aio.StreamUnaryMultiCallable[_investigation_pb2.UploadEvidenceRequest, _investigation_pb2.UploadEvidenceResponse]  # type: ignore[assignment]
+    """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
+    that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
+    """
+    GetCaller: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetCallerRequest, _investigation_pb2.GetCallerResponse]  # type: ignore[assignment]
+    """Returns who the server takes the caller for."""
 
 class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs investigations. Whatever a call changes is durable when it returns.
     Any call that names a case can fail with NOT_FOUND. FAILED_PRECONDITION says that the case's
     state does not allow the call, and which states do. Where a request has a request_id, a retry with
     the same ID changes nothing more, and the same ID with other content is ALREADY_EXISTS.
+    On a server with tokens, send `authorization: Bearer TOKEN`. A caller sees only its own tenant's cases.
+    Calls that only read need the role "read"; CloseCase, ReopenCase and DeleteCase need "review"; the rest
+    need "investigate". RESOURCE_EXHAUSTED: the tenant has as many running cases as it may.
     """
 
     @_abc_1.abstractmethod
@@ -297,5 +326,33 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         """Rebuilds a case from a package with no model and no source, and stores nothing.
         INVALID_ARGUMENT with BAD_PACKAGE names the first turn whose binding fails, or the damage.
         """
+
+    @_abc_1.abstractmethod
+    def DeleteCase(
+        self,
+        request: _investigation_pb2.DeleteCaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_investigation_pb2.DeleteCaseResponse, _abc.Awaitable[_investigation_pb2.DeleteCaseResponse]]:
+        """Deletes a case that is not running, for good: its journal, evidence and stored answers, and its upload
+        unless another case uses that. What it cost stays in the ledger. If a dependency is down, the case stays.
+        """
+
+    @_abc_1.abstractmethod
+    def UploadEvidence(
+        self,
+        request_iterator: _MaybeAsyncIterator[_investigation_pb2.UploadEvidenceRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_investigation_pb2.UploadEvidenceResponse, _abc.Awaitable[_investigation_pb2.UploadEvidenceResponse]]:
+        """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
+        that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
+        """
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _investigation_pb2.GetCallerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_investigation_pb2.GetCallerResponse, _abc.Awaitable[_investigation_pb2.GetCallerResponse]]:
+        """Returns who the server takes the caller for."""
 
 def add_InvestigationServiceServicer_to_server(servicer: InvestigationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

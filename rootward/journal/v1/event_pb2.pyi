@@ -274,6 +274,9 @@ class OverviewTaken(_message.Message):
     REPORTS_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     REVISIONS_FIELD_NUMBER: _builtins.int
+    GUIDANCE_FIELD_NUMBER: _builtins.int
+    guidance: _builtins.str
+    """The runbooks. They are advice, and never evidence."""
     @_builtins.property
     def evidence(self) -> _evidence_pb2.Evidence:
         """The overview, as evidence."""
@@ -302,10 +305,11 @@ class OverviewTaken(_message.Message):
         reports: _abc.Iterable[_evidence_pb2.SourceReport] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         revisions: _abc.Iterable[_builtins.str] | None = ...,
+        guidance: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "guidance", b"guidance", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -913,19 +917,25 @@ class CasePaused(_message.Message):
 
     DEPENDENCY_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    RETRY_TIME_FIELD_NUMBER: _builtins.int
     dependency: _builtins.str
     """What was down."""
     message: _builtins.str
     """What went wrong."""
+    @_builtins.property
+    def retry_time(self) -> _timestamp_pb2.Timestamp:
+        """When a server tries again by itself. Absent if someone has to resume the case."""
+
     def __init__(
         self,
         *,
         dependency: _builtins.str = ...,
         message: _builtins.str = ...,
+        retry_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["retry_time", b"retry_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependency", b"dependency", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependency", b"dependency", "message", b"message", "retry_time", b"retry_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

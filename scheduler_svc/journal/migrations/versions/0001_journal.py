@@ -11,20 +11,32 @@ def upgrade() -> None:
     op.create_table(
         "journal_cases",
         sa.Column("number", sa.Integer, primary_key=True),
-        sa.Column("id", sa.String, nullable=False, unique=True),
-        sa.Column("request_id", sa.String, unique=True),
-        sa.Column("status", sa.Integer, nullable=False, index=True),
-        sa.Column("imported", sa.Boolean, nullable=False),
+        sa.Column("tenant", sa.String, nullable=False),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("request_hash", sa.String),
+        sa.Column("upload_hash", sa.String, index=True),
+        sa.Column("status", sa.Integer, nullable=False),
+        sa.Column("sequence", sa.Integer, nullable=False),
+        sa.Column("updated", sa.Double, nullable=False, index=True),
+        sa.Column("due", sa.Double, index=True),
+        sa.Column("owner", sa.String, index=True),
+        sa.Column("leased_until", sa.Double, nullable=False),
+        sa.UniqueConstraint("tenant", "id", name="journal_cases_id"),
+        sa.UniqueConstraint("tenant", "request_hash", name="journal_cases_request"),
+        sa.Index("journal_cases_newest", "tenant", "number"),
+        sa.Index("journal_cases_newest_by_status", "tenant", "status", "number"),
     )
-    op.create_table(
-        "journal_events",
-        sa.Column("case_id", sa.String, sa.ForeignKey("journal_cases.id"), primary_key=True),
-        sa.Column("sequence", sa.Integer, primary_key=True),
-        sa.Column("payload", sa.LargeBinary, nullable=False),
-    )
-    op.create_table(
-        "journal_texts",
-        sa.Column("case_id", sa.String, sa.ForeignKey("journal_cases.id"), primary_key=True),
-        sa.Column("hash", sa.String, primary_key=True),
-        sa.Column("content", sa.LargeBinary, nullable=False),
-    )
+    for table, key, content in (
+        ("journal_events", sa.Column("sequence", sa.Integer, primary_key=True), "payload"),
+        ("journal_texts", sa.Column("hash", sa.String, primary_key=True), "content"),
+    ):
+        op.create_table(
+            table,
+            sa.Column("tenant", sa.String, primary_key=True),
+            sa.Column("case_id", sa.String, primary_key=True),
+            key,
+            sa.Column(content, sa.LargeBinary, nullable=False),
+            sa.ForeignKeyConstraint(
+                ["tenant", "case_id"], ["journal_cases.tenant", "journal_cases.id"], ondelete="CASCADE"
+            ),
+        )
