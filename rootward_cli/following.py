@@ -16,9 +16,14 @@ POLL_SECONDS = 0.2
 LINE_CHARACTERS = 200
 
 
-async def follow(client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], *, quiet: bool) -> Case:
-    """Return the case once it rests, or waits for a test that only someone else can run."""
-    tasks = [watching := asyncio.create_task(_watch(client, case_id, position, tests, quiet))]
+async def follow(
+    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], *, quiet: bool, patient: bool
+) -> Case:
+    """Return the case once it rests, or waits for a test that only someone else can run.
+
+    If `patient`, a pause that the server will end by itself is no rest.
+    """
+    tasks = [watching := asyncio.create_task(_watch(client, case_id, position, tests, quiet, patient))]
     if tests:
         tasks.append(asyncio.create_task(Runner(client, tests, case_id).run_forever(POLL_SECONDS)))
     try:
@@ -30,10 +35,14 @@ async def follow(client: Client, case_id: str, position: int, tests: Mapping[str
         await asyncio.wait(tasks)
 
 
-async def _watch(client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], quiet: bool) -> Case:
+async def _watch(
+    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], quiet: bool, patient: bool
+) -> Case:
     started = time.monotonic()
     while True:
-        async for progress in client.watch(case_id, after_position=position, until_waiting=True):
+        async for progress in client.watch(
+            case_id, after_position=position, until_waiting=True, through_outages=patient
+        ):
             position = progress.position
             if progress.summary and not quiet:
                 print_note(

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 from rootward.client import Client
 from rootward.runtime.security import Security
 from rootward.runtime.server import Service, serving
-from rootward_cli.settings import DEPENDENCIES, ServiceName, Settings
+from rootward_cli.settings import DEPENDENCIES, ServiceName, Settings, checked_address
 
 Targets = Mapping[ServiceName, str]
 
@@ -97,6 +97,11 @@ def _scheduler(
         evidence=targets[ServiceName.EVIDENCE],
         autostart=autostart,
         pick_up=pick_up,
+        database_url=settings.storage.url(),
+        credentials=settings.caller.credentials(),
+        temporal=settings.peers.temporal and checked_address("--temporal", settings.peers.temporal),
+        retention_days=settings.storage.retention_days,
+        redact_personal_data=settings.sources.mask_personal_data,
     )
 
 

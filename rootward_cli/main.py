@@ -38,6 +38,7 @@ COMMANDS = {
     "Operate": {
         "serve": ("serve:serve", "Serve all four services, or one."),
         "token": ("tokens:token", "Make a bearer token."),
+        "delete": ("cases:delete", "Delete a case, with its evidence."),
     },
 }
 

@@ -31,7 +31,9 @@ def confirm(sentence: str, case: Case, location: Location, *, as_json: bool) -> 
 
 
 def _needs_resuming(case: Case, location: Location) -> bool:
-    return case.state == case_pb2.CASE_STATE_PAUSED or (case.state in UNFINISHED and not location.server)
+    if case.state == case_pb2.CASE_STATE_PAUSED:
+        return not (location.server and case.pause.HasField("retry_time"))
+    return case.state in UNFINISHED and not location.server
 
 
 def _next_steps(case: Case, location: Location) -> list[tuple[str, list[str]]]:

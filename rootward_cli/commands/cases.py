@@ -11,7 +11,7 @@ from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.words import CASE_STATE, ROLE, clipped
 from rootward_cli import options
 from rootward_cli.inputs.ids import numbered
-from rootward_cli.location import Location
+from rootward_cli.location import Equipment, Location
 from rootward_cli.output import print_json, print_note, print_text
 from rootward_cli.presenting import confirm, print_case
 from rootward_cli.report import phrases
@@ -19,6 +19,7 @@ from rootward_cli.report.case import case_report
 from rootward_cli.report.change_request import change_request_report, grounds
 from rootward_cli.report.markdown import markdown
 from rootward_cli.report.terminal import print_table
+from rootward_cli.settings import ModelSettings, SourceSettings
 
 
 class Format(StrEnum):
@@ -101,6 +102,15 @@ async def cancel(
     async with location.records() as client:
         case = await client.cancel_case(case_id, reason)
     confirm(f"Case {case.id} is cancelled.", case, location, as_json=as_json)
+
+
+async def delete(case_id: options.CaseId, location: Location) -> None:
+    """Delete a case that has ended, with its evidence and stored answers. This cannot be undone."""
+    async with location.records() as client:
+        case = await client.get_case(case_id)
+    async with location.investigator([], Equipment(ModelSettings(), SourceSettings())) as client:
+        await client.delete_case(case.id)
+    print_text(f"Deleted case {case.id}.")
 
 
 def print_cases(cases: Sequence[Case], if_none: str, *, as_json: bool) -> None:

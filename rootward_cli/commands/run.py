@@ -8,15 +8,18 @@ from typing import Annotated
 from typer import Exit, Option
 
 from rootward.client import Client, OutageError
+from rootward.common.v1.evidence_pb2 import Sources
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
 from rootward_cli import options
 from rootward_cli.following import follow
 from rootward_cli.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
 from rootward_cli.inputs.policy import read_policy
 from rootward_cli.inputs.tests import ListedTest, read_tests
+from rootward_cli.launcher import evidence_files
 from rootward_cli.location import Equipment, Location
 from rootward_cli.output import one_line, print_json, print_note
 from rootward_cli.presenting import print_case
+from rootward_cli.report.phrases import counted
 
 EXIT_PAUSED = 3
 EXIT_CANCELLED = 4
@@ -31,6 +34,9 @@ class Sitting:
     tests_file: options.TestsFile = None
     as_json: options.AsJson = False
     quiet: Annotated[bool, Option("--quiet", help="Print no progress.")] = False
+    patient: Annotated[
+        bool, Option("--through-outages", help="With --server: keep following while it waits out an outage.")
+    ] = False
 
     def read_tests(self) -> dict[str, ListedTest]:
         return read_tests(self.tests_file) if self.tests_file else {}
@@ -41,7 +47,7 @@ class Sitting:
 
     async def see_through(self, client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest]) -> Case:
         try:
-            return await follow(client, case_id, position, tests, quiet=self.quiet)
+            return await follow(client, case_id, position, tests, quiet=self.quiet, patient=self.patient)
         except asyncio.CancelledError:
             fate = "goes on at the server. Follow it" if self.location.server else "is saved. Carry on"
             print_note(f"\nInterrupted. Case {case_id} {fate} with:\n  {self._resuming(case_id)}")
@@ -56,9 +62,11 @@ class Sitting:
         if case.state == CASE_STATE_PAUSED:
             if self.as_json:
                 print_json(case)
+            retries = self.location.server and case.pause.HasField("retry_time")
+            advice = "The server keeps trying. Follow it" if retries else "Once that is mended, carry on"
             print_note(
                 f"Case {case.id} is PAUSED: {one_line(case.pause.message)}\n"
-                f"Nothing is lost. Once that is mended, carry on with:\n  {self._resuming(case.id)}"
+                f"Nothing is lost. {advice} with:\n  {self._resuming(case.id)}"
             )
             raise Exit(EXIT_PAUSED)
         print_case(case, self.location, as_json=self.as_json)
@@ -73,6 +81,9 @@ class Sitting:
 async def run(
     case_dir: options.CaseDir,
     policy_file: options.PolicyFile = None,
+    in_place: Annotated[
+        bool, Option("--in-place", help="With --server: upload nothing; the server has CASE_DIR at the same path.")
+    ] = False,
     *,
     sitting: Sitting,
     flags: IncidentFlags,
@@ -84,6 +95,8 @@ async def run(
     policy.tests.update({name: test.description for name, test in tests.items()})
     roots = evidence_roots(given.incident, given.sources)
     async with sitting.location.investigator(roots, sitting.equipment) as client:
+        if sitting.location.server and not in_place:
+            await _upload(client, given.sources, sitting)
         sitting.say(f"Reading {case_dir}")
         case = await client.create_case(
             given.incident, sources=given.sources, policy=policy, hypotheses=given.hypotheses
@@ -101,3 +114,14 @@ async def resume(case_id: options.CaseId, sitting: Sitting) -> None:
         await client.resume_case(case.id)
         case = await sitting.see_through(client, case.id, case.position, tests)
     sitting.conclude(case)
+
+
+async def _upload(client: Client, sources: Sources, sitting: Sitting) -> None:
+    """Make `sources` name an upload in place of its folder."""
+    files, skipped = evidence_files(Path(sources.folder))
+    for name, reason in skipped.items():
+        print_note(one_line(f"Not uploaded: {name} ({reason})"))
+    sources.ClearField("folder")
+    if files:
+        sitting.say(f"Uploading {counted(len(files), 'file')} to {sitting.location}")
+        sources.upload_id = await client.upload(files)
