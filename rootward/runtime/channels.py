@@ -47,10 +47,10 @@ class Credentials:
 
 def connect(target: str, credentials: Credentials | None = None) -> grpc.aio.Channel:
     """Open a channel that balances over every address that the target resolves to."""
-    if credentials is None or target.startswith("unix:"):
-        return grpc.aio.insecure_channel(target, options=OPTIONS)
+    credentials = credentials or Credentials()
     interceptors = _bearing(credentials.token) if credentials.token else None
-    if not (credentials.tls or credentials.ca or credentials.certificate or credentials.key):
+    wants_tls = credentials.tls or credentials.ca or credentials.certificate or credentials.key
+    if not wants_tls or target.startswith("unix:"):
         return grpc.aio.insecure_channel(target, options=OPTIONS, interceptors=interceptors)
     if bool(credentials.certificate) != bool(credentials.key):
         raise CallerError("A client certificate needs its key, and a key its certificate.")

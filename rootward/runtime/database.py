@@ -34,7 +34,7 @@ def sqlite_url(path: Path) -> str:
 
 def open_database(url: str, migrations: Path, version_table: str) -> Engine:
     """Connect and migrate. `migrations` holds a `versions` folder of Alembic scripts."""
-    engine = _engine(url)
+    engine = engine_for(url)
     with _MIGRATING, writing(engine) as connection:
         if engine.dialect.name == "postgresql":
             connection.execute(text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": version_table})
@@ -78,7 +78,8 @@ def _reachable(engine: Engine) -> Iterator[None]:
         raise OutageError(f"The database {engine.url.database} failed: {cause}", dependency="database") from error
 
 
-def _engine(url: str) -> Engine:
+def engine_for(url: str) -> Engine:
+    """Return an engine that has neither connected nor migrated."""
     try:
         parsed = make_url(url)
     except (ArgumentError, ValueError):

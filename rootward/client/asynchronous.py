@@ -1,26 +1,24 @@
-"""The Python client. With the generated stubs, it is Rootward's only public Python."""
+"""The client for asyncio."""
 
 import asyncio
-import os
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from rootward.client.files import chunks, files_in, pieces, readable_size
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
-from rootward.errors import CallerError, LimitError, ModelError, OutageError, RootwardError, calling
+from rootward.errors import CallerError, OutageError, calling
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
 from rootward.runtime.channels import Credentials, connect, retried
 
-__all__ = ["CallerError", "Client", "Credentials", "LimitError", "ModelError", "OutageError", "RootwardError"]
-
-CHUNK_BYTES = 1024 * 1024
 RECONNECT_SECONDS = 60
 
 
@@ -39,7 +37,29 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await self._channel.close()
+
+    async def investigate(
+        self,
+        title: str,
+        start: datetime | str,
+        end: datetime | str,
+        *,
+        files: Path | str | None = None,
+        description: str = "",
+        policy: Policy | None = None,
+    ) -> Case:
+        """Start a case, and return it once it is at rest. `files` is a folder on this machine, which is uploaded.
+
+        Times are datetimes or ISO 8601, with a zone. Without `files`, the server's live sources are the evidence.
+        """
+        incident = Incident(title=title, description=description, start=_aware("start", start), end=_aware("end", end))
+        upload_id = "" if files is None else await self.upload(await asyncio.to_thread(files_in, Path(files)))
+        case = await self.create_case(incident, sources=Sources(upload_id=upload_id), policy=policy)
+        return await self.wait(case.id, through_outages=True)
 
     async def create_case(
         self,
@@ -64,7 +84,7 @@ class Client:
     async def get_case(self, case_id: str) -> Case:
         return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case
 
-    async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncIterator[Case]:
+    async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncGenerator[Case, None]:
         """Yield cases, newest first, fetching pages as needed."""
         request = api.ListCasesRequest(states=states)
         while True:
@@ -78,7 +98,7 @@ class Client:
 
     async def watch(
         self, case_id: str, *, after_position: int = 0, until_waiting: bool = False, through_outages: bool = False
-    ) -> AsyncIterator[api.WatchCaseResponse]:
+    ) -> AsyncGenerator[api.WatchCaseResponse, None]:
         """Yield progress until the case is at rest.
 
         With `through_outages`, keep going through a pause that ends by itself, and through a minute without a server.
@@ -143,7 +163,7 @@ class Client:
                 await self._stub.AddFact(api.AddFactRequest(request_id=request_id, case_id=case_id, text=text))
             ).case
 
-    async def open_tests(self, case_id: str = "") -> AsyncIterator[TestOrder]:
+    async def open_tests(self, case_id: str = "") -> AsyncGenerator[TestOrder, None]:
         """Yield the open test orders of one case, or of all."""
         request = api.ListTestOrdersRequest(case_id=case_id)
         while True:
@@ -199,9 +219,9 @@ class Client:
 
     async def upload(self, files: Mapping[str, Path]) -> str:
         """Send files, by the relative names that they are to have, and return the value for `Sources.upload_id`."""
-        total_bytes = await asyncio.to_thread(_readable_size, files.values())
+        total_bytes = await asyncio.to_thread(readable_size, files.values())
         with calling(self._server):
-            return (await self._stub.UploadEvidence(_pieces(files, total_bytes))).upload_id
+            return (await self._stub.UploadEvidence(pieces(files, total_bytes))).upload_id
 
     async def export_case(self, case_id: str, package: BinaryIO) -> None:
         with calling(self._server):
@@ -209,35 +229,21 @@ class Client:
                 package.write(response.chunk)
 
     async def import_case(self, package: BinaryIO) -> Case:
-        requests = (api.ImportCaseRequest(chunk=chunk) for chunk in _chunks(package))
+        requests = (api.ImportCaseRequest(chunk=chunk) for chunk in chunks(package))
         with calling(self._server):
             return (await self._stub.ImportCase(requests)).case
 
     async def replay(self, package: BinaryIO) -> Case:
-        requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in _chunks(package))
+        requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in chunks(package))
         with calling(self._server):
             return (await self._stub.ReplayPackage(requests)).case
 
 
-def _chunks(package: BinaryIO) -> Iterator[bytes]:
-    while chunk := package.read(CHUNK_BYTES):
-        yield chunk
-
-
-def _pieces(files: Mapping[str, Path], total_bytes: int) -> Iterator[api.UploadEvidenceRequest]:
-    for name, path in files.items():
-        yield api.UploadEvidenceRequest(path=name, total_bytes=total_bytes)
-        with path.open("rb") as file:
-            yield from (api.UploadEvidenceRequest(data=chunk) for chunk in _chunks(file))
-
-
-def _readable_size(paths: Iterable[Path]) -> int:
-    """gRPC hides an error that comes up while it sends, so each file is tried first."""
-    size = 0
-    for path in paths:
-        try:
-            with path.open("rb") as file:
-                size += file.seek(0, os.SEEK_END)
-        except OSError as error:
-            raise CallerError(f"Cannot read {path}: {error.strerror}.") from error
-    return size
+def _aware(field: str, moment: datetime | str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    except ValueError as error:
+        raise CallerError(f"{field} must be a time like 2031-03-04T10:00:00Z, not {moment!r}.", field=field) from error
+    if moment.utcoffset() is None:
+        raise CallerError(f"{field} needs a zone, such as Z or +01:00.", field=field)
+    return moment

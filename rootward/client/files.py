@@ -1,0 +1,47 @@
+"""Reads local files into the messages of a stream."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from rootward.errors import CallerError
+from rootward.investigation.v1 import investigation_pb2 as api
+
+CHUNK_BYTES = 1024 * 1024
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """Return a folder's files by relative name. Hidden ones, and links that lead out of it, are not to be sent."""
+    if not folder.is_dir():
+        raise CallerError(f"{folder} is no folder.", field="files")
+    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        name.as_posix(): path
+        for name, path in found.items()
+        if not any(part.startswith(".") for part in name.parts) and path.resolve().is_relative_to(folder.resolve())
+    }
+
+
+def chunks(file: BinaryIO) -> Iterator[bytes]:
+    while chunk := file.read(CHUNK_BYTES):
+        yield chunk
+
+
+def pieces(files: Mapping[str, Path], total_bytes: int) -> Iterator[api.UploadEvidenceRequest]:
+    for name, path in files.items():
+        yield api.UploadEvidenceRequest(path=name, total_bytes=total_bytes)
+        with path.open("rb") as file:
+            yield from (api.UploadEvidenceRequest(data=chunk) for chunk in chunks(file))
+
+
+def readable_size(paths: Iterable[Path]) -> int:
+    """gRPC hides an error that comes up while it sends, so each file is tried first."""
+    size = 0
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                size += file.seek(0, os.SEEK_END)
+        except OSError as error:
+            raise CallerError(f"Cannot read {path}: {error.strerror}.") from error
+    return size
