@@ -1,0 +1,1 @@
+"""Calls language models by profile, and accounts for every attempt. It knows nothing of investigations."""

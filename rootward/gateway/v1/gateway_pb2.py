@@ -25,15 +25,17 @@ _sym_db = _symbol_database.Default()
 from rootward.common.v1 import usage_pb2 as rootward_dot_common_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rootward/gateway/v1/gateway.proto\x12\x13rootward.gateway.v1\x1a\x1erootward/common/v1/usage.proto\"\x91\x02\n\x0f\x43ompleteRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12.\n\x08messages\x18\x03 \x03(\x0b\x32\x1c.rootward.gateway.v1.Message\x12\x31\n\tpartition\x18\x04 \x01(\x0b\x32\x1e.rootward.gateway.v1.Partition\x12<\n\x0fresponse_schema\x18\x05 \x01(\x0b\x32#.rootward.gateway.v1.ResponseSchema\x12\x0e\n\x06tenant\x18\x06 \x01(\t\x12(\n\x05limit\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"B\n\x07Message\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x18\n\x10\x63\x61\x63he_breakpoint\x18\x03 \x01(\x08\"+\n\tPartition\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\".\n\x0eResponseSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06schema\x18\x02 \x01(\t\"\xd8\x01\n\x10\x43ompleteResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12(\n\x05usage\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12+\n\x06\x65nding\x18\x03 \x01(\x0e\x32\x1b.rootward.gateway.v1.Ending\x12\r\n\x05model\x18\x04 \x01(\t\x12\x14\n\x0crequest_hash\x18\x05 \x01(\t\x12\x0e\n\x06stored\x18\x06 \x01(\x08\x12*\n\x07\x63harged\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"b\n\nFailedCall\x12(\n\x05usage\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"4\n\x0cQuoteRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12\x13\n\x0binput_bytes\x18\x02 \x01(\x03\">\n\rQuoteResponse\x12-\n\nworst_case\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Spend*q\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_COMPLETE\x10\x01\x12\x14\n\x10\x45NDING_TRUNCATED\x10\x02\x12\x12\n\x0e\x45NDING_REFUSED\x10\x03\x12\x10\n\x0c\x45NDING_EMPTY\x10\x04\x32\xb9\x01\n\x0eGatewayService\x12W\n\x08\x43omplete\x12$.rootward.gateway.v1.CompleteRequest\x1a%.rootward.gateway.v1.CompleteResponse\x12N\n\x05Quote\x12!.rootward.gateway.v1.QuoteRequest\x1a\".rootward.gateway.v1.QuoteResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rootward/gateway/v1/gateway.proto\x12\x13rootward.gateway.v1\x1a\x1erootward/common/v1/usage.proto\"\x91\x02\n\x0f\x43ompleteRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12.\n\x08messages\x18\x03 \x03(\x0b\x32\x1c.rootward.gateway.v1.Message\x12\x31\n\tpartition\x18\x04 \x01(\x0b\x32\x1e.rootward.gateway.v1.Partition\x12<\n\x0fresponse_schema\x18\x05 \x01(\x0b\x32#.rootward.gateway.v1.ResponseSchema\x12\x0e\n\x06tenant\x18\x06 \x01(\t\x12(\n\x05limit\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"B\n\x07Message\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x18\n\x10\x63\x61\x63he_breakpoint\x18\x03 \x01(\x08\"+\n\tPartition\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\".\n\x0eResponseSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06schema\x18\x02 \x01(\t\"\xd8\x01\n\x10\x43ompleteResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12(\n\x05usage\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12+\n\x06\x65nding\x18\x03 \x01(\x0e\x32\x1b.rootward.gateway.v1.Ending\x12\r\n\x05model\x18\x04 \x01(\t\x12\x14\n\x0crequest_hash\x18\x05 \x01(\t\x12\x0e\n\x06stored\x18\x06 \x01(\x08\x12*\n\x07\x63harged\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"b\n\nFailedCall\x12(\n\x05usage\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"4\n\x0cQuoteRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12\x13\n\x0binput_bytes\x18\x02 \x01(\x03\">\n\rQuoteResponse\x12-\n\nworst_case\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Spend\"\x15\n\x13ListProfilesRequest\"F\n\x14ListProfilesResponse\x12.\n\x08profiles\x18\x01 \x03(\x0b\x32\x1c.rootward.gateway.v1.Profile\"C\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x06models\x18\x02 \x03(\x0b\x32\x1a.rootward.gateway.v1.Model\"@\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06priced\x18\x02 \x01(\x08\x12\x19\n\x11max_output_tokens\x18\x03 \x01(\x03\"\x87\x01\n\x0fGetUsageRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\x11\n\tfirst_day\x18\x03 \x01(\t\x12\x10\n\x08last_day\x18\x04 \x01(\t\x12\x30\n\x08group_by\x18\x05 \x03(\x0e\x32\x1e.rootward.gateway.v1.Dimension\"\x86\x01\n\x10GetUsageResponse\x12/\n\x06groups\x18\x01 \x03(\x0b\x32\x1f.rootward.gateway.v1.UsageGroup\x12.\n\x05total\x18\x02 \x01(\x0b\x32\x1f.rootward.gateway.v1.UsageGroup\x12\x11\n\ttruncated\x18\x03 \x01(\x08\"q\n\nUsageGroup\x12\x0c\n\x04keys\x18\x01 \x03(\t\x12(\n\x05usage\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12\x10\n\x08\x61ttempts\x18\x03 \x01(\x03\x12\x19\n\x11\x63\x61\x63he_savings_usd\x18\x04 \x01(\x01\"5\n\x14\x46orgetAnswersRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\"*\n\x15\x46orgetAnswersResponse\x12\x11\n\tforgotten\x18\x01 \x01(\x03*q\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_COMPLETE\x10\x01\x12\x14\n\x10\x45NDING_TRUNCATED\x10\x02\x12\x12\n\x0e\x45NDING_REFUSED\x10\x03\x12\x10\n\x0c\x45NDING_EMPTY\x10\x04*\xa7\x01\n\tDimension\x12\x19\n\x15\x44IMENSION_UNSPECIFIED\x10\x00\x12\x11\n\rDIMENSION_DAY\x10\x01\x12\x14\n\x10\x44IMENSION_TENANT\x10\x02\x12\x13\n\x0f\x44IMENSION_SCOPE\x10\x03\x12\x15\n\x11\x44IMENSION_PURPOSE\x10\x04\x12\x13\n\x0f\x44IMENSION_MODEL\x10\x05\x12\x15\n\x11\x44IMENSION_PROFILE\x10\x06\x32\xdf\x03\n\x0eGatewayService\x12W\n\x08\x43omplete\x12$.rootward.gateway.v1.CompleteRequest\x1a%.rootward.gateway.v1.CompleteResponse\x12N\n\x05Quote\x12!.rootward.gateway.v1.QuoteRequest\x1a\".rootward.gateway.v1.QuoteResponse\x12\x63\n\x0cListProfiles\x12(.rootward.gateway.v1.ListProfilesRequest\x1a).rootward.gateway.v1.ListProfilesResponse\x12W\n\x08GetUsage\x12$.rootward.gateway.v1.GetUsageRequest\x1a%.rootward.gateway.v1.GetUsageResponse\x12\x66\n\rForgetAnswers\x12).rootward.gateway.v1.ForgetAnswersRequest\x1a*.rootward.gateway.v1.ForgetAnswersResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.gateway.v1.gateway_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENDING']._serialized_start=964
-  _globals['_ENDING']._serialized_end=1077
+  _globals['_ENDING']._serialized_start=1683
+  _globals['_ENDING']._serialized_end=1796
+  _globals['_DIMENSION']._serialized_start=1799
+  _globals['_DIMENSION']._serialized_end=1966
   _globals['_COMPLETEREQUEST']._serialized_start=91
   _globals['_COMPLETEREQUEST']._serialized_end=364
   _globals['_MESSAGE']._serialized_start=366
@@ -50,6 +52,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUOTEREQUEST']._serialized_end=898
   _globals['_QUOTERESPONSE']._serialized_start=900
   _globals['_QUOTERESPONSE']._serialized_end=962
-  _globals['_GATEWAYSERVICE']._serialized_start=1080
-  _globals['_GATEWAYSERVICE']._serialized_end=1265
+  _globals['_LISTPROFILESREQUEST']._serialized_start=964
+  _globals['_LISTPROFILESREQUEST']._serialized_end=985
+  _globals['_LISTPROFILESRESPONSE']._serialized_start=987
+  _globals['_LISTPROFILESRESPONSE']._serialized_end=1057
+  _globals['_PROFILE']._serialized_start=1059
+  _globals['_PROFILE']._serialized_end=1126
+  _globals['_MODEL']._serialized_start=1128
+  _globals['_MODEL']._serialized_end=1192
+  _globals['_GETUSAGEREQUEST']._serialized_start=1195
+  _globals['_GETUSAGEREQUEST']._serialized_end=1330
+  _globals['_GETUSAGERESPONSE']._serialized_start=1333
+  _globals['_GETUSAGERESPONSE']._serialized_end=1467
+  _globals['_USAGEGROUP']._serialized_start=1469
+  _globals['_USAGEGROUP']._serialized_end=1582
+  _globals['_FORGETANSWERSREQUEST']._serialized_start=1584
+  _globals['_FORGETANSWERSREQUEST']._serialized_end=1637
+  _globals['_FORGETANSWERSRESPONSE']._serialized_start=1639
+  _globals['_FORGETANSWERSRESPONSE']._serialized_end=1681
+  _globals['_GATEWAYSERVICE']._serialized_start=1969
+  _globals['_GATEWAYSERVICE']._serialized_end=2448
 # @@protoc_insertion_point(module_scope)

@@ -52,6 +52,46 @@ ENDING_EMPTY: Ending.ValueType  # 4
 """The model gave no text."""
 Global___Ending: _TypeAlias = Ending  # noqa: Y015
 
+class _Dimension:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DimensionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Dimension.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DIMENSION_UNSPECIFIED: _Dimension.ValueType  # 0
+    """Not set."""
+    DIMENSION_DAY: _Dimension.ValueType  # 1
+    """The day in UTC on which the attempt began."""
+    DIMENSION_TENANT: _Dimension.ValueType  # 2
+    """The tenant."""
+    DIMENSION_SCOPE: _Dimension.ValueType  # 3
+    """The partition's scope."""
+    DIMENSION_PURPOSE: _Dimension.ValueType  # 4
+    """The partition's purpose."""
+    DIMENSION_MODEL: _Dimension.ValueType  # 5
+    """The model, as PROVIDER:NAME."""
+    DIMENSION_PROFILE: _Dimension.ValueType  # 6
+    """The profile."""
+
+class Dimension(_Dimension, metaclass=_DimensionEnumTypeWrapper):
+    """What the ledger can be grouped by."""
+
+DIMENSION_UNSPECIFIED: Dimension.ValueType  # 0
+"""Not set."""
+DIMENSION_DAY: Dimension.ValueType  # 1
+"""The day in UTC on which the attempt began."""
+DIMENSION_TENANT: Dimension.ValueType  # 2
+"""The tenant."""
+DIMENSION_SCOPE: Dimension.ValueType  # 3
+"""The partition's scope."""
+DIMENSION_PURPOSE: Dimension.ValueType  # 4
+"""The partition's purpose."""
+DIMENSION_MODEL: Dimension.ValueType  # 5
+"""The model, as PROVIDER:NAME."""
+DIMENSION_PROFILE: Dimension.ValueType  # 6
+"""The profile."""
+Global___Dimension: _TypeAlias = Dimension  # noqa: Y015
+
 @_typing.final
 class CompleteRequest(_message.Message):
     """Asks for one answer."""
@@ -87,6 +127,7 @@ class CompleteRequest(_message.Message):
     def limit(self) -> _usage_pb2.Spend:
         """The most that this call may be charged over all its attempts. An attempt whose worst case would pass it
         is not made (SPEND_LIMIT). It is not part of the request's content. No limit if absent.
+        On a model with no known price, only its tokens bind.
         """
 
     def __init__(
@@ -307,7 +348,7 @@ class QuoteResponse(_message.Message):
     WORST_CASE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def worst_case(self) -> _usage_pb2.Spend:
-        """Every input byte a token at the dearest input price, and the whole output limit used.
+        """Every input byte a token, and 256 more for framing, at the dearest input price; the whole output limit used.
         It has no cost if any model of the profile has no known price.
         """
 
@@ -323,3 +364,262 @@ class QuoteResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___QuoteResponse: _TypeAlias = QuoteResponse  # noqa: Y015
+
+@_typing.final
+class ListProfilesRequest(_message.Message):
+    """Asks for the profiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListProfilesRequest: _TypeAlias = ListProfilesRequest  # noqa: Y015
+
+@_typing.final
+class ListProfilesResponse(_message.Message):
+    """The profiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def profiles(self) -> _containers.RepeatedCompositeFieldContainer[Global___Profile]:
+        """In the order of their names."""
+
+    def __init__(
+        self,
+        *,
+        profiles: _abc.Iterable[Global___Profile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["profiles", b"profiles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListProfilesResponse: _TypeAlias = ListProfilesResponse  # noqa: Y015
+
+@_typing.final
+class Profile(_message.Message):
+    """What a caller can name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___Model]:
+        """Its model, then the fallbacks in order."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        models: _abc.Iterable[Global___Model] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["models", b"models", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Profile: _TypeAlias = Profile  # noqa: Y015
+
+@_typing.final
+class Model(_message.Message):
+    """One model of a profile."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PRICED_FIELD_NUMBER: _builtins.int
+    MAX_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """PROVIDER:NAME."""
+    priced: _builtins.bool
+    """True if its price is known."""
+    max_output_tokens: _builtins.int
+    """The most output tokens of one answer, reasoning included."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        priced: _builtins.bool = ...,
+        max_output_tokens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_output_tokens", b"max_output_tokens", "name", b"name", "priced", b"priced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Model: _TypeAlias = Model  # noqa: Y015
+
+@_typing.final
+class GetUsageRequest(_message.Message):
+    """Asks what was used."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    FIRST_DAY_FIELD_NUMBER: _builtins.int
+    LAST_DAY_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    tenant: _builtins.str
+    """Only this tenant. If empty, every tenant that the caller may see."""
+    scope: _builtins.str
+    """Only this scope, if given."""
+    first_day: _builtins.str
+    """The first day, as YYYY-MM-DD in UTC. From the beginning if empty."""
+    last_day: _builtins.str
+    """The last day, included. Until now if empty."""
+    @_builtins.property
+    def group_by(self) -> _containers.RepeatedScalarFieldContainer[Global___Dimension.ValueType]:
+        """What to tell apart. With none, there is only the total."""
+
+    def __init__(
+        self,
+        *,
+        tenant: _builtins.str = ...,
+        scope: _builtins.str = ...,
+        first_day: _builtins.str = ...,
+        last_day: _builtins.str = ...,
+        group_by: _abc.Iterable[Global___Dimension.ValueType] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_day", b"first_day", "group_by", b"group_by", "last_day", b"last_day", "scope", b"scope", "tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetUsageRequest: _TypeAlias = GetUsageRequest  # noqa: Y015
+
+@_typing.final
+class GetUsageResponse(_message.Message):
+    """What was used."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    truncated: _builtins.bool
+    """True if there are more groups than are listed. Narrow the request to see them."""
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___UsageGroup]:
+        """At most 10,000 groups, in the order of their keys."""
+
+    @_builtins.property
+    def total(self) -> Global___UsageGroup:
+        """The sum of all groups, listed or not."""
+
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___UsageGroup] | None = ...,
+        total: Global___UsageGroup | None = ...,
+        truncated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["total", b"total"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "total", b"total", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetUsageResponse: _TypeAlias = GetUsageResponse  # noqa: Y015
+
+@_typing.final
+class UsageGroup(_message.Message):
+    """A sum of ledger entries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    ATTEMPTS_FIELD_NUMBER: _builtins.int
+    CACHE_SAVINGS_USD_FIELD_NUMBER: _builtins.int
+    attempts: _builtins.int
+    """Its attempts, answered or not."""
+    cache_savings_usd: _builtins.float
+    """What cache reads saved, less what cache writes cost extra. It can be negative."""
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its value for each dimension of `group_by`, in that order."""
+
+    @_builtins.property
+    def usage(self) -> _usage_pb2.Usage:
+        """What its attempts used."""
+
+    def __init__(
+        self,
+        *,
+        keys: _abc.Iterable[_builtins.str] | None = ...,
+        usage: _usage_pb2.Usage | None = ...,
+        attempts: _builtins.int = ...,
+        cache_savings_usd: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "cache_savings_usd", b"cache_savings_usd", "keys", b"keys", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UsageGroup: _TypeAlias = UsageGroup  # noqa: Y015
+
+@_typing.final
+class ForgetAnswersRequest(_message.Message):
+    """Asks to delete stored answers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    tenant: _builtins.str
+    """Whose answers. "default" if empty."""
+    scope: _builtins.str
+    """The scope of their partition. Required."""
+    def __init__(
+        self,
+        *,
+        tenant: _builtins.str = ...,
+        scope: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetAnswersRequest: _TypeAlias = ForgetAnswersRequest  # noqa: Y015
+
+@_typing.final
+class ForgetAnswersResponse(_message.Message):
+    """What was deleted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FORGOTTEN_FIELD_NUMBER: _builtins.int
+    forgotten: _builtins.int
+    """The number of requests forgotten, answered or not."""
+    def __init__(
+        self,
+        *,
+        forgotten: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["forgotten", b"forgotten"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetAnswersResponse: _TypeAlias = ForgetAnswersResponse  # noqa: Y015

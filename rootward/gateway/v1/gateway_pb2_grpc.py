@@ -45,6 +45,21 @@ class GatewayServiceStub:
                 request_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteRequest.SerializeToString,
                 response_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteResponse.FromString,
                 _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/rootward.gateway.v1.GatewayService/ListProfiles',
+                request_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
+        self.GetUsage = channel.unary_unary(
+                '/rootward.gateway.v1.GatewayService/GetUsage',
+                request_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageRequest.SerializeToString,
+                response_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageResponse.FromString,
+                _registered_method=True)
+        self.ForgetAnswers = channel.unary_unary(
+                '/rootward.gateway.v1.GatewayService/ForgetAnswers',
+                request_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersRequest.SerializeToString,
+                response_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
@@ -55,7 +70,9 @@ class GatewayServiceServicer:
         """Returns one answer. The answer and its ledger entries are durable when the call returns.
         Safe to retry: the same request_id with the same content returns the stored answer, unbilled,
         and concurrent duplicates share one call. A failed call stores no answer.
-        A failure after an attempt was made carries a FailedCall among its error details.
+        An attempt that has begun goes on, and its answer is stored, even if the caller has gone.
+        A failure after an attempt was made carries a FailedCall among its error details. Each attempt is reported
+        once: those that no caller heard of count towards the next call with the same request_id.
         INVALID_ARGUMENT names the field. ALREADY_EXISTS: the request_id was used with other content.
         UNAVAILABLE: no provider could be reached. FAILED_PRECONDITION: the provider refused the call.
         RESOURCE_EXHAUSTED: see the ErrorReason.
@@ -67,6 +84,29 @@ class GatewayServiceServicer:
     def Quote(self, request, context):
         """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
         No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProfiles(self, request, context):
+        """Lists the profiles and their models. No provider is contacted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetUsage(self, request, context):
+        """Sums the ledger. Attempts still in flight are left out.
+        INVALID_ARGUMENT names the field. PERMISSION_DENIED: the tenant is not the caller's.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetAnswers(self, request, context):
+        """Deletes the stored answers of one scope, and keeps calls in flight from storing theirs. The ledger stays.
+        Safe to retry. INVALID_ARGUMENT: the scope is empty.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -84,6 +124,21 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Quote,
                     request_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteRequest.FromString,
                     response_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteResponse.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesRequest.FromString,
+                    response_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesResponse.SerializeToString,
+            ),
+            'GetUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUsage,
+                    request_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageRequest.FromString,
+                    response_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageResponse.SerializeToString,
+            ),
+            'ForgetAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetAnswers,
+                    request_deserializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersRequest.FromString,
+                    response_serializer=rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -141,6 +196,87 @@ class GatewayService:
             '/rootward.gateway.v1.GatewayService/Quote',
             rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteRequest.SerializeToString,
             rootward_dot_gateway_dot_v1_dot_gateway__pb2.QuoteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.gateway.v1.GatewayService/ListProfiles',
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesRequest.SerializeToString,
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.ListProfilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.gateway.v1.GatewayService/GetUsage',
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageRequest.SerializeToString,
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.GetUsageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.gateway.v1.GatewayService/ForgetAnswers',
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersRequest.SerializeToString,
+            rootward_dot_gateway_dot_v1_dot_gateway__pb2.ForgetAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,7 +37,9 @@ class GatewayServiceStub:
     """Returns one answer. The answer and its ledger entries are durable when the call returns.
     Safe to retry: the same request_id with the same content returns the stored answer, unbilled,
     and concurrent duplicates share one call. A failed call stores no answer.
-    A failure after an attempt was made carries a FailedCall among its error details.
+    An attempt that has begun goes on, and its answer is stored, even if the caller has gone.
+    A failure after an attempt was made carries a FailedCall among its error details. Each attempt is reported
+    once: those that no caller heard of count towards the next call with the same request_id.
     INVALID_ARGUMENT names the field. ALREADY_EXISTS: the request_id was used with other content.
     UNAVAILABLE: no provider could be reached. FAILED_PRECONDITION: the provider refused the call.
     RESOURCE_EXHAUSTED: see the ErrorReason.
@@ -45,6 +47,16 @@ class GatewayServiceStub:
     Quote: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.QuoteRequest, _gateway_pb2.QuoteResponse]
     """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
     No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
+    """
+    ListProfiles: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListProfilesRequest, _gateway_pb2.ListProfilesResponse]
+    """Lists the profiles and their models. No provider is contacted."""
+    GetUsage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetUsageRequest, _gateway_pb2.GetUsageResponse]
+    """Sums the ledger. Attempts still in flight are left out.
+    INVALID_ARGUMENT names the field. PERMISSION_DENIED: the tenant is not the caller's.
+    """
+    ForgetAnswers: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ForgetAnswersRequest, _gateway_pb2.ForgetAnswersResponse]
+    """Deletes the stored answers of one scope, and keeps calls in flight from storing theirs. The ledger stays.
+    Safe to retry. INVALID_ARGUMENT: the scope is empty.
     """
 
 @_typing.type_check_only
@@ -56,7 +68,9 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Returns one answer. The answer and its ledger entries are durable when the call returns.
     Safe to retry: the same request_id with the same content returns the stored answer, unbilled,
     and concurrent duplicates share one call. A failed call stores no answer.
-    A failure after an attempt was made carries a FailedCall among its error details.
+    An attempt that has begun goes on, and its answer is stored, even if the caller has gone.
+    A failure after an attempt was made carries a FailedCall among its error details. Each attempt is reported
+    once: those that no caller heard of count towards the next call with the same request_id.
     INVALID_ARGUMENT names the field. ALREADY_EXISTS: the request_id was used with other content.
     UNAVAILABLE: no provider could be reached. FAILED_PRECONDITION: the provider refused the call.
     RESOURCE_EXHAUSTED: see the ErrorReason.
@@ -64,6 +78,16 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     Quote: _aio.UnaryUnaryMultiCallable[_gateway_pb2.QuoteRequest, _gateway_pb2.QuoteResponse]  # type: ignore[assignment]
     """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
     No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
+    """
+    ListProfiles: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListProfilesRequest, _gateway_pb2.ListProfilesResponse]  # type: ignore[assignment]
+    """Lists the profiles and their models. No provider is contacted."""
+    GetUsage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetUsageRequest, _gateway_pb2.GetUsageResponse]  # type: ignore[assignment]
+    """Sums the ledger. Attempts still in flight are left out.
+    INVALID_ARGUMENT names the field. PERMISSION_DENIED: the tenant is not the caller's.
+    """
+    ForgetAnswers: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ForgetAnswersRequest, _gateway_pb2.ForgetAnswersResponse]  # type: ignore[assignment]
+    """Deletes the stored answers of one scope, and keeps calls in flight from storing theirs. The ledger stays.
+    Safe to retry. INVALID_ARGUMENT: the scope is empty.
     """
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -78,7 +102,9 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         """Returns one answer. The answer and its ledger entries are durable when the call returns.
         Safe to retry: the same request_id with the same content returns the stored answer, unbilled,
         and concurrent duplicates share one call. A failed call stores no answer.
-        A failure after an attempt was made carries a FailedCall among its error details.
+        An attempt that has begun goes on, and its answer is stored, even if the caller has gone.
+        A failure after an attempt was made carries a FailedCall among its error details. Each attempt is reported
+        once: those that no caller heard of count towards the next call with the same request_id.
         INVALID_ARGUMENT names the field. ALREADY_EXISTS: the request_id was used with other content.
         UNAVAILABLE: no provider could be reached. FAILED_PRECONDITION: the provider refused the call.
         RESOURCE_EXHAUSTED: see the ErrorReason.
@@ -92,6 +118,34 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_gateway_pb2.QuoteResponse, _abc.Awaitable[_gateway_pb2.QuoteResponse]]:
         """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
         No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
+        """
+
+    @_abc_1.abstractmethod
+    def ListProfiles(
+        self,
+        request: _gateway_pb2.ListProfilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ListProfilesResponse, _abc.Awaitable[_gateway_pb2.ListProfilesResponse]]:
+        """Lists the profiles and their models. No provider is contacted."""
+
+    @_abc_1.abstractmethod
+    def GetUsage(
+        self,
+        request: _gateway_pb2.GetUsageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetUsageResponse, _abc.Awaitable[_gateway_pb2.GetUsageResponse]]:
+        """Sums the ledger. Attempts still in flight are left out.
+        INVALID_ARGUMENT names the field. PERMISSION_DENIED: the tenant is not the caller's.
+        """
+
+    @_abc_1.abstractmethod
+    def ForgetAnswers(
+        self,
+        request: _gateway_pb2.ForgetAnswersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ForgetAnswersResponse, _abc.Awaitable[_gateway_pb2.ForgetAnswersResponse]]:
+        """Deletes the stored answers of one scope, and keeps calls in flight from storing theirs. The ledger stays.
+        Safe to retry. INVALID_ARGUMENT: the scope is empty.
         """
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,1 @@
+"""The database: stored answers, attempts and daily budgets."""

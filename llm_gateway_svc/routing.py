@@ -1,0 +1,140 @@
+"""Buys one answer. Nothing else retries: not the SDKs, and not the client when a provider failed."""
+
+import asyncio
+import logging
+import random
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
+
+from llm_gateway_svc.attempts import ANSWERED, WORTH_RETRYING, Attempt, Charge, Outcome, charge_of, usage_of
+from llm_gateway_svc.ledger.store import Bill, Claim, Store, today
+from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.metrics import Metrics
+from llm_gateway_svc.models import Model
+from llm_gateway_svc.profiles import Profile
+from llm_gateway_svc.providers.contract import Prompt, Result
+from rootward.common.v1.usage_pb2 import Spend
+from rootward.errors import LimitError, ModelError, OutageError, RootwardError
+from rootward.gateway.v1 import gateway_pb2 as api
+from rootward.usage import exact
+
+FIRST_BACKOFF_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 8
+# A provider that asks for a longer wait is treated as down.
+MAX_WAIT_SECONDS = 60
+# An answer that was paid for is worth a long wait for the database.
+STORING_PATIENCE_SECONDS = 120
+ENDINGS = {
+    Outcome.COMPLETE: api.ENDING_COMPLETE,
+    Outcome.TRUNCATED: api.ENDING_TRUNCATED,
+    Outcome.REFUSED: api.ENDING_REFUSED,
+    Outcome.EMPTY: api.ENDING_EMPTY,
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Call:
+    claim: Claim
+    profile: Profile
+    prompt: Prompt
+    input_bytes: int
+    limit: Spend | None
+    budget: Decimal | None
+    # On the monotonic clock. No attempt begins after it, but one that has begun goes on.
+    deadline: float
+    callers: int = 0
+
+
+class Router:
+    def __init__(self, store: Store, threads: Threads, metrics: Metrics) -> None:
+        self._store = store
+        self._threads = threads
+        self._metrics = metrics
+
+    async def buy(self, call: Call, bill: Bill) -> api.CompleteResponse:
+        """Try the profile's models in order, adding each attempt to the bill."""
+        failures: list[tuple[Model, Result]] = []
+        for model in call.profile.models:
+            if time.monotonic() >= call.deadline:
+                break
+            if failures:
+                self._metrics.fallbacks.labels(call.profile.name, model.config.model).inc()
+            result = await self._try_model(call, bill, model)
+            if not isinstance(result, Result):
+                return result
+            failures.append((model, result))
+        raise _no_answer(failures)
+
+    async def _try_model(self, call: Call, bill: Bill, model: Model) -> api.CompleteResponse | Result:
+        result = await self._attempt(call, bill, model)
+        for retry in range(model.config.attempts - 1):
+            if not isinstance(result, Result) or result.outcome not in WORTH_RETRYING:
+                break
+            backoff = min(FIRST_BACKOFF_SECONDS * 2**retry, MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+            wait = max(backoff, result.retry_after or 0)
+            if wait > min(MAX_WAIT_SECONDS, call.deadline - time.monotonic()):
+                break
+            await asyncio.sleep(wait)
+            self._metrics.retries.labels(call.profile.name, model.config.model).inc()
+            result = await self._attempt(call, bill, model)
+        return result
+
+    async def _attempt(self, call: Call, bill: Bill, model: Model) -> api.CompleteResponse | Result:
+        claim, route = call.claim, (call.profile.name, model.config.model)
+        worst = model.worst_case(call.input_bytes)
+        if call.limit is not None:
+            _check_limit(call.limit, charge_of(bill.attempts), worst)
+        # On a free model, the cost is known whatever happens.
+        begun = Attempt(claim.tenant, *route, today(), charge=worst, cost=worst.usd if worst.usd == 0 else None)
+        await self._threads.run(partial(self._store.begin, claim, bill, begun, call.budget))
+        with self._metrics.duration.labels(*route).time():
+            result = await model.ask(call.prompt)
+        ended = model.billed(begun, result, call.input_bytes)
+        response = _response(call, [*bill.attempts, ended], result) if result.outcome in ANSWERED else None
+        answer = response.SerializeToString() if response else None
+        ending = partial(self._store.end, claim, bill, begun, ended, answer)
+        first = await self._threads.run(ending, STORING_PATIENCE_SECONDS)
+        bill.attempts.append(ended)
+        self._metrics.count_attempts([ended])
+        if response is None:
+            log.info("An attempt on %s failed (%s): %s", ended.model, ended.outcome, result.text)
+            return result
+        return api.CompleteResponse.FromString(first) if first else response
+
+
+def _check_limit(limit: Spend, charged: Charge, worst: Charge) -> None:
+    if (tokens := charged.tokens + worst.tokens) > limit.tokens > 0:
+        raise LimitError(f"The call could use {tokens:,} tokens, and its limit is {limit.tokens:,}.")
+    if limit.HasField("cost_usd") and worst.usd and (usd := (charged.usd or 0) + worst.usd) > exact(limit.cost_usd):
+        raise LimitError(f"The call could cost {usd:.6f} USD, and its limit is {limit.cost_usd:g}.")
+
+
+def _response(call: Call, attempts: list[Attempt], result: Result) -> api.CompleteResponse:
+    return api.CompleteResponse(
+        text=result.text,
+        usage=usage_of(attempts),
+        ending=ENDINGS[result.outcome],
+        model=attempts[-1].model,
+        request_hash=call.claim.request_hash,
+        charged=charge_of(attempts).as_spend(),
+    )
+
+
+def _no_answer(failures: list[tuple[Model, Result]]) -> RootwardError:
+    if not failures:
+        return OutageError("The caller's deadline passed before a model could be asked.", dependency="gateway")
+    causes = "; ".join(f"{model.config.model}: {result.text.rstrip('.')}" for model, result in failures)
+    passing = [result for _, result in failures if result.outcome in WORTH_RETRYING]
+    if not passing:
+        return ModelError(f"The model provider refused the call. {causes}.", dependency="model provider")
+    waits = [min(result.retry_after, 86400) for result in passing if result.retry_after]
+    return OutageError(
+        f"The model provider did not answer. {causes}.",
+        dependency="model provider",
+        retry_after=timedelta(seconds=min(waits)) if waits else None,
+    )
