@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,17 @@ from rootward.runtime.server import Service, serving
 from rootward_cli.settings import DEPENDENCIES, ServiceName, Settings, checked_address
 
 Targets = Mapping[ServiceName, str]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The tables of one service."""
+
+    name: str
+    # Its SQLite file in the data folder.
+    file_name: str
+    migrations: Path
+    version_table: str
 
 
 @asynccontextmanager
@@ -56,6 +67,18 @@ async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIte
         address = _private_address(stack)
         await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
         yield address
+
+
+def schemas() -> dict[ServiceName, Schema]:
+    from evidence_svc.uploads import store as uploads
+    from llm_gateway_svc.ledger import store as ledger
+    from scheduler_svc.journal import tables as journal
+
+    return {
+        ServiceName.SCHEDULER: Schema("journal", "journal.db", journal.MIGRATIONS, "journal_version"),
+        ServiceName.GATEWAY: Schema("ledger", "gateway.db", ledger.MIGRATIONS, ledger.VERSION_TABLE),
+        ServiceName.EVIDENCE: Schema("uploads", "uploads.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
+    }
 
 
 def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
@@ -121,6 +144,7 @@ def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
         config=settings.models.gateway_config,
         database_url=settings.storage.url(),
         timeout_seconds=settings.models.timeout_seconds,
+        drain_seconds=settings.listener.drain_seconds,
     )
 
 

@@ -34,9 +34,11 @@ COMMANDS = {
     },
     "Measure": {
         "eval": ("evaluate:evaluate", "Investigate a folder of incidents and score the results."),
+        "costs": ("costs:costs", "Sum what model calls cost."),
     },
     "Operate": {
         "serve": ("serve:serve", "Serve all four services, or one."),
+        "doctor": ("doctor:doctor", "Check the settings, or a running server."),
         "token": ("tokens:token", "Make a bearer token."),
         "delete": ("cases:delete", "Delete a case, with its evidence."),
     },

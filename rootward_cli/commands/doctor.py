@@ -1,0 +1,59 @@
+"""`rootward doctor`."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from typer import Exit, Option
+
+from rootward_cli import options
+from rootward_cli.doctor.checks import Check, Status
+from rootward_cli.doctor.services import check_embedded, check_server
+from rootward_cli.doctor.storage import check_storage
+from rootward_cli.doctor.surroundings import check_git, check_protection, check_roots, check_temporal
+from rootward_cli.output import one_line, print_json, print_text
+from rootward_cli.settings import Service, ServiceName, Settings, checked_address
+
+
+async def doctor(
+    service: Service = None,
+    server: Annotated[
+        str | None, Option("--server", metavar="HOST:PORT", help="Check a running server, not the settings here.")
+    ] = None,
+    as_json: options.AsJson = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Check what `run` or `serve` would use with these settings. Nothing is changed, and no model is called."""
+    if server:
+        pending = check_server(checked_address("--server", server), settings.caller.credentials())
+    else:
+        pending = _check_settings(settings, settings.served_here(service))
+    checks = []
+    async for check in pending:
+        checks.append(check)
+        if not as_json:
+            status = check.status.upper() if check.remedy else check.status
+            remedy = f" -> {check.remedy}" if check.remedy else ""
+            print_text(f"{status:<8}{one_line(f'{check.name}: {check.detail}{remedy}')}")
+    if as_json:
+        print_json({"checks": [vars(check) for check in checks]})
+    if any(check.status is Status.FAILED for check in checks):
+        raise Exit(1)
+
+
+async def _check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIterator[Check]:
+    for check in (*check_storage(settings.storage, here), check_protection(settings.listener)):
+        yield check
+    for name in (ServiceName.GATEWAY, ServiceName.EVIDENCE):
+        if name in here:
+            async for check in check_embedded(name, settings):
+                yield check
+    if ServiceName.EVIDENCE in here:
+        for check in (*check_roots(settings), await check_git()):
+            yield check
+    if ServiceName.SCHEDULER in here:
+        for name, address in settings.peers.targets().items():
+            async for check in check_server(address, settings.caller.credentials(), name):
+                yield check
+        if settings.peers.temporal:
+            yield await check_temporal(checked_address("--temporal", settings.peers.temporal))
