@@ -8,7 +8,9 @@ import duckdb
 
 from evidence_svc.files import inspection
 from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.files.listing import list_folder
+from evidence_svc.files.hints import checked_hints
+from evidence_svc.files.listing import Listing, list_folder
+from evidence_svc.files.runbooks import guidance
 from evidence_svc.roots import Roots
 from evidence_svc.source import Inspection, UnusableEvidenceError
 from evidence_svc.sql import sql_tool
@@ -16,27 +18,37 @@ from evidence_svc.telemetry import Telemetry
 from evidence_svc.tool import Tool
 from evidence_svc.tools import overview, tools_for
 from evidence_svc.window import Window
-from rootward.common.v1.evidence_pb2 import Incident, Sources
+from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
 from rootward.errors import CallerError, OutageError
+from rootward.redaction import Redactor
 
 
 @dataclass(frozen=True)
 class FolderSource:
     subject: Telemetry
+    listing: Listing
+    redactor: Redactor
 
     @property
     def stable(self) -> bool:
         return self.subject.window.end.replace(tzinfo=UTC) < datetime.now(UTC)
 
     def inspect(self) -> Inspection:
-        return self.subject.memo(inspection.inspect)
+        loaded = self.subject.memo(inspection.inspect)
+        runbooks = [
+            SourceReport(name=file.name, kind="runbook", detail="guidance, never evidence")
+            for file in self.listing.runbooks
+        ]
+        idle = [f"The hint for {hint.match} applies to no file." for hint in self.listing.idle_hints]
+        return Inspection(loaded.reports + runbooks, loaded.warnings + idle)
 
     def overview(self) -> str:
-        return f"{self.subject.memo(overview).rstrip()}\n{inspection.summary(self.inspect())}"
+        files = inspection.summary(self.subject.memo(inspection.inspect))
+        return f"{self.subject.memo(overview).rstrip()}\n{files}"
 
     def guidance(self) -> str:
         """The folder's runbooks. They are in no table, so no tool can return them as evidence."""
-        return ""
+        return guidance(self.listing.runbooks, self.redactor)
 
     def tools(self) -> list[Tool[Telemetry]]:
         return [*self.subject.memo(tools_for), sql_tool(self.subject)]
@@ -57,23 +69,25 @@ class FolderConnector:
 
     def open_folder(self, folder: Path, incident: Incident, sources: Sources) -> FolderSource:
         """The caller vouches for the folder, which need not lie in the roots."""
-        window = _window(incident)
-        listing = list_folder(folder)
+        listing = list_folder(folder, checked_hints(sources.files))
         if not listing.files and not listing.skipped:
             raise UnusableEvidenceError(
                 f"The folder {sources.folder or sources.upload_id} is empty: it has no telemetry files. "
                 "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
             )
+        return self.open_listing(listing, incident)
+
+    def open_listing(self, listing: Listing, incident: Incident) -> FolderSource:
         try:
-            telemetry = self.cache.telemetry(listing, window, incident.timezone)
+            telemetry = self.cache.telemetry(listing, window_of(incident), incident.timezone)
         except (OSError, duckdb.IOException, duckdb.FatalException) as error:
             raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
         if why := inspection.why_unusable(telemetry):
             raise UnusableEvidenceError(why)
-        return FolderSource(telemetry)
+        return FolderSource(telemetry, listing, self.cache.redactor)
 
 
-def _window(incident: Incident) -> Window:
+def window_of(incident: Incident) -> Window:
     if not (incident.HasField("start") and incident.HasField("end")):
         raise CallerError("Telemetry needs the incident's start and end.", field="incident.start")
     try:

@@ -17,6 +17,7 @@ from evidence_svc.files.listing import Listing
 from evidence_svc.files.loading import load_listing
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.window import Window
+from rootward.redaction import Redactor
 
 MAX_OPEN = 4
 MAX_LOADING = 2
@@ -26,7 +27,8 @@ ABANDONED_SECONDS = 24 * 3600
 
 
 class DatabaseCache:
-    def __init__(self, folder: Path, max_disk_bytes: int = MAX_DISK_BYTES) -> None:
+    def __init__(self, folder: Path, redactor: Redactor, max_disk_bytes: int = MAX_DISK_BYTES) -> None:
+        self.redactor = redactor
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
         self._open: OrderedDict[Path, Telemetry] = OrderedDict()
@@ -35,8 +37,9 @@ class DatabaseCache:
         self._loading = BoundedSemaphore(MAX_LOADING)
 
     def telemetry(self, listing: Listing, window: Window, timezone: str) -> Telemetry:
-        digest = hashlib.sha256(ascii((_loader_version(), listing.fingerprint(), window, timezone)).encode()).digest()
-        path = self._folder / f"{digest[:16].hex()}.duckdb"
+        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), window, timezone)
+        digest = hashlib.sha256(ascii(key).encode()).digest()
+        path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
         with self._key_locks[digest[0]]:
             try:
                 os.utime(path)
@@ -44,6 +47,15 @@ class DatabaseCache:
             except (FileNotFoundError, duckdb.IOException):  # Never loaded, trimmed away or damaged.
                 self._load(listing, window, timezone, path)
                 return self._opened(path, window)
+
+    def forget(self, folder: Path) -> None:
+        """Delete all that was loaded from a folder."""
+        pattern = f"{_prefix(folder.resolve())}-*.duckdb"
+        with self._open_lock:
+            for path in [path for path in self._open if path.match(pattern)]:
+                del self._open[path]
+        for path in self._folder.glob(pattern):
+            path.unlink(missing_ok=True)
 
     def _opened(self, path: Path, window: Window) -> Telemetry:
         with self._open_lock:
@@ -60,7 +72,7 @@ class DatabaseCache:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._loading, TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
             unfinished = Path(workshop, "telemetry.duckdb")
-            load_listing(listing, window, timezone, unfinished)
+            load_listing(listing, window, timezone, unfinished, self.redactor)
             unfinished.replace(path)
         self._trim()
 
@@ -78,6 +90,10 @@ class DatabaseCache:
                 path.unlink(missing_ok=True)
             elif path.name.startswith("loading-") and idle_seconds > ABANDONED_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
+
+
+def _prefix(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
 
 
 @cache

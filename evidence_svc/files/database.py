@@ -1,6 +1,7 @@
 """The database while it is being loaded, with what has been learnt about each file."""
 
 import json
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +11,10 @@ from typing import Any
 import duckdb
 
 from evidence_svc.window import Window
+from rootward.redaction import Redactor
 
 UNUSED = "unused"
+IGNORED = "ignored"
 
 
 class UnusableFileError(Exception):
@@ -36,12 +39,19 @@ class Database:
     window: Window
     zone: str
     scratch: Path
+    redactor: Redactor
+    deadline: float
     kinds: dict[str, str] = field(default_factory=dict)
     notes: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     rows: Counter[str] = field(default_factory=Counter)
     broken_rows: Counter[str] = field(default_factory=Counter)
 
+    def check_time(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise duckdb.InterruptException("The time for loading is up.")
+
     def run(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
+        self.check_time()
         return self.connection.execute(statement, parameters).fetchall()
 
     def value(self, query: str, *parameters: object) -> Any:
@@ -66,10 +76,14 @@ class Database:
             if text not in self.notes[file]:
                 self.notes[file].append(text)
 
+    def example(self, cell: str) -> str:
+        """The start of a cell, for a note. Half a secret would not be recognised, so it is masked first."""
+        return repr(self.redactor.text(cell)[:40])
+
     def count_broken(self, file: str, rows: int, why: str) -> None:
         self.broken_rows[file] += rows
         self.note([file], f"{counted(rows, 'row')} left out: {why}")
 
     def leave_unused(self, file: str, why: str) -> None:
         self.kinds[file] = UNUSED
-        self.note([file], why)
+        self.note([file], self.redactor.text(why).partition("\n")[0][:300])

@@ -47,7 +47,11 @@ def _scan(staged: str, files: Sequence[File], options: str) -> str:
 
 
 def _relative_name(files: Sequence[File], path: str) -> str:
-    return f"substr({path}, {len(str(files[0].path)) - len(files[0].name) + 1})"
+    """SQL for a file's name in the folder. A copy lies in a folder of its own."""
+    starts = {len(str(file.path)) - len(file.name) + 1 for file in files}
+    if len(starts) == 1:
+        return f"substr({path}, {starts.pop()})"
+    return f"CASE {path} {' '.join(f'WHEN {literal(str(file.path))} THEN {literal(file.name)}' for file in files)} END"
 
 
 def _count_rejects(database: Database, staged: str, files: Sequence[File]) -> None:

@@ -1,15 +1,26 @@
-"""Finds flat records in JSON documents: plain lists, and what OpenTelemetry, Jaeger and Prometheus export."""
+"""Finds flat records in JSON documents: plain lists, and what OpenTelemetry, Jaeger, Prometheus and Loki export."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from evidence_svc.files import otlp
 from evidence_svc.files.database import UnusableFileError
-
-Record = dict[str, Any]
+from evidence_svc.files.records import Record, labelled, packed, take_origin
+from evidence_svc.files.table import is_number
 
 
 def is_export(value: Any) -> bool:
     return _reader(value) is not None
+
+
+def exported_records(export: Any) -> list[Record]:
+    read = _reader(export)
+    if read is None:
+        raise UnusableFileError("not an export like the rest of the file")
+    try:
+        return list(read(export))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise UnusableFileError(f"a damaged OpenTelemetry, Jaeger, Prometheus or Loki export: {error!r}") from error
 
 
 def records_in(values: list[Any]) -> list[Record]:
@@ -17,11 +28,10 @@ def records_in(values: list[Any]) -> list[Record]:
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     if not items or not all(isinstance(item, dict) for item in items):
         return []
-    if any(map(is_export, items)):
-        try:
-            return [record for item in items if (read := _reader(item)) for record in read(item)]
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise UnusableFileError(f"a damaged OpenTelemetry, Jaeger or Prometheus export: {error!r}") from error
+    if exports := list(filter(is_export, items)):
+        if records := [record for export in exports for record in exported_records(export)]:
+            return records
+        raise UnusableFileError("an export that has nothing in it")
     if len(values) > 1 or isinstance(values[0], list):
         return items
     if edges := _adjacency_lists(values[0]):
@@ -40,81 +50,74 @@ def _adjacency_lists(value: Record) -> list[Record]:
 
 def _reader(value: Any) -> Callable[[Record], Iterator[Record]] | None:
     match value:
-        case {"resourceSpans": _}:
-            return _otlp_spans
+        case {"resourceSpans": _} | {"batches": [{"resource": _}, *_]}:
+            return otlp.spans
         case {"resourceLogs": _}:
-            return _otlp_logs
+            return otlp.logs
+        case {"resourceMetrics": _}:
+            return otlp.metrics
         case {"data": [{"spans": _, "processes": _}, *_]} | {"spans": _, "processes": _}:
             return _jaeger_spans
         case {"data": {"resultType": "matrix" | "vector"}} | {"metric": dict(), "values": [[_, _], *_]}:
             return _prometheus_samples
+        case {"data": {"resultType": "streams"}}:
+            return _loki_lines
+        case {"status": "error", "errorType": _, "error": why}:
+            raise UnusableFileError(f"the answer to a query that failed: {why}")
     return None
 
 
-def _attributes(holder: Record, key: str) -> Record:
-    """OpenTelemetry wraps each value in an object that names its type; Jaeger does not."""
-    return {pair["key"]: _plain(pair.get("value")) for pair in holder.get(key) or []}
-
-
-def _plain(value: Any) -> Any:
-    return next(iter(value.values()), None) if isinstance(value, dict) else value
-
-
-def _origin(attributes: Record) -> Record:
-    return {
-        "service": attributes.get("service.name"),
-        "pod": attributes.get("k8s.pod.name"),
-        "host": attributes.get("k8s.node.name"),
-    }
-
-
-def _otlp_entries(export: Record, kind: str, key: str) -> Iterator[tuple[Record, Record]]:
-    for resource in export[f"resource{kind}"]:
-        origin = _origin(_attributes(resource.get("resource", {}), "attributes"))
-        for scope in resource.get(f"scope{kind}", []):
-            for entry in scope.get(key, []):
-                yield origin | {"trace_id": entry.get("traceId"), "span_id": entry.get("spanId")}, entry
-
-
-def _otlp_spans(export: Record) -> Iterator[Record]:
-    for origin, span in _otlp_entries(export, "Spans", "spans"):
-        yield origin | {
-            "parent_id": span.get("parentSpanId"),
-            "operation": span.get("name"),
-            "start": span.get("startTimeUnixNano"),
-            "end": span.get("endTimeUnixNano"),
-            "status": span.get("status", {}).get("code"),
-        }
-
-
-def _otlp_logs(export: Record) -> Iterator[Record]:
-    for origin, line in _otlp_entries(export, "Logs", "logRecords"):
-        yield origin | {
-            "time": int(line.get("timeUnixNano", 0)) or line.get("observedTimeUnixNano"),
-            "level": line.get("severityText"),
-            "message": _plain(line.get("body")),
-        }
+def _tags(holder: Record, key: str = "tags") -> Record:
+    return {pair["key"]: pair.get("value") for pair in holder.get(key) or []}
 
 
 def _jaeger_spans(export: Record) -> Iterator[Record]:
     for trace in export.get("data", [export]):
         for span in trace["spans"]:
-            process = trace["processes"][span["processID"]]
-            tags = _attributes(span, "tags")
-            yield _origin(_attributes(process, "tags")) | {
+            process = span.get("process") or trace["processes"][span["processID"]]
+            resource, tags = _tags(process), _tags(span)
+            events = [_tags(event, "fields") for event in span.get("logs") or []]
+            yield take_origin(resource) | {
                 "service": process["serviceName"],
                 "trace_id": span["traceID"],
                 "span_id": span["spanID"],
-                "parent_id": next((parent["spanID"] for parent in span.get("references") or []), None),
+                "parent_id": _jaeger_parent(span),
                 "operation": span.get("operationName"),
                 "start": span["startTime"],
                 "duration_us": span["duration"],
-                "error": tags.get("error"),
-                "status": tags.get("otel.status_code"),
+                "error": tags.pop("error", None),
+                "status": tags.pop("otel.status_code", None),
+                "attributes": packed(resource | tags | {"events": events or None}),
             }
 
 
+def _jaeger_parent(span: Record) -> Any:
+    """A span may also follow from another, in this trace or not. Its parent is the one that it is a child of."""
+    within = [each for each in span.get("references") or [] if each.get("traceID", span["traceID"]) == span["traceID"]]
+    within.sort(key=lambda each: each.get("refType") == "FOLLOWS_FROM")
+    return within[0]["spanID"] if within else span.get("parentSpanID")
+
+
 def _prometheus_samples(export: Record) -> Iterator[Record]:
+    """A native histogram gives its count and its sum."""
     for series in export["data"]["result"] if "data" in export else [export]:
-        for time, value in series.get("values") or [series["value"]]:
-            yield series["metric"] | {"timestamp": time, "value": value}
+        numeric = {name: value for name, value in series["metric"].items() if is_number(value)}
+        labels = {name: value for name, value in series["metric"].items() if name not in numeric}
+        if numeric:
+            labels["labels"] = labelled(numeric)
+        for time, value in _points(series, "value"):
+            yield labels | {"timestamp": time, "value": value}
+        for time, histogram in _points(series, "histogram"):
+            for part in ("count", "sum"):
+                name = "_".join(filter(None, [labels.get("__name__"), part]))
+                yield labels | {"__name__": name, "timestamp": time, "value": histogram[part]}
+
+
+def _points(series: Record, key: str) -> Any:
+    return series.get(f"{key}s") or ([series[key]] if key in series else [])
+
+
+def _loki_lines(export: Record) -> Iterator[Record]:
+    for stream in export["data"]["result"]:
+        for time, line, *_ in stream["values"]:
+            yield stream["stream"] | {"timestamp": time, "message": line}

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -9,49 +10,71 @@ from typing import Literal
 from evidence_svc.files.database import UnusableFileError
 from evidence_svc.files.exports import is_export
 from evidence_svc.files.header import Layout, find_layout
+from evidence_svc.files.hints import Hint
+from evidence_svc.files.line_formats import LineFormat, find_line_format
 from evidence_svc.files.listing import File
-from evidence_svc.files.plain_logs import is_plain_log
 from evidence_svc.files.vocabulary import Role, rank
 
 OPENING_BYTES = 2**19
 OPENING_LINES = 40
+Format = Layout | LineFormat | Literal["json lines", "export lines", "json", "parquet", "text"]
+# Its lines may be longer than the opening.
+_OTLP_LINE = re.compile(r'\s*\{\s*"resource(Spans|Logs|Metrics)"\s*:\s*\[\s*\{\s*"')
+_LOG_NAME = re.compile(r"\.(log|out)\b|(^|/)(syslog|messages)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Shape:
     """Files of equal shape are read in one scan."""
 
-    format: Layout | Literal["json lines", "json", "parquet", "log", "text"]
+    format: Format
     gzipped: bool
-    fields: frozenset[str] = frozenset()
+    hint: Hint
+    fields: frozenset[str]
 
 
 def shape_of(file: File) -> Shape:
     opening = file.read(OPENING_BYTES)
     if opening.startswith(b"PAR1"):
-        return Shape("parquet", file.gzipped)
+        return Shape("parquet", file.gzipped, file.hint, frozenset())
     if opening.count(0) > len(opening) / 50 or opening[:256].count(0) > 3:
         raise UnusableFileError("neither Parquet nor UTF-8 text; save it as UTF-8 CSV or JSON Lines")
     stream = io.TextIOWrapper(io.BytesIO(opening), encoding="utf-8-sig", errors="replace", newline="")
     lines = list(islice(stream, OPENING_LINES))
-    filled = [line for line in lines if line.strip()]
+    records = [record for line in lines if (record := _json_object(line))]
+    found = _text_format(file, lines, records)
+    return Shape(found, file.gzipped, file.hint, frozenset(records[0] if records and found == "json lines" else ()))
+
+
+def _text_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format:
+    filled = [line.rstrip("\r\n") for line in lines if line.strip()]
     if not filled:
         raise UnusableFileError("empty")
+    if file.hint.kind == "document":
+        return "text"
     if file.suffix in (".csv", ".tsv"):
-        return Shape(find_layout(lines), file.gzipped)
-    if shape := _json_shape(file, filled):
-        return shape
-    return Shape(_timed_layout(lines) or ("log" if is_plain_log(filled) else "text"), file.gzipped)
+        return find_layout(lines)
+    if found := _json_format(file, filled, records) or _timed_layout(lines):
+        return found
+    if not file.hint.columns and file.hint.kind in ("", "logs"):
+        is_surely_a_log = bool(file.hint.kind or _LOG_NAME.search(file.name))
+        if line_format := find_line_format(filled, file.hint.time_format, is_surely_a_log):
+            return line_format
+        if not file.hint.kind:
+            return "text"
+        raise UnusableFileError("no line starts with a time in a known form; give a time_format")
+    return find_layout(lines)
 
 
-def _json_shape(file: File, lines: list[str]) -> Shape | None:
-    records = [record for line in lines if (record := _json_object(line))]
+def _json_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format | None:
     named_json = file.suffix in (".json", ".jsonl", ".ndjson")
-    if (records and is_export(records[0])) or (named_json and lines[0].lstrip().startswith("[")):
-        return Shape("json", file.gzipped)
+    if _OTLP_LINE.match(lines[0]) or (records and is_export(records[0]) and _json_object(lines[0])):
+        return "export lines"
+    if named_json and lines[0].lstrip().startswith("["):
+        return "json"
     if (named_json and file.suffix != ".json") or (len(records) > 1 and 2 * len(records) > len(lines) + 1):
-        return Shape("json lines", file.gzipped, frozenset(records[0] if records else ()))
-    return Shape("json", file.gzipped) if named_json else None
+        return "json lines"
+    return "json" if named_json else None
 
 
 def _json_object(line: str) -> dict[str, object] | None:

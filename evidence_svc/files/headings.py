@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from evidence_svc.files.names import says_nothing, subject_of_file
+from evidence_svc.files.names import panel_title, says_nothing, subject_of_file
 from evidence_svc.files.table import mostly
-from evidence_svc.files.vocabulary import is_measured, is_only_a_measure, mentions_a_measure
+from evidence_svc.files.vocabulary import is_measured, is_only_a_measure, is_only_a_qualifier, mentions_a_measure
 
 _SEPARATORS = (" - ", "|", "::", ": ", ":", "/", "__", ".", " ", "_", "-")
+_DASH_THEN_UNDERSCORES = re.compile(r"[^_]+-[^-_]+_[^-]+")
 _ARROW = re.compile(r"\s*(?:->|=>|→)\s*")
 
 Halves = tuple[str, str]
@@ -18,17 +19,20 @@ Halves = tuple[str, str]
 class Heading:
     subject: str
     metric: str
+    is_doubtful: bool = False
 
 
 def read_headings(names: Sequence[str], file: str, known: Collection[str]) -> list[Heading]:
     """Headings name `subject-metric`, or only subjects or only metrics, and then the file's name gives the rest."""
     of_file = subject_of_file(file)
-    if mostly(_is_only_a_subject(name, known) for name in names):
+    are_legends = panel_title(file) and not mostly(map(mentions_a_measure, names)) and of_file.casefold() not in known
+    if are_legends or mostly(_is_only_a_subject(name, known) for name in names):
         return [Heading(name, of_file) for name in names]
     if not mostly(map(is_only_a_measure, names)) and of_file.casefold() not in known:
-        halves = _best_halves(names, known, must_name_subjects=says_nothing(of_file))
-        if halves:
-            return [Heading(*(half or (of_file, name))) for name, half in zip(names, halves, strict=True)]
+        must_name_subjects = says_nothing(of_file) or all(map(_DASH_THEN_UNDERSCORES.fullmatch, names))
+        if best := _best_halves(names, known, must_name_subjects):
+            doubtful = any(other != best[0] for other in best) and not all(map(is_only_a_measure, _sides(best[0])[1]))
+            return [Heading(*(half or (of_file, name)), doubtful) for name, half in zip(names, best[0], strict=True)]
         if mentions_a_measure(of_file) and not mostly(map(mentions_a_measure, names)):
             return [Heading(name, of_file) for name in names]
     return [Heading(of_file, name) for name in names]
@@ -65,14 +69,17 @@ def _known_pair(name: str, known: Collection[str]) -> Halves | None:
     return None
 
 
-def _best_halves(names: Sequence[str], known: Collection[str], must_name_subjects: bool) -> list[Halves | None]:
-    """Try each way to cut the names in two. The right one leaves the fewest distinct subjects and metrics."""
+def _best_halves(names: Sequence[str], known: Collection[str], must_name_subjects: bool) -> list[list[Halves | None]]:
+    """Try each way to cut the names in two, and return those that leave the fewest distinct subjects and metrics."""
     cuts = [_after_known(known), *(_at(mark, last) for mark in _SEPARATORS for last in (False, True)), _before_measure]
     attempts = [_subject_first([cut(name) for name in names]) for cut in cuts]
     plausible = [
         halves for halves in attempts if _has_subjects(halves) and (must_name_subjects or _has_metrics(halves))
     ]
-    return min(plausible, key=_cost, default=[])
+    least = min(map(_cost, plausible), default=0)
+    best = [halves for halves in plausible if _cost(halves) == least]
+    # Other files have named these components, which settles a tie.
+    return best[:1] if best and best[0] is attempts[0] else best
 
 
 def _at(separator: str, last: bool) -> Callable[[str], Halves | None]:
@@ -125,4 +132,6 @@ def _has_metrics(halves: list[Halves | None]) -> bool:
 def _cost(halves: list[Halves | None]) -> int:
     subjects, metrics = _sides(halves)
     misplaced = sum(is_measured(re.split(r"[\W_]", subject)[-1]) for subject in subjects)
+    # `depth` alone names no metric, so `api-queue_depth` is not cut before it.
+    misplaced += sum(map(is_only_a_qualifier, metrics))
     return len(subjects) + len(metrics) + misplaced + 2 * halves.count(None)

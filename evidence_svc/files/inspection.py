@@ -30,7 +30,8 @@ def coverage(telemetry: Telemetry) -> list[Coverage]:
         FROM {table} HAVING count(*) > 0"""
         for table, time in _TIME_COLUMNS.items()
     )
-    rows = telemetry.rows(f"{' UNION ALL '.join(selects)} ORDER BY 1", vars(telemetry.window))
+    ends = {"start": telemetry.window.start, "end": telemetry.window.end}
+    rows = telemetry.rows(f"{' UNION ALL '.join(selects)} ORDER BY 1", ends)
     return [Coverage(*row) for row in rows]
 
 

@@ -1,14 +1,19 @@
 """Loads a table of log lines."""
 
+import json
+
 from evidence_svc.files import times
-from evidence_svc.files.database import Database
-from evidence_svc.files.names import join_owners
+from evidence_svc.files.attributes import attributes, merged
+from evidence_svc.files.database import Database, literal
+from evidence_svc.files.line_formats import LEVELS
+from evidence_svc.files.masking import masked
+from evidence_svc.files.names import join_owners, placed_names
 from evidence_svc.files.table import Column, Table, text
 from evidence_svc.files.time_choice import choose_time, report_untimed
 from evidence_svc.files.vocabulary import Role
 
-_LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL|PANIC"
-_LEVEL_IN_TEXT = rf"\b(?:{_LEVELS})\b|(?i:level=\W?|\[)(?i:{_LEVELS})\b"
+_LEVEL_IN_TEXT = rf"\b(?:{LEVELS})\b|(?i:level=\W?|\[(?:\w+:)?)(?i:{LEVELS})\b"
+_ENVELOPE_FIELDS = ["log", "message", "msg", "body", "level", "severity", "error"]
 _LEVEL_SPELLINGS = {
     "DEBUG": ("20", "DBG"),
     "INFO": ("30", "INF", "INFORMATION"),
@@ -25,28 +30,33 @@ def are_logs(table: Table) -> bool:
 def _message_column(table: Table) -> Column | None:
     """Numbers with a few words among them are no messages, and nor are the values of named metrics."""
     candidates = table.find_all(Role.MESSAGE) + ([] if table.find(Role.METRIC) else table.find_all(Role.VALUE))
-    return next((column for column in candidates if not column.is_numeric), None)
+    return next((column for column in candidates if not column.is_numeric or table.hint.kind == "logs"), None)
 
 
 def load_logs(database: Database, table: Table, readings: list[times.Reading]) -> str:
     message = _message_column(table)
     assert message
     time = choose_time(database, table, readings)
-    failures = [text(column) for column in table.find_all(Role.FAILURE) if not column.is_numeric]
-    lines = f"""SELECT {time} AS time, component, instance, host, {text(table.find(Role.LEVEL))} AS level,
-        {message.sql} AS message, nullif(concat_ws(' ', {", ".join(failures) or "NULL"}), '') AS failure,
-        {text(table.find(Role.TRACE))} AS trace_id,
-        {text(next((c for c in table.find_all(Role.SPAN) if c.name.lower() != "id"), None))} AS span_id, file
+    failures = [column for column in table.find_all(Role.FAILURE) if not column.is_numeric]
+    level, trace = table.find(Role.LEVEL), table.find(Role.TRACE)
+    span = next((column for column in table.find_all(Role.SPAN) if column.usual_name.lower() != "id"), None)
+    used = [message, level, trace, span, *failures, *placed_names(table), *(each.column for each in readings)]
+    failure = f"nullif(concat_ws(' ', {', '.join(map(text, failures))}), '')" if failures else "NULL::VARCHAR"
+    lines = f"""SELECT {time} AS time, component, instance, host, {text(level)} AS level, {message.sql} AS message,
+        {failure} AS failure, {text(trace)} AS trace_id, {text(span)} AS span_id, file,
+        {attributes(table, used)} AS attributes
         FROM {join_owners(database, table)}"""
-    # A container runtime wraps each line in JSON, and the line within is often JSON too.
-    lines = _unwrapped(_unwrapped(lines))
-    level = f"""upper(coalesce(level, nullif(
-        regexp_extract(regexp_extract(left(message, 120), '{_LEVEL_IN_TEXT}'), '[A-Za-z]+$'), '')))"""
+    if database.value(f"SELECT bool_or({message.sql} ^@ '{{') FROM {table.sql}"):
+        # A container runtime wraps each line in JSON, and the line within is often JSON too.
+        lines = _unwrapped(_unwrapped(lines))
+    in_text = f"regexp_extract(regexp_extract(left(message, 120), '{_LEVEL_IN_TEXT}'), '[A-Za-z]+$')"
     spellings = " ".join(f"WHEN level IN {others} THEN '{usual}'" for usual, others in _LEVEL_SPELLINGS.items())
+    trimmed = r"CASE WHEN message[-1] > ' ' THEN message ELSE regexp_replace(message, '\s+$', '') END"
+    rows = f"""SELECT time, component, instance, host, CASE {spellings} ELSE level END AS level,
+            concat_ws(' ', {trimmed}, failure) AS message, trace_id, span_id, file, attributes
+        FROM (SELECT * REPLACE (upper(coalesce(level, nullif({in_text}, ''))) AS level) FROM ({lines}))"""
     loaded = database.value(
-        f"""INSERT INTO logs SELECT time, component, instance, host, CASE {spellings} ELSE level END,
-            concat_ws(' ', regexp_replace(message, '\\s+$', ''), failure), trace_id, span_id, file
-        FROM (SELECT * REPLACE ({level} AS level) FROM ({lines})) WHERE time IS NOT NULL"""
+        f"INSERT INTO logs FROM ({masked(database, rows, ['message'], ['attributes'])}) WHERE time IS NOT NULL"
     )
     if loaded < table.rows:
         report_untimed(database, table, time, readings[0].column)
@@ -54,9 +64,12 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
 
 
 def _unwrapped(lines: str) -> str:
-    fields = "['log', 'message', 'msg', 'body', 'level', 'severity', 'error']"
+    """The envelope's other fields join the attributes."""
+    inner = "coalesce(envelope[1], envelope[2], envelope[3], envelope[4])"
+    others = f"json_merge_patch(message, {literal(json.dumps(dict.fromkeys(_ENVELOPE_FIELDS)))})::VARCHAR"
     return f"""SELECT * EXCLUDE (envelope) REPLACE (
-            coalesce(envelope[1], envelope[2], envelope[3], envelope[4], message) AS message,
-            coalesce(level, envelope[5], envelope[6]) AS level, coalesce(failure, envelope[7]) AS failure)
-        FROM (SELECT *, CASE WHEN message ^@ '{{' THEN try(json_extract_string(message, {fields})) END AS envelope
-            FROM ({lines}))"""
+            coalesce({inner}, message) AS message,
+            coalesce(level, envelope[5], envelope[6]) AS level, coalesce(failure, envelope[7]) AS failure,
+            CASE WHEN {inner} IS NULL THEN attributes ELSE {merged("attributes", others)} END AS attributes)
+        FROM (SELECT *, CASE WHEN message ^@ '{{' THEN try(json_extract_string(message, {_ENVELOPE_FIELDS})) END
+            AS envelope FROM ({lines}))"""

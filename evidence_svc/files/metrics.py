@@ -4,13 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from evidence_svc.files import times
 from evidence_svc.files.database import Database, UnusableFileError, counted
 from evidence_svc.files.headings import Heading, caller_and_callee, read_headings, read_levels
 from evidence_svc.files.names import component_and_instance, owner, subject_of_file
-from evidence_svc.files.numbers import has_decimal_comma, number
-from evidence_svc.files.table import BLANKS, Column, Table, text
+from evidence_svc.files.numbers import measurement
+from evidence_svc.files.table import BLANKS, Column, Table, is_number, text
 from evidence_svc.files.time_choice import choose_time, report_untimed
 from evidence_svc.files.vocabulary import Role, is_only_a_measure, rank
 
@@ -33,7 +35,7 @@ class Series:
 
 
 def measured_columns(table: Table) -> list[Column]:
-    if table.find_label(Role.METRIC) and (value := table.find(Role.VALUE)) and value.is_numeric:
+    if (value := table.find(Role.VALUE)) and value.is_numeric and (value.hinted or table.find_label(Role.METRIC)):
         return [value]
     clocks = {column for role in (Role.TIME, Role.START, Role.END) for column in table.find_all(role)}
     return [
@@ -58,16 +60,20 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
     if database.value("SELECT count(*) FROM groups") * len(measured) > MAX_SERIES:
         raise UnusableFileError(f"more than {MAX_SERIES:,} series; keep fewer labels or columns")
     series = [
-        Series(group, file, {c.name: cell for c, cell in zip(labels, cells, strict=True) if cell}, position, column)
+        Series(
+            group, file, {c.usual_name: cell for c, cell in zip(labels, cells, strict=True) if cell}, position, column
+        )
         for group, file, *cells in database.run(f"SELECT rowid, file, {', '.join(map(text, labels))} FROM groups")
         for position, column in enumerate(measured)
     ]
-    database.fill("series", ["id", "component", "instance", "peer", "metric", "host"], list(_named(series, known)))
+    mask = cache(database.redactor.text)
+    named = [(*names, mask(metric), host) for *names, metric, host in _named(database, series, known)]
+    database.fill("series", ["id", "component", "instance", "peer", "metric", "host"], named)
     matched = " AND ".join(f"staged.{key} IS NOT DISTINCT FROM groups.{key}" for key in keys)
     database.run(
         f"""CREATE OR REPLACE TEMP TABLE cells AS
         SELECT time, id, file, value, CASE WHEN value IS NULL AND lower(trim(cell)) NOT IN {BLANKS} THEN cell END AS odd
-        FROM (SELECT *, {number("cell", has_decimal_comma(database, table, measured))} AS value FROM (
+        FROM (SELECT *, {measurement(database, table, measured, "cell")} AS value FROM (
             SELECT time, file, first + unnest(range({len(measured)})) AS id, unnest(cells) AS cell FROM (
                 SELECT time, staged.file, groups.rowid * {len(measured)} AS first, cells
                 FROM (SELECT {time} AS time, {", ".join(keys)}, [{", ".join(c.sql for c in measured)}] AS cells
@@ -81,7 +87,7 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
     for file, count, example in database.run(
         "SELECT file, count(*), min(odd) FROM cells WHERE odd IS NOT NULL AND time IS NOT NULL GROUP BY file"
     ):
-        database.note([file], f"{counted(count, 'value')} left out: no number, such as {example[:40]!r}")
+        database.note([file], f"{counted(count, 'value')} left out: no number, such as {database.example(example)}")
     if database.value("SELECT count(*) FROM cells WHERE time IS NULL"):
         report_untimed(database, table, time, readings[0].column)
     return "metrics"
@@ -98,7 +104,7 @@ def _label_columns(
         column
         for column in rest
         if column not in naming
-        and not rank(column.name, Role.TIME)
+        and not rank(column.usual_name, Role.TIME)
         and (not column.is_numeric or column.name.lower() in _DIMENSIONS)
     ]
     naming = list(dict.fromkeys(naming))
@@ -112,7 +118,7 @@ def _label_columns(
     return naming + [column for column, is_needed in zip(others, needed, strict=True) if is_needed]
 
 
-def _named(series: Sequence[Series], known: Collection[str]) -> Iterator[tuple[object, ...]]:
+def _named(database: Database, series: Sequence[Series], known: Collection[str]) -> Iterator[tuple[Any, ...]]:
     """Yield the id, component, instance, peer, metric and host of each series."""
     unowned: defaultdict[str, list[tuple[int, tuple[str, ...], str]]] = defaultdict(list)
     width = 1 + max((each.position for each in series), default=0)
@@ -131,6 +137,9 @@ def _named(series: Sequence[Series], known: Collection[str]) -> Iterator[tuple[o
     for file, members in unowned.items():
         headers = list(dict.fromkeys(header for _, header, _ in members))
         headings = dict(zip(headers, _headings(headers, file, known), strict=True))
+        if doubtful := next((heading for heading in headings.values() if heading.is_doubtful), None):
+            reading = f"{doubtful.metric!r} of {doubtful.subject!r}"
+            database.note([file], f"its headings are ambiguous: took {reading}; the long layout leaves no doubt")
         for key, header, dimensions in members:
             caller, callee = caller_and_callee(headings[header].subject, known)
             yield key, *component_and_instance(caller), callee, headings[header].metric + dimensions, None
@@ -145,7 +154,7 @@ def _headings(headers: list[tuple[str, ...]], file: str, known: Collection[str])
 def _read_labels(series: Series) -> tuple[dict[Role, str], tuple[str, ...], str]:
     """Sort a series' labels into those with a role and the rest, which become part of the metric's name."""
     labels = dict(series.labels)
-    header = () if rank(series.column.name, Role.VALUE) else tuple(filter(None, series.column.header))
+    header = () if rank(series.column.usual_name, Role.VALUE) else tuple(filter(None, series.column.header))
     if name := next((name for name in labels if rank(name, Role.METRIC)), None):
         metric = labels.pop(name)
         header = (" ".join((metric, *header)),)
@@ -162,7 +171,7 @@ def _read_labels(series: Series) -> tuple[dict[Role, str], tuple[str, ...], str]
     for role in (Role.CALLER, Role.CALLEE, *_ROLES[:5]) if is_edge else (*_ROLES[:5], Role.CALLEE):
         if fitting := [(fit, name) for name in labels if (fit := rank(name, role))]:
             roles[role] = labels.pop(min(fitting)[1])
-    if not roles and len(labels) == 1:
+    if not roles and len(labels) == 1 and not is_number(*labels.values()):
         roles[Role.SERVICE] = labels.popitem()[1]
     dimensions = ",".join(f"{name}={cell}" for name, cell in sorted(labels.items()))
     return roles, header, f"{{{dimensions}}}" if dimensions else ""

@@ -13,6 +13,12 @@ _RANDOM = "[b-df-hj-np-tv-xz0-9]"
 _DEPLOYMENT_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{6,10}}|(?=[a-z]*\d)[a-z0-9]{{8,10}})-[a-z0-9]{{5}}", re.IGNORECASE)
 _OTHER_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{5}}|0|[1-9]\d?)", re.IGNORECASE)
 _EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
+# What follows the subject in `nginx/access.log.1`, `web-error.log` and the kubelet's `POD_NAMESPACE_CONTAINER-ID.log`.
+_LOG_ENDING = re.compile(
+    r"((^|[/_.-])(access|error|stdout|stderr)|/\d+|_[^_/]+_[^_/]+-[0-9a-f]{64})?\.log([.-][\d-]+)?(\.gz)?$",
+    re.IGNORECASE,
+)
+_GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
 _KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
 
@@ -30,9 +36,18 @@ def component_and_instance(name: str) -> tuple[str, str | None]:
 
 def subject_of_file(file: str) -> str:
     """`cart` for `cart_metrics.csv` and for `cart/metrics.csv`."""
-    parts = PurePosixPath(_EXTENSIONS.sub("", file, count=1)).parts or (file,)
+    if title := panel_title(file):
+        return title
+    stem = _LOG_ENDING.sub("", file) if _LOG_ENDING.search(file) else _EXTENSIONS.sub("", file, count=1)
+    parts = PurePosixPath(stem).parts or PurePosixPath(_EXTENSIONS.sub("", file, count=1)).parts or (file,)
     subjects = (_KIND_WORD.sub("", part.rpartition("=")[2]) for part in reversed(parts))
     return next(filter(None, subjects), parts[-1])
+
+
+def panel_title(file: str) -> str | None:
+    """Grafana names an export after its panel."""
+    export = _GRAFANA_EXPORT.search(file)
+    return export[1].strip() if export else None
 
 
 def says_nothing(subject: str) -> bool:
@@ -66,6 +81,12 @@ def naming_columns(table: Table) -> list[Column | None]:
     if not service and not any(others) and not table.find(Role.CALLEE):
         service = table.find_label(Role.CALLER)  # With no target beside it, `source` says where a row is from.
     return [service, *others]
+
+
+def placed_names(table: Table) -> list[Column | None]:
+    """The naming columns whose cells end up as the component, the instance or the host."""
+    service, pod, instance, container, host = naming_columns(table)
+    return [service, pod or instance, None if service or pod else container, host]
 
 
 def join_owners(database: Database, table: Table) -> str:

@@ -8,10 +8,12 @@ from duckdb.sqltypes import DuckDBPyType
 
 from evidence_svc.files.database import Database, UnusableFileError, identifier, literal
 from evidence_svc.files.delimited import stage_lines
-from evidence_svc.files.listing import File
+from evidence_svc.files.exports import exported_records
+from evidence_svc.files.listing import MAX_WHOLE_FILE_BYTES, File
 from evidence_svc.files.table import Staged
 
 MAX_JSON_FIELDS = 2000
+BATCH_RECORDS = 20_000
 
 
 def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Staged:
@@ -24,15 +26,43 @@ def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> 
     )
     for file, rows in database.run("SELECT file, count(*) FROM records WHERE record IS NULL GROUP BY file"):
         database.count_broken(file, rows, "not a JSON object")
-    return _flatten_records(database, staged, [file.name for file in files])
+    return flatten_records(database, staged, [file.name for file in files])
 
 
 def stage_records(database: Database, staged: str, file: File, records: Sequence[object]) -> Staged:
     database.fill("records", ["file", "record"], [(file.name, json.dumps(record)) for record in records])
-    return _flatten_records(database, staged, [file.name])
+    return flatten_records(database, staged, [file.name])
 
 
-def _flatten_records(database: Database, staged: str, files: list[str]) -> Staged:
+def stage_export_lines(database: Database, staged: str, file: File) -> Staged:
+    """A collector appends one export a line, so the file may be large and its last line cut short."""
+    database.fill("records", ["file", "record"], [])
+    waiting: list[tuple[str, str]] = []
+    faults = []
+    with file.open() as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_WHOLE_FILE_BYTES), b""), start=1):
+            if len(line) == MAX_WHOLE_FILE_BYTES:
+                raise UnusableFileError(f"line {number} is longer than {MAX_WHOLE_FILE_BYTES // 10**6} MB")
+            try:
+                records = exported_records(json.loads(line)) if line.strip() else []
+            except (ValueError, UnusableFileError):
+                faults.append(number)
+            else:
+                waiting += [(file.name, json.dumps(record)) for record in records]
+            if len(waiting) >= BATCH_RECORDS or number % BATCH_RECORDS == 0:
+                database.insert("records", waiting)
+                database.check_time()
+                waiting = []
+    database.insert("records", waiting)
+    if not database.value("SELECT count(*) FROM records"):
+        raise UnusableFileError("an export that is damaged or has nothing in it")
+    if faults:
+        database.count_broken(file.name, len(faults), f"not a whole export, first at line {faults[0]}")
+    return flatten_records(database, staged, [file.name])
+
+
+def flatten_records(database: Database, staged: str, files: list[str]) -> Staged:
+    """Turn the table `records(file, record)` of JSON objects into a staged one."""
     structure = database.value("SELECT json_group_structure(record::JSON) FROM records WHERE record IS NOT NULL")
     paths = list(_json_paths(json.loads(structure or "{}"), ()))
     if not 0 < len(paths) <= MAX_JSON_FIELDS:

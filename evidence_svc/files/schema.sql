@@ -3,11 +3,11 @@ CREATE TABLE metrics (
 );
 CREATE TABLE logs (
     time TIMESTAMP, component VARCHAR, instance VARCHAR, host VARCHAR, level VARCHAR, message VARCHAR,
-    trace_id VARCHAR, span_id VARCHAR, file VARCHAR
+    trace_id VARCHAR, span_id VARCHAR, file VARCHAR, attributes VARCHAR
 );
 CREATE TABLE spans (
     trace_id VARCHAR, span_id VARCHAR, parent_id VARCHAR, component VARCHAR, instance VARCHAR, operation VARCHAR,
-    start_time TIMESTAMP, duration_ms DOUBLE, error BOOLEAN, file VARCHAR
+    start_time TIMESTAMP, duration_ms DOUBLE, error BOOLEAN, file VARCHAR, attributes VARCHAR
 );
 CREATE TABLE edges (caller VARCHAR, callee VARCHAR);
 CREATE TABLE placement (component VARCHAR, instance VARCHAR, host VARCHAR);

@@ -4,8 +4,10 @@ import math
 import re
 
 from evidence_svc.files import times
+from evidence_svc.files.attributes import attributes
 from evidence_svc.files.database import Database
-from evidence_svc.files.names import join_owners
+from evidence_svc.files.masking import masked
+from evidence_svc.files.names import join_owners, placed_names
 from evidence_svc.files.numbers import has_decimal_comma, number
 from evidence_svc.files.table import BLANKS, Column, Table, mostly, text
 from evidence_svc.files.time_choice import choose_time, report_untimed
@@ -13,12 +15,13 @@ from evidence_svc.files.vocabulary import MILLISECONDS_PER_UNIT, Role, duration_
 
 _UNITS = {1e-6: "nanoseconds", 1e-3: "microseconds", 1.0: "milliseconds", 1e3: "seconds"}
 _WITH_UNIT = r"([\d.,]+) ?(ns|us|µs|μs|ms|s)"
+_PLACED_ROLES = (Role.TRACE, Role.SPAN, Role.PARENT, Role.OPERATION, Role.DURATION, Role.END, Role.ERROR)
 _NO = (*BLANKS, "false", "f", "no", "0", "0.0")
 
 
 def are_spans(table: Table) -> bool:
     timed = table.find(Role.DURATION) or table.find(Role.END)
-    linked = table.find(Role.PARENT) or not table.find_label(Role.MESSAGE)
+    linked = table.hint.kind == "spans" or table.find(Role.PARENT) or not table.find_label(Role.MESSAGE)
     return bool(table.find(Role.TRACE) and table.find(Role.SPAN) and timed and linked)
 
 
@@ -27,21 +30,23 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
     ids = f"""{text(table.find(Role.TRACE))} AS trace_id, {text(table.find(Role.SPAN))} AS span_id,
         nullif({_parent(table.find(Role.PARENT))}, {text(table.find(Role.SPAN))}) AS parent_id"""
     duration = _duration_ms(database, table, ids, start)
+    used = [*(table.find(role) for role in _PLACED_ROLES), *placed_names(table), *(each.column for each in readings)]
+    rows = f"""SELECT {ids}, component, instance, coalesce({text(table.find(Role.OPERATION))}, '') AS operation,
+            {start} AS start_time, {duration} AS duration_ms, {_error(table)} AS error, file,
+            {attributes(table, used)} AS attributes
+        FROM {join_owners(database, table)}"""
     loaded = database.value(
-        f"""INSERT INTO spans FROM (
-            SELECT {ids}, component, instance, coalesce({text(table.find(Role.OPERATION))}, ''), {start} AS start_time,
-                {duration} AS duration_ms, {_error(table)}, file
-            FROM {join_owners(database, table)})
+        f"""INSERT INTO spans FROM ({masked(database, rows, ["operation"], ["attributes"])})
         WHERE start_time IS NOT NULL AND isfinite(duration_ms)"""
     )
     if loaded < table.rows:
         report_untimed(database, table, start, readings[0].column)
-        for file, rows in database.run(
+        for file, count in database.run(
             f"""SELECT file, count(*) FROM {table.sql}
             WHERE {start} IS NOT NULL AND isfinite({duration}) IS NOT TRUE GROUP BY file"""
         ):
-            database.rows[file] -= rows
-            database.count_broken(file, rows, "no readable duration")
+            database.rows[file] -= count
+            database.count_broken(file, count, "no readable duration")
     return "spans"
 
 
@@ -64,7 +69,7 @@ def _error(table: Table) -> str:
 
 
 def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
-    ends = times.readings(table, Role.END, database.zone)
+    ends = times.readings(table, Role.END, database.window)
     elapsed = f"(epoch_us({choose_time(database, table, ends)}) - epoch_us({start})) / 1e3" if ends else "NULL::DOUBLE"
     column = table.find(Role.DURATION)
     if column is None or not column.samples:
@@ -75,7 +80,8 @@ def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
         factors = " ".join(f"WHEN '{name}' THEN {MILLISECONDS_PER_UNIT[name]}" for name in ("ns", "ms", "s"))
         return f"{number(digits, decimal_comma)} * CASE {unit} {factors} ELSE 1e-3 END"
     amount = number(column.sql, decimal_comma)
-    factor = duration_unit(column.name) or (_unit_from_ends(database, table, elapsed, amount) if ends else None)
+    stated = MILLISECONDS_PER_UNIT.get(table.hint.duration_unit) or duration_unit(column.name)
+    factor = stated or (_unit_from_ends(database, table, elapsed, amount) if ends else None)
     if factor is None:
         factor = _unit_from_nesting(database, table, f"{ids}, {start} AS start_time, {amount} AS amount")
         why = (

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,25 +16,15 @@ from evidence_svc.files.documents import load_documents
 from evidence_svc.files.exports import records_in
 from evidence_svc.files.formats import Shape, shape_of
 from evidence_svc.files.header import Layout
-from evidence_svc.files.listing import File
-from evidence_svc.files.nested import stage_json_lines, stage_parquet, stage_records
+from evidence_svc.files.hints import Hint
+from evidence_svc.files.line_formats import LineFormat
+from evidence_svc.files.listing import FILE_FAULTS, MAX_WHOLE_FILE_BYTES, File
+from evidence_svc.files.nested import stage_export_lines, stage_json_lines, stage_parquet, stage_records
 from evidence_svc.files.plain_logs import stage_plain_log
 from evidence_svc.files.table import Staged, Table, describe
 
-MAX_WHOLE_FILE_BYTES = 32 * 10**6
 SMALL_BYTES = 10**6
 _FILLED = re.compile(r"\S")
-FILE_FAULTS = (
-    UnusableFileError,
-    OSError,
-    EOFError,
-    UnicodeError,
-    RecursionError,
-    zlib.error,
-    duckdb.InvalidInputException,
-    duckdb.IOException,
-    duckdb.DataError,
-)
 
 
 @contextmanager
@@ -44,33 +33,34 @@ def unused_on_fault(database: Database, files: Sequence[str]) -> Iterator[None]:
         yield
     except FILE_FAULTS as error:
         for file in files:
-            database.leave_unused(file, str(error).partition("\n")[0][:200])
+            database.leave_unused(file, str(error))
 
 
 def stage(database: Database, files: Sequence[File]) -> Iterator[Table]:
     """Yield the tables in the files. Documents are loaded on the way, and unusable files are noted."""
     sizes = {file.name: file.unpacked_bytes for file in files}
     # Each table costs a dozen statements, so small ones that differ only in column order are put together.
-    small: dict[object, Staged] = {}
+    small: dict[tuple[Hint, object, object], Staged] = {}
     for shape, staged in _staged_batches(database, files):
         columns = frozenset(staged.headers)
         if len(columns) < len(staged.headers) or sum(sizes[file] for file in staged.files) > SMALL_BYTES:
-            yield describe(database, staged)
+            yield describe(database, staged, shape.hint)
             continue
         dialect = shape.format.separator if isinstance(shape.format, Layout) else shape.format
-        if (first := small.setdefault((dialect, columns), staged)) is not staged:
+        if (first := small.setdefault((shape.hint, dialect, columns), staged)) is not staged:
             reordered = ", ".join(f"c{staged.headers.index(header)}" for header in first.headers)
             database.run(f"INSERT INTO {first.sql} SELECT file, {reordered} FROM {staged.sql}; DROP TABLE {staged.sql}")
             first.files.extend(staged.files)
-    for staged in small.values():
-        yield describe(database, staged)
+    for (hint, _, _), staged in small.items():
+        yield describe(database, staged, hint)
 
 
 def _staged_batches(database: Database, files: Sequence[File]) -> Iterator[tuple[Shape, Staged]]:
     batches: defaultdict[Shape, list[File]] = defaultdict(list)
     for file in files:
         with unused_on_fault(database, [file.name]):
-            batches[shape_of(file)].append(file)
+            readable = file.as_utf8(database.scratch)
+            batches[shape_of(readable)].append(readable)
     names = (f"staged{number}" for number in count())
     for shape, batch in batches.items():
         staged = None
@@ -97,8 +87,10 @@ def _stage(database: Database, name: str, files: list[File], shape: Shape) -> St
             return stage_json_lines(database, name, files)
         case "parquet":
             return stage_parquet(database, name, files[0])
-        case "log":
-            return stage_plain_log(database, name, files[0])
+        case LineFormat() as line_format:
+            return stage_plain_log(database, name, files[0], line_format)
+        case "export lines":
+            return stage_export_lines(database, name, files[0])
         case "json":
             return _stage_json(database, name, files[0])
         case "text":

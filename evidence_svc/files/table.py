@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from evidence_svc.files.database import Database
-from evidence_svc.files.vocabulary import Role, rank
+from evidence_svc.files.database import Database, UnusableFileError, literal
+from evidence_svc.files.hints import Hint
+from evidence_svc.files.units import split_unit
+from evidence_svc.files.vocabulary import Role, rank, squeeze
 
 SAMPLE_CELLS = 2000
 MIN_SAMPLE_ROWS = 30
@@ -40,14 +42,22 @@ class Column:
     sql: str
     header: tuple[str, ...]
     samples: tuple[str, ...] = field(compare=False)
+    hinted: Role | None = None
 
     @cached_property
     def name(self) -> str:
         return " ".join(filter(None, self.header))
 
+    @property
+    def usual_name(self) -> str:
+        """The name by which its role is judged."""
+        return self.hinted.names[0] if self.hinted else self.name
+
     @cached_property
     def is_numeric(self) -> bool:
-        return not self.samples or mostly(map(is_number, self.samples[:20]))
+        if self.hinted:
+            return self.hinted in (Role.VALUE, Role.DURATION)
+        return not self.samples or mostly(is_number(split_unit(sample)[0]) for sample in self.samples[:20])
 
 
 def text(column: Column | None) -> str:
@@ -67,13 +77,16 @@ class Table:
     files: list[str]
     columns: list[Column]
     rows: int
+    hint: Hint
+    zone: str
     _found: dict[Role, list[Column]] = field(default_factory=dict)
 
     def find_all(self, role: Role) -> list[Column]:
         if role not in self._found:
-            ranked = [(fit, column) for column in self.columns if (fit := rank(column.name, role))]
+            ranked = [(fit, column) for column in self.columns if (fit := rank(column.usual_name, role))]
             ranked.sort(key=lambda pair: (not pair[1].samples, pair[0]))
-            self._found[role] = [column for _, column in ranked]
+            hinted = [column for column in self.columns if column.hinted is (Role.TIME if role is Role.START else role)]
+            self._found[role] = hinted or [column for _, column in ranked]
         return self._found[role]
 
     def find(self, role: Role) -> Column | None:
@@ -81,12 +94,14 @@ class Table:
 
     def find_label(self, role: Role) -> Column | None:
         """A column of names. One called `workload` or `node` that holds numbers is a measurement."""
-        return next((column for column in self.find_all(role) if not all(map(is_number, column.samples))), None)
+        return next((c for c in self.find_all(role) if c.hinted or not all(map(is_number, c.samples))), None)
 
     @property
     def is_filled(self) -> str:
         """SQL that is false for an empty row."""
-        return rf"regexp_matches(concat({', '.join(column.sql for column in self.columns)}), '\S')"
+        whole = ", ".join(column.sql for column in self.columns)
+        # The first test settles nearly every row, at a fraction of the cost.
+        return rf"CASE WHEN c0 >= '!' THEN true ELSE regexp_matches(concat({whole}), '\S') END"
 
     def sample(self, rows: int) -> str:
         return _spread(self.sql, self.rows, rows)
@@ -96,7 +111,7 @@ def _spread(table: str, rows: int, wanted: int) -> str:
     return table if rows < 2 * wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
 
 
-def describe(database: Database, staged: Staged) -> Table:
+def describe(database: Database, staged: Staged, hint: Hint) -> Table:
     """Take samples of each column."""
     rows = database.value(f"SELECT count(*) FROM {staged.sql}")
     wanted = max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // len(staged.headers))
@@ -105,4 +120,22 @@ def describe(database: Database, staged: Staged) -> Table:
     for position, header in enumerate(staged.headers):
         cells = (row[position].strip() for row in sampled if row[position])
         columns.append(Column(f"c{position}", header, tuple(cell for cell in cells if cell.lower() not in BLANKS)))
-    return Table(staged.sql, staged.files, columns, rows)
+    return Table(staged.sql, staged.files, columns, rows, hint, hint.zone or database.zone)
+
+
+def with_hinted_columns(database: Database, table: Table) -> Table:
+    columns = list(table.columns)
+    for role, name in table.hint.columns:
+        fitting = [c for c in columns if c.name == name] or [c for c in columns if squeeze(c.name) == squeeze(name)]
+        if not fitting:
+            names = ", ".join(column.name for column in columns)
+            raise UnusableFileError(f"its hint names the column {name!r}, but the columns are {names}")
+        columns[columns.index(fitting[0])] = replace(fitting[0], hinted=role)
+    if component := table.hint.component:
+        columns.append(Column(f"c{len(columns)}", ("component",), (component,), Role.SERVICE))
+        database.run(
+            f"""CREATE OR REPLACE TEMP TABLE {table.sql} AS
+            SELECT *, {literal(component)} AS {columns[-1].sql} FROM {table.sql} WHERE {table.is_filled}"""
+        )
+    rows = database.value(f"SELECT count(*) FROM {table.sql}") if component else table.rows
+    return replace(table, columns=columns, rows=rows, _found={})

@@ -81,4 +81,4 @@ def report_untimed(database: Database, table: Table, time: str, column: Column) 
         WHERE {time} IS NULL AND {table.is_filled} GROUP BY file"""
     ):
         database.rows[file] -= rows
-        database.count_broken(file, rows, f"no readable time in {column.name}, such as {example[:40]!r}")
+        database.count_broken(file, rows, f"no readable time in {column.name}, such as {database.example(example)}")

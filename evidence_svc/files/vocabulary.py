@@ -67,7 +67,8 @@ _MEASURED = re.compile(
 _QUALIFIER = re.compile(
     r"\d+|usage|used|use|util|utili[sz]ation|rate|ratio|percent|pct|total|count|sum|avg|average|mean|median|min|max"
     r"|bytes|[kmg]i?b|cores|m|in|out|rx|tx|read|write|receive|received|transmit|sent|free|limit|time|per|value"
-    r"|http|grpc|container|process|jvm|active|open|working|set|size|depth|length|" + "|".join(MILLISECONDS_PER_UNIT)
+    r"|http|grpc|container|process|jvm|active|open|working|set|size|depth|length|lag|waits?|waiting"
+    r"|hits?|miss|misses|idle|pending|age|" + "|".join(MILLISECONDS_PER_UNIT)
 )
 
 
@@ -116,6 +117,10 @@ def is_measured(word: str) -> bool:
 
 def mentions_a_measure(name: str) -> bool:
     return any(map(is_measured, words(name)))
+
+
+def is_only_a_qualifier(name: str) -> bool:
+    return all(map(_QUALIFIER.fullmatch, words(name)))
 
 
 def is_only_a_measure(name: str) -> bool:

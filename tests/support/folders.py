@@ -6,8 +6,14 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from evidence_svc.files import load_folder
+from evidence_svc.files.cache import DatabaseCache
+from evidence_svc.files.hints import checked_hints
+from evidence_svc.files.listing import list_folder
+from evidence_svc.folder_source import FolderSource
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.window import Window
+from rootward.common.v1.evidence_pb2 import FileHint
+from rootward.redaction import Redactor
 
 START = datetime(2024, 3, 5, 14, 0, tzinfo=UTC).replace(tzinfo=None)
 WINDOW = Window(START, START + timedelta(minutes=5))
@@ -30,6 +36,13 @@ def loaded(tmp_path, files, timezone=""):
     database = Path(mkdtemp(dir=tmp_path), "telemetry.duckdb")
     load_folder(write_files(tmp_path / "case", files), WINDOW, timezone, database)
     return Telemetry(database, WINDOW)
+
+
+def opened(tmp_path, files, *hints, redactor=None):
+    """Each call for one `tmp_path` adds to the same folder and shares one cache."""
+    listing = list_folder(write_files(tmp_path / "case", files), checked_hints([FileHint(**hint) for hint in hints]))
+    cache = DatabaseCache(tmp_path / "cache", redactor or Redactor())
+    return FolderSource(cache.telemetry(listing, WINDOW, ""), listing, cache.redactor)
 
 
 def notes(telemetry):

@@ -13,6 +13,7 @@ ROWS = "SELECT time, component, lower(metric), value FROM metrics ORDER BY value
 
 SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.encode("utf-16"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "tabs": CLEAN.replace(",", "\t"),
@@ -51,10 +52,15 @@ def test_a_file_as_saved_gives_the_clean_result(tmp_path, content):
         ("2024-03-05 22:00:00,000", "UTC+8"),
         ("2024/03/05 15:00:00", "europe/berlin"),
         ("05.03.2024 14:00:00", ""),
+        ("05-03-2024 14:00:00", ""),
         ("3/5/24 2:00 PM", ""),
         ("5 Mar 2024 14:00:00", ""),
         ("Tue, 05 Mar 2024 14:00:00 GMT", "-03:00"),
         ("Mar 5, 2024 @ 14:00:00.000", ""),
+        ("45356.5833333333", ""),
+        ("45356,625", "Europe/Berlin"),
+        ("45356.375", "-05:00"),
+        ("45356.4375", "-03:30"),
         ("20240305T140000Z", "+01:00"),
     ],
 )

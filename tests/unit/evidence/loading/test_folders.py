@@ -5,13 +5,14 @@ import tomllib
 
 import pytest
 
-from evidence_svc.files import listing, load_folder
+from evidence_svc.files import listing, load_folder, loading
 from evidence_svc.files.cache import MAX_OPEN, DatabaseCache
 from evidence_svc.files.inspection import why_unusable
 from evidence_svc.source import UnusableEvidenceError
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.window import Window
 from rootward.errors import CallerError
+from rootward.redaction import Redactor
 from tests.support.folders import WINDOW, T, loaded, notes, write_files
 
 METRICS = f"time,web-cpu\n{T},1\n"
@@ -53,7 +54,7 @@ def test_a_bad_file_is_named_and_spoils_no_other(tmp_path):
     cut_short = gzip.compress((METRICS + "".join(f"{T},{n}\n" for n in range(200_000))).encode())[:-5000] + bytes(8)
     bad = {
         "a.png": b"\x89PNG\0\0",
-        "b.csv": METRICS.encode("utf-16"),
+        "b.csv": METRICS.encode("utf-16-le"),
         "c.json": '{"a": ',
         "d.parquet": b"PAR1 no more",
         "e.csv.gz": cut_short,
@@ -87,6 +88,14 @@ def test_limits_refuse_before_anything_is_read(tmp_path, monkeypatch, limit, sai
         loaded(tmp_path, {"a.csv.gz": METRICS, "b.csv": METRICS})
 
 
+def test_a_load_that_takes_too_long_is_stopped(tmp_path, monkeypatch):
+    endless = "SELECT sum(hash(n)) FROM range(1_000_000_000_000) numbers(n)"
+    monkeypatch.setattr(loading, "MAX_LOAD_SECONDS", 0.5)
+    monkeypatch.setattr(loading, "reconcile", lambda database: database.run(endless))
+    with pytest.raises(UnusableEvidenceError, match="Loading was stopped"):
+        loaded(tmp_path, {"m.csv": METRICS})
+
+
 def test_an_unknown_timezone_is_refused(tmp_path):
     with pytest.raises(CallerError, match="Mars/Olympus"):
         loaded(tmp_path, {"m.csv": METRICS}, "Mars/Olympus")
@@ -98,7 +107,7 @@ def cached(cache, folder):
 
 def test_the_cache_follows_the_files_and_survives_damage(tmp_path):
     folder = write_files(tmp_path / "case", {"m.csv": METRICS})
-    cache = DatabaseCache(tmp_path / "cache")
+    cache = DatabaseCache(tmp_path / "cache", Redactor())
     first = cached(cache, folder)
     assert cached(cache, folder) is first
     write_files(folder, {"m.csv": METRICS.replace(",1", ",2")})
@@ -106,11 +115,11 @@ def test_the_cache_follows_the_files_and_survives_damage(tmp_path):
     assert second.rows("SELECT value FROM metrics") == [(2,)]
     second.close()
     second.database_path.write_text("damaged")
-    assert cached(DatabaseCache(tmp_path / "cache"), folder).rows("SELECT value FROM metrics") == [(2,)]
+    assert cached(DatabaseCache(tmp_path / "cache", Redactor()), folder).rows("SELECT value FROM metrics") == [(2,)]
 
 
 def test_the_cache_drops_idle_databases_but_not_under_a_request(tmp_path):
-    cache = DatabaseCache(tmp_path / "cache", max_disk_bytes=1)
+    cache = DatabaseCache(tmp_path / "cache", Redactor(), max_disk_bytes=1)
     held = []
     for number in range(MAX_OPEN + 1):
         held.append(cached(cache, write_files(tmp_path / str(number), {"m.csv": METRICS})))
@@ -118,6 +127,13 @@ def test_the_cache_drops_idle_databases_but_not_under_a_request(tmp_path):
     assert list((tmp_path / "cache").iterdir()) == [held[-1].database_path]
     assert held[0].rows("SELECT value FROM metrics") == [(1,)]
     assert cached(cache, tmp_path / "0").database_path.exists()
+
+
+def test_the_cache_forgets_one_folder(tmp_path):
+    cache = DatabaseCache(tmp_path / "cache", Redactor())
+    _, kept = (cached(cache, write_files(tmp_path / name, {"m.csv": METRICS})) for name in "ab")
+    cache.forget(tmp_path / "a")
+    assert list((tmp_path / "cache").iterdir()) == [kept.database_path]
 
 
 def test_real_incidents_load_whole(incidents, tmp_path):

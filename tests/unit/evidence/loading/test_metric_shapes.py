@@ -78,6 +78,10 @@ def test_parquet_with_nested_fields(tmp_path, name):
         (["load-balancer", "db"], "_", ["container-cpu-usage-seconds-total", "istio-request-total"]),
         (["a", "b", "c"], ".", ["foo", "bar"]),
         (["pay"], "-", ["cpu", "mem"]),
+        (["api"], "-", ["queue_depth"]),
+        (["api", "db"], "-", ["queue_depth"]),
+        (["api"], "-", ["queue_depth", "cache_hits"]),
+        (["mail-queue", "db"], "_", ["cpu"]),
     ],
 )
 def test_names_may_hold_the_separator(tmp_path, components, mark, metrics):
@@ -136,3 +140,7 @@ def test_a_services_own_file_keeps_its_metrics_whole(tmp_path):
     names = ["cache_hits", "http_requests", "pool_in_use", "queue_depth"]
     telemetry = loaded(tmp_path, {"orders.csv": f"time,{','.join(names)}\n{T},1,1,1,1\n"})
     assert telemetry.rows(SERIES) == [("orders", name, 1) for name in names]
+
+
+def test_headings_that_can_be_cut_in_two_ways_are_said_to_be(tmp_path):
+    assert "ambiguous" in notes(loaded(tmp_path, {"metrics.csv": f"time,api-shop_orders\n{T},1\n"}))["metrics.csv"]

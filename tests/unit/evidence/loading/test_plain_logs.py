@@ -1,0 +1,109 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from evidence_svc.files.names import subject_of_file
+from tests.support.folders import START, T, loaded, notes
+
+LINE = "SELECT time, component, level, message FROM logs"
+TRACE = "java.io.IOException: full\n\tat a.B.c(B.java:1)\nCaused by: x.Y\n\t... 3 more"
+SAME_LINE = {
+    "syslog": ("messages", "<11>Mar  5 14:00:00 node-1 web[7]: disk full"),
+    "syslog, RFC 5424": ("all.log", f'<11>1 {T} node-1 web 7 - [origin ip="a\\]b"] \ufeffdisk full'),
+    "logfmt": ("all.log", f'level=error ts={T} service=web msg="disk full"'),
+    "logfmt, with commas": ("web.log", f'time="{T}" level=error message="disk full" tried="a,b" tried=c'),
+    "level first": ("web.log.1", "ERROR [2024-03-05 14:00:00,000] disk full"),
+    "colours": ("web.log", "\x1b[31mERROR\x1b[0m 2024-03-05 14:00:00 disk full"),
+    "klog": ("web.txt", "E0305 14:00:00.000000       1 disk full"),
+    "a runtime": ("web/0.log", f'{T} stderr F {{"level": "error", "msg": "disk full"}}'),
+    "kubectl": ("all.log", f'[pod/web-7c5f46fc47-sqdfl/app] {T} {{"level": "error", "msg": "disk full"}}'),
+    "compose": ("all.log", f'web-1  | {T} {{"level": "error", "msg": "disk full"}}'),
+}
+
+
+@pytest.mark.parametrize(("name", "line"), SAME_LINE.values(), ids=SAME_LINE)
+def test_every_format_gives_the_same_line(tmp_path, name, line):
+    assert loaded(tmp_path, {name: f"{line}\r\n" * 2}).rows(LINE) == [(START, "web", "ERROR", "disk full")] * 2
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    ["[Tue Mar 05 14:00:00.000000 2024]", "05-Mar-2024 14:00:00.000", "Mar 05, 2024 2:00:00 PM", "2024/03/05 14:00:00"],
+)
+def test_the_times_that_servers_write(tmp_path, stamp):
+    telemetry = loaded(tmp_path, {"web/error.log": f"{stamp} [core:error] no route\n"})
+    assert telemetry.rows(LINE) == [(START, "web", "ERROR", "[core:error] no route")]
+
+
+def test_syslog_names_the_host_and_takes_the_nearest_year(tmp_path):
+    log = "Dec 31 23:00:00 node-1 cron[1]: old\nMar  5 15:00:00 node-1 kernel: Out of memory\n"
+    telemetry = loaded(tmp_path, {"syslog": log}, "Europe/Berlin")
+    assert telemetry.rows("SELECT time::VARCHAR, component, host FROM logs ORDER BY time") == [
+        ("2023-12-31 22:00:00", "cron", "node-1"),
+        ("2024-03-05 14:00:00", "kernel", "node-1"),
+    ]
+
+
+def test_a_level_and_a_logger_are_not_a_host_and_a_program(tmp_path):
+    assert loaded(tmp_path, {"web.log": f"{T} ERROR pool[3]: empty\n"}).rows(LINE) == [
+        (START, "web", "ERROR", "ERROR pool[3]: empty")
+    ]
+
+
+def test_an_access_log(tmp_path):
+    log = (
+        '10.0.0.1 - - [05/Mar/2024:15:00:00 +0100] "GET /a?b=\\"c\\" HTTP/1.1" 503 12 "-" "curl/8, or so" 0.25\n'
+        "half a li\n"
+        '10.0.0.2 - kim [05/Mar/2024:15:00:01 +0100] "GET / HTTP/1.1" 404 -\n'
+    )
+    telemetry = loaded(tmp_path, {"nginx/access.log": log})
+    assert telemetry.rows(f"{LINE} ORDER BY time") == [
+        (START, "nginx", "ERROR", 'GET /a?b=\\"c\\" HTTP/1.1 503'),
+        (START + timedelta(seconds=1), "nginx", "INFO", "GET / HTTP/1.1 404"),
+    ]
+    [(attributes,)] = telemetry.rows("SELECT attributes FROM logs WHERE level = 'ERROR'")
+    assert json.loads(attributes) == {
+        "client_address": "10.0.0.1",
+        "status": "503",
+        "bytes": "12",
+        "user_agent": "curl/8, or so",
+        "rest": "0.25",
+    }
+    assert telemetry.rows("SELECT rows, broken_rows FROM files") == [(2, 1)]
+
+
+def test_envoys_access_log(tmp_path):
+    telemetry = loaded(tmp_path, {"edge.log": f'[{T}] "GET / HTTP/2" 503 UF 0 91 30 - "-"\n'})
+    assert telemetry.rows(LINE) == [(START, "edge", "ERROR", "GET / HTTP/2 503")]
+
+
+def test_a_log_that_begins_in_a_stack_trace_counts_those_lines(tmp_path):
+    telemetry = loaded(tmp_path, {"web.log": f"{TRACE}\n{T} ERROR failed\n{TRACE}\n{T} INFO fine\n"})
+    assert telemetry.rows("SELECT message FROM logs ORDER BY level") == [(f"ERROR failed\n{TRACE}",), ("INFO fine",)]
+    assert "4 rows left out: not part of an entry" in notes(telemetry)["web.log"]
+
+
+def test_a_stack_trace_with_a_time_on_every_line_is_one_entry(tmp_path):
+    log = "".join(f"{T} stdout F {line}\n" for line in TRACE.splitlines())
+    assert loaded(tmp_path, {"web.log": log}).rows("SELECT message FROM logs") == [(TRACE,)]
+
+
+def test_logfmt_keeps_stack_traces_other_keys_and_lines_with_no_message(tmp_path):
+    log = f'ts={T} msg="said \\"no\\"" user=kim\n\tmain.go:1\nts={T} path=/a odd="\\x"\n'
+    assert loaded(tmp_path, {"web.log": log}).rows("SELECT message, attributes FROM logs ORDER BY 1") == [
+        ('said "no" \n\tmain.go:1', '{"user":"kim"}'),
+        (f'ts={T} path=/a odd="\\x"', '{"path":"/a","odd":"\\\\x"}'),
+    ]
+
+
+def test_notes_that_quote_a_line_stay_a_document(tmp_path):
+    text = f"# What we saw\nIt was slow.\nThen it stopped.\nThe log said:\n{T} ERROR failed\n"
+    assert loaded(tmp_path, {"notes.md": text}).rows("SELECT text FROM documents") == [(text,)]
+
+
+@pytest.mark.parametrize(
+    "name", ["web.log.2.gz", "web.log-20240305", "web-error.log", "web/access.log", f"web_shop_app-{'a' * 64}.log"]
+)
+def test_the_names_that_logs_are_saved_under(name):
+    assert subject_of_file(name) == "web"
