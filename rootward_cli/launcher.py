@@ -77,7 +77,7 @@ def schemas() -> dict[ServiceName, Schema]:
     return {
         ServiceName.SCHEDULER: Schema("journal", "journal.db", journal.MIGRATIONS, "journal_version"),
         ServiceName.GATEWAY: Schema("ledger", "gateway.db", ledger.MIGRATIONS, ledger.VERSION_TABLE),
-        ServiceName.EVIDENCE: Schema("uploads", "uploads.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
+        ServiceName.EVIDENCE: Schema("uploads", "evidence.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
     }
 
 
@@ -157,4 +157,13 @@ def _consolidator(settings: Settings, registry: CollectorRegistry) -> Service:
 def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
     from evidence_svc.service import create
 
-    return create(settings.storage.data_dir, settings.roots or [], registry)
+    return create(
+        settings.storage.data_dir,
+        settings.roots or [],
+        registry,
+        prometheus=settings.sources.prometheus,
+        loki=settings.sources.loki,
+        config=settings.sources.sources_config,
+        database_url=settings.storage.url(),
+        redact_personal_data=settings.sources.mask_personal_data,
+    )

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from typing import Any
 
 import grpc
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -84,13 +85,12 @@ async def check_embedded(name: ServiceName, settings: Settings) -> AsyncIterator
 
 
 async def _readiness(channel: grpc.aio.Channel, names: Sequence[ServiceName]) -> dict[ServiceName, bool]:
+    stub: Any = HealthStub(channel)
     readiness = {}
     for name in names:
         with calling("server"):
             try:
-                health = await HealthStub(channel).Check(
-                    HealthCheckRequest(service=HEALTH_NAMES[name]), timeout=TIMEOUT_SECONDS
-                )
+                health = await stub.Check(HealthCheckRequest(service=HEALTH_NAMES[name]), timeout=TIMEOUT_SECONDS)
             except grpc.aio.AioRpcError as error:
                 if error.code() is grpc.StatusCode.NOT_FOUND:
                     continue
