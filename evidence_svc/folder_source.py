@@ -2,23 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 import duckdb
 
 from evidence_svc.files import inspection
 from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.files.hints import checked_hints
-from evidence_svc.files.listing import Listing, list_folder
+from evidence_svc.files.listing import Listing
 from evidence_svc.files.runbooks import guidance
-from evidence_svc.roots import Roots
 from evidence_svc.source import Inspection, UnusableEvidenceError
 from evidence_svc.sql import sql_tool
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.tool import Tool
 from evidence_svc.tools import overview, tools_for
 from evidence_svc.window import Window
-from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
+from rootward.common.v1.evidence_pb2 import Incident, SourceReport
 from rootward.errors import CallerError, OutageError
 from rootward.redaction import Redactor
 
@@ -56,26 +53,7 @@ class FolderSource:
 
 @dataclass(frozen=True)
 class FolderConnector:
-    roots: Roots
     cache: DatabaseCache
-    name = "files"
-
-    def applies(self, incident: Incident, sources: Sources) -> bool:
-        only_code = incident.repo and not incident.HasField("start") and not incident.HasField("end")
-        return bool(sources.folder) and not only_code
-
-    def open(self, incident: Incident, sources: Sources) -> FolderSource:
-        return self.open_folder(self.roots.admit(sources.folder, "sources.folder"), incident, sources)
-
-    def open_folder(self, folder: Path, incident: Incident, sources: Sources) -> FolderSource:
-        """The caller vouches for the folder, which need not lie in the roots."""
-        listing = list_folder(folder, checked_hints(sources.files))
-        if not listing.files and not listing.skipped:
-            raise UnusableEvidenceError(
-                f"The folder {sources.folder or sources.upload_id} is empty: it has no telemetry files. "
-                "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
-            )
-        return self.open_listing(listing, incident)
 
     def open_listing(self, listing: Listing, incident: Incident) -> FolderSource:
         try:
@@ -91,7 +69,9 @@ def window_of(incident: Incident) -> Window:
     if not (incident.HasField("start") and incident.HasField("end")):
         raise CallerError("Telemetry needs the incident's start and end.", field="incident.start")
     try:
-        window = Window(incident.start.ToDatetime(), incident.end.ToDatetime())
+        window = Window(
+            incident.start.ToDatetime(), incident.end.ToDatetime(), f"{incident.title}\n{incident.description}"
+        )
     except ValueError as error:
         raise CallerError(f"The window cannot be read: {error}", field="incident.start") from error
     if window.end <= window.start:

@@ -23,7 +23,7 @@ MAX_OPEN = 4
 MAX_LOADING = 2
 MAX_DISK_BYTES = 4 * 10**9
 IN_USE_SECONDS = 60
-ABANDONED_SECONDS = 24 * 3600
+MAX_IDLE_SECONDS = 6 * 3600
 
 
 class DatabaseCache:
@@ -31,13 +31,13 @@ class DatabaseCache:
         self.redactor = redactor
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
-        self._open: OrderedDict[Path, Telemetry] = OrderedDict()
+        self._open: OrderedDict[tuple[Path, Window], Telemetry] = OrderedDict()
         self._open_lock = Lock()
         self._key_locks = [Lock() for _ in range(256)]
         self._loading = BoundedSemaphore(MAX_LOADING)
 
     def telemetry(self, listing: Listing, window: Window, timezone: str) -> Telemetry:
-        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), window, timezone)
+        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), window.start, window.end, timezone)
         digest = hashlib.sha256(ascii(key).encode()).digest()
         path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
         with self._key_locks[digest[0]]:
@@ -50,22 +50,31 @@ class DatabaseCache:
 
     def forget(self, folder: Path) -> None:
         """Delete all that was loaded from a folder."""
-        pattern = f"{_prefix(folder.resolve())}-*.duckdb"
-        with self._open_lock:
-            for path in [path for path in self._open if path.match(pattern)]:
-                del self._open[path]
-        for path in self._folder.glob(pattern):
+        for path in self._folder.glob(f"{_prefix(folder.resolve())}-*.duckdb"):
             path.unlink(missing_ok=True)
+        self._drop_deleted()
+
+    def expire(self) -> None:
+        """Delete what has long been idle, so that a deleted case's data does not linger here."""
+        if self._folder.is_dir():
+            self._trim()
+
+    def _drop_deleted(self) -> None:
+        """A deleted file stays on disk for as long as it is open."""
+        with self._open_lock:
+            for path, window in list(self._open):
+                if not path.exists():
+                    del self._open[path, window]
 
     def _opened(self, path: Path, window: Window) -> Telemetry:
         with self._open_lock:
-            if path not in self._open:
-                self._open[path] = Telemetry(path, window)
-            self._open.move_to_end(path)
+            if (path, window) not in self._open:
+                self._open[path, window] = Telemetry(path, window)
+            self._open.move_to_end((path, window))
             if len(self._open) > MAX_OPEN:
                 # It is not closed here: a request may still hold it, and it closes with its last reference.
                 self._open.popitem(last=False)
-            return self._open[path]
+            return self._open[path, window]
 
     def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
         """Other processes see a whole database or none. Two that load the same files make equal ones."""
@@ -77,7 +86,7 @@ class DatabaseCache:
         self._trim()
 
     def _trim(self) -> None:
-        """Delete the least recently used databases past the limit, and what a killed process left half done."""
+        """Delete idle databases, the least recently used past the limit, and what a killed process left half done."""
         entries = []
         for path in self._folder.iterdir():
             with suppress(FileNotFoundError):
@@ -86,10 +95,12 @@ class DatabaseCache:
         kept_bytes = 0
         for idle_seconds, size, path in sorted(entries):
             kept_bytes += size
-            if path.suffix == ".duckdb" and kept_bytes > self._max_disk_bytes and idle_seconds > IN_USE_SECONDS:
+            allowed_seconds = IN_USE_SECONDS if kept_bytes > self._max_disk_bytes else MAX_IDLE_SECONDS
+            if path.suffix == ".duckdb" and idle_seconds > allowed_seconds:
                 path.unlink(missing_ok=True)
-            elif path.name.startswith("loading-") and idle_seconds > ABANDONED_SECONDS:
+            elif path.name.startswith("loading-") and idle_seconds > MAX_IDLE_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
+        self._drop_deleted()
 
 
 def _prefix(folder: Path) -> str:

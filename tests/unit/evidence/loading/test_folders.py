@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import tomllib
+from dataclasses import replace
 
 import pytest
 
@@ -134,6 +135,23 @@ def test_the_cache_forgets_one_folder(tmp_path):
     _, kept = (cached(cache, write_files(tmp_path / name, {"m.csv": METRICS})) for name in "ab")
     cache.forget(tmp_path / "a")
     assert list((tmp_path / "cache").iterdir()) == [kept.database_path]
+
+
+def test_idle_databases_expire(tmp_path):
+    cache = DatabaseCache(tmp_path / "cache", Redactor())
+    cache.expire()
+    idle, kept = (cached(cache, write_files(tmp_path / name, {"m.csv": METRICS})) for name in "ab")
+    os.utime(idle.database_path, (0, 0))
+    cache.expire()
+    assert list((tmp_path / "cache").iterdir()) == [kept.database_path]
+
+
+def test_another_complaint_shares_the_database(tmp_path):
+    cache = DatabaseCache(tmp_path / "cache", Redactor())
+    folder = write_files(tmp_path / "case", {"m.csv": METRICS})
+    first = cached(cache, folder)
+    second = cache.telemetry(listing.list_folder(folder), replace(WINDOW, complaint="slow"), "")
+    assert (second.database_path, second.window.complaint) == (first.database_path, "slow")
 
 
 def test_real_incidents_load_whole(incidents, tmp_path):
