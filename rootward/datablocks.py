@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 VERSION = "v1"
-KINDS = "incident|tools|evidence|failure|hypothesis|note|rivals|task"
+KINDS = "incident|tools|guidance|evidence|failure|hypothesis|note|rivals|task"
 
 # Content can never open or close a block, so evidence cannot pass for state or instruction.
-_TAG_START = re.compile(rf"<(?=\s*/?\s*(?:{KINDS})\b)", re.IGNORECASE)
+_TAG_START = re.compile(rf"<(?=\s*+/?\s*+(?:{KINDS})\b)", re.IGNORECASE)
 _BLOCK = re.compile(rf"^<({KINDS}) {VERSION}>([^\n]*?)(?:\n(.*?)\n)?</\1>$", re.MULTILINE | re.DOTALL)
 
 

@@ -25,7 +25,9 @@ NUMBERS: dict[str, tuple[float, float, float]] = {
     "max_brief_parts": (48, 1, 1000),
     "max_brief_characters": (16_000, 500, 150_000),
     "max_idle_turns": (4, 1, 10_000),
+    "context_tokens": (0, 0, 100_000_000),
 }
+LEAST_CONTEXT_TOKENS = 8000
 MAX_TESTS = 50
 
 
@@ -34,6 +36,10 @@ def filled_in(given: Policy) -> Policy:
     for key, (default, _, _) in NUMBERS.items():
         setattr(policy, key, default)
     policy.profiles.update({role: "low_thinking" if role == "early_review" else "default" for role in ROLE.values})
+    if context := given.context_tokens:
+        check_range("policy.context_tokens", context, LEAST_CONTEXT_TOKENS, NUMBERS["context_tokens"][2])
+        policy.max_brief_parts = min(policy.max_brief_parts, context // 500)
+        policy.max_brief_characters = min(policy.max_brief_characters, context * 3 // 8)
     policy.MergeFrom(given)
     for key, (_, least, most) in NUMBERS.items():
         check_range(f"policy.{key}", getattr(policy, key), least, most)

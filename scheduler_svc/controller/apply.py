@@ -11,7 +11,7 @@ from rootward.common.v1.test_pb2 import TEST_STATE_CANCELLED, TestOrder
 from rootward.journal.v1 import event_pb2 as events
 from rootward.usage import exact
 from scheduler_svc.controller import apply_turns as turns
-from scheduler_svc.controller.state import CaseState, Results
+from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, Results
 
 
 def begin(event: events.Event) -> CaseState:
@@ -47,7 +47,7 @@ def _queries_run(state: CaseState, run: events.QueriesRun) -> CaseState:
     before = state.hypothesis(run.hypothesis_id)
     state = _delivered(state, run.hypothesis_id, list(run.outcomes))
     after = state.hypothesis(run.hypothesis_id)
-    idle_turns = before.idle_turns + 1 if after.seen == before.seen else 0
+    idle_turns = before.idle_turns + 1 if len(after.seen) == len(before.seen) else 0
     return replace(state, order=None).with_hypotheses(replace(after, idle_turns=idle_turns))
 
 
@@ -74,7 +74,7 @@ def _early_end_refused(state: CaseState, refused: events.EarlyEndRefused) -> Cas
 
 
 def _test_ordered(state: CaseState, order: TestOrder) -> CaseState:
-    return replace(state, order=None, tests={**state.tests, order.id: order})
+    return replace(state, order=None, tests={**state.tests, order.id: order}, open_tests=(*state.open_tests, order))
 
 
 def _test_settled(state: CaseState, settled: events.TestSettled) -> CaseState:
@@ -120,6 +120,7 @@ def _case_reopened(state: CaseState, reopened: events.CaseReopened) -> CaseState
         policy=policy,
         is_framed=bool(state.hypotheses),
         calls_before_reopening=len(state.calls),
+        prose_answers=0,
         earlier_diagnoses=(*state.earlier_diagnoses, *([state.conclusion.diagnosis] if state.conclusion else [])),
         ended_early=False,
         capped="",
@@ -131,37 +132,45 @@ def _case_reopened(state: CaseState, reopened: events.CaseReopened) -> CaseState
 
 
 def _stored(state: CaseState, evidence: Evidence) -> CaseState:
-    return replace(
-        state,
-        evidence={**state.evidence, evidence.id: evidence},
-        stored_at={**state.stored_at, evidence.id: state.sequence},
-    )
+    return replace(state, evidence=state.evidence.with_evidence(evidence, state.sequence))
 
 
 def _delivered(state: CaseState, hypothesis_id: str, outcomes: list[events.QueryOutcome]) -> CaseState:
     hypothesis = state.hypothesis(hypothesis_id)
-    unread, seen = list(hypothesis.unread), set(hypothesis.seen)
+    unread, seen = list(hypothesis.unread), hypothesis.seen
     for outcome in outcomes:
         if outcome.HasField("failure"):
             state = replace(state, failed_queries=(*state.failed_queries, outcome.failure))
-            seen.add(outcome.failure.query.tool + outcome.failure.query.arguments)
+            seen = seen.insert(outcome.failure.query.tool + outcome.failure.query.arguments)
             continue
         if outcome.HasField("evidence"):
             state = _stored(state, outcome.evidence)
-        evidence = state.evidence[outcome.evidence.id or outcome.rereading.evidence_id]
+        evidence, offset = (
+            state.evidence[outcome.evidence.id or outcome.rereading.evidence_id],
+            outcome.rereading.offset,
+        )
+        if offset:
+            state = replace(state, evidence=state.evidence.with_page_read(evidence, offset))
         unread.append(evidence.id)
-        seen.add(f"{evidence.provenance.hash}@{outcome.rereading.offset}")
-    results = (*hypothesis.results, Results(state.sequence, tuple(outcomes)))
+        seen = seen.insert(f"{evidence.provenance.hash}@{offset}")
     return state.with_hypotheses(
-        replace(hypothesis, results=results, unread=tuple(dict.fromkeys(unread)), seen=frozenset(seen))
+        replace(
+            hypothesis,
+            results=(*hypothesis.results, Results(state.sequence, tuple(outcomes)))[-RESULTS_KEPT:],
+            deliveries=hypothesis.deliveries + 1,
+            unread=tuple(dict.fromkeys(unread)),
+            seen=seen,
+        )
     )
 
 
 def _amended(state: CaseState, change: TestOrder) -> CaseState:
+    """Every change to an order leaves it settled."""
     order = TestOrder()
     order.CopyFrom(state.tests[change.id])
     order.MergeFrom(change)
-    return replace(state, tests={**state.tests, order.id: order})
+    still_open = tuple(other for other in state.open_tests if other.id != order.id)
+    return replace(state, tests={**state.tests, order.id: order}, open_tests=still_open)
 
 
 def _tests_cancelled(state: CaseState) -> CaseState:
@@ -187,7 +196,7 @@ EFFECTS: dict[str, Callable[[CaseState, Any], CaseState]] = {
     "late_test_result": _late_test_result,
     "fact_added": _fact_added,
     "cap_reached": _cap_reached,
-    "call_failed": lambda state, call: replace(state, failed_calls=(*state.failed_calls, call)),
+    "call_failed": turns.call_failed,
     "case_paused": lambda state, pause: replace(state, pause=pause),
     "case_resumed": lambda state, _: replace(state, pause=None),
     "case_concluded": lambda state, conclusion: replace(_tests_cancelled(state), conclusion=conclusion),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from rootward.common.v1 import answer_pb2 as answer
 from rootward.common.v1.hypothesis_pb2 import ORIGIN_FRAMING, Claim, Origin
 from rootward.journal.v1 import event_pb2 as events
+from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import CONSOLIDATING
 from scheduler_svc.controller.state import Call, CaseState, HypothesisState, Notes, Order
 
@@ -32,16 +33,30 @@ def model_asked(state: CaseState, asked: events.ModelAsked) -> CaseState:
 def model_answered(state: CaseState, answered: events.ModelAnswered) -> CaseState:
     if state.pending is None or state.pending_call:
         raise ValueError("an answer has no request")
-    return replace(state, calls=(*state.calls, Call(state.pending, answered, state.update_time)))
+    charge = Amount.of(answered.charged)
+    return replace(
+        state,
+        calls=(*state.calls, Call(state.pending, answered, state.update_time)),
+        charged=state.charged + charge,
+        dearest_call=state.dearest_call.at_least(charge),
+    )
+
+
+def call_failed(state: CaseState, call: events.CallFailed) -> CaseState:
+    return replace(state, failed_calls=(*state.failed_calls, call), charged=state.charged + Amount.of(call.charged))
 
 
 def answer_refused(state: CaseState, refusal: events.AnswerRefused) -> CaseState:
-    return replace(state, calls=(*state.calls[:-1], replace(_unjudged(state), refusal=refusal)))
+    return replace(
+        state,
+        calls=(*state.calls[:-1], replace(_unjudged(state), refusal=refusal)),
+        prose_answers=state.prose_answers + 1 if refusal.prose and state.prose_answers is not None else None,
+    )
 
 
 def answer_accepted(state: CaseState, accepted: events.AnswerAccepted) -> CaseState:
     call, outcome = _unjudged(state), accepted.outcome
-    state = replace(state, pending=None, calls=(*state.calls[:-1], replace(call, outcome=outcome)))
+    state = replace(state, pending=None, prose_answers=None, calls=(*state.calls[:-1], replace(call, outcome=outcome)))
     match outcome.WhichOneof("kind"):
         case "framing":
             return _framed(state, outcome.framing)

@@ -13,12 +13,6 @@ UNSUITABLE = "The model is unsuitable: it only ever answered in prose, never wit
 ANOTHER_MODEL = "Run the case with a model that can follow a JSON schema."
 
 
-def answers_in_prose(state: CaseState) -> int:
-    """Return how many answers the model gave, if all were prose; otherwise 0."""
-    calls = state.calls[state.calls_before_reopening :]
-    return len(calls) if all(call.refusal and call.refusal.prose for call in calls) else 0
-
-
 def conclude(state: CaseState, obstacle: str = "") -> list[Event]:
     """End the case with its diagnosis or, given an obstacle, without one."""
     diagnosis = Diagnosis()
@@ -26,7 +20,7 @@ def conclude(state: CaseState, obstacle: str = "") -> list[Event]:
     if not diagnosis.suspects:
         diagnosis.suspects.extend(_suspects(state))
     conclusion = CaseConcluded(diagnosis=diagnosis)
-    if answers_in_prose(state):
+    if state.prose_answers:
         conclusion.reasons.append(UNSUITABLE)
         conclusion.next_checks.append(ANOTHER_MODEL)
     elif not diagnosis.accepted:

@@ -17,7 +17,7 @@ from scheduler_svc.controller.commands import (
     RunQueries,
     TakeOverview,
 )
-from scheduler_svc.controller.conclusion import UNSUITABLE, answers_in_prose, conclude
+from scheduler_svc.controller.conclusion import UNSUITABLE, conclude
 from scheduler_svc.controller.early_end import consider_early_end
 from scheduler_svc.controller.endings import end_a_spent_hypothesis, ended
 from scheduler_svc.controller.proposals import judge_the_proposal
@@ -55,7 +55,7 @@ def complete_the_turn(state: CaseState) -> Command | None:
 
 def stop_at_a_dead_end(state: CaseState) -> Command | None:
     # One turn in prose may be bad luck. Two, with nothing else, is the model.
-    obstacle = UNSUITABLE if answers_in_prose(state) >= 2 * MAX_ATTEMPTS else state.dead_end
+    obstacle = UNSUITABLE if (state.prose_answers or 0) >= 2 * MAX_ATTEMPTS else state.dead_end
     return Record(conclude(state, obstacle)) if obstacle else None
 
 

@@ -9,19 +9,23 @@ from rootward.common.v1.hypothesis_pb2 import (
 from rootward.journal.v1.event_pb2 import Event, HypothesisEnded, Turn
 from scheduler_svc.controller.commands import BeginTurn, Command, Record
 from scheduler_svc.controller.protocols import PROTOCOLS
+from scheduler_svc.controller.selection import consolidation_before
 from scheduler_svc.controller.state import CaseState, HypothesisState
 
 MAX_STALE_BRIEFS = 3
 
 
 def end_a_spent_hypothesis(state: CaseState) -> Command | None:
-    for hypothesis in state.active:
+    # Whoever holds notes was at work last, and is wound up before another takes over (P4).
+    for hypothesis in sorted(state.active, key=lambda each: not each.noted):
         if state.is_waiting(hypothesis) or not (ending := due_ending(state, hypothesis)):
             continue
-        if hypothesis.has_leftovers and not hypothesis.had_closing:
-            role = PROTOCOLS[state.policy.lean_protocol].brief_writing
-            return BeginTurn(Turn(role=role, hypothesis_id=hypothesis.id, closing=True))
-        return Record([ended(hypothesis.id, *ending)])
+        if hypothesis.had_closing or not hypothesis.has_leftovers:
+            return Record([ended(hypothesis.id, *ending)])
+        role = PROTOCOLS[state.policy.lean_protocol].brief_writing
+        if (first := consolidation_before(state, hypothesis)) and not due_ending(state, first):
+            return BeginTurn(Turn(role=role, hypothesis_id=first.id))
+        return BeginTurn(Turn(role=role, hypothesis_id=hypothesis.id, closing=True))
     return None
 
 

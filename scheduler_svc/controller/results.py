@@ -18,13 +18,14 @@ class Shelf:
 
     def __init__(self, state: CaseState) -> None:
         self._incident = state.created.incident
-        self._evidence = list(state.evidence.values())
+        self._evidence = state.evidence
+        self._sequence = state.sequence + 1
         self.texts: list[str] = []
 
     def add(self, text: str, query: Query, *, source: str, hypothesis_id: str = "", stable: bool = False) -> Evidence:
         digest, has_window = text_hash(text), self._incident.HasField("start")
         evidence = Evidence(
-            id=f"E{len(self._evidence) + 1}",
+            id=self._evidence.next_id,
             provenance=Provenance(
                 source=source,
                 tool=query.tool,
@@ -37,21 +38,15 @@ class Shelf:
             hypothesis_id=hypothesis_id,
             stable=stable,
             testimony=source == "testimony",
-            same_as=next((earlier.id for earlier in self._evidence if earlier.provenance.hash == digest), ""),
+            same_as=self._evidence.first_with(digest),
         )
-        self._evidence.append(evidence)
+        self._evidence = self._evidence.with_evidence(evidence, self._sequence)
         self.texts.append(text)
         return evidence
 
     def answer_to(self, query: Query, text: str | None = None) -> Evidence | None:
         """Return the evidence that already answers this query: for good, or with this very text."""
-        digest = None if text is None else text_hash(text)
-        for evidence in self._evidence:
-            origin = evidence.provenance
-            is_same_query = (origin.tool, origin.arguments) == (query.tool, query.arguments)
-            if is_same_query and (evidence.stable or origin.hash == digest):
-                return evidence
-        return None
+        return self._evidence.answer_to(query, "" if text is None else text_hash(text))
 
 
 def as_query(order: test.TestOrder) -> Query:

@@ -13,7 +13,7 @@ def next_turn(state: CaseState) -> Turn | None:
     chosen = select(state)
     if chosen is None:
         return None
-    if due := checkpoint_due(state) or note_holder_other_than(state, chosen):
+    if due := consolidation_before(state, chosen):
         return Turn(role=roles.brief_writing, hypothesis_id=due.id)
     return Turn(role=roles.later if chosen.turns else roles.bootstrap, hypothesis_id=chosen.id)
 
@@ -32,15 +32,15 @@ def by_confidence_then_number(hypothesis: HypothesisState) -> tuple[int, int]:
     return -hypothesis.brief.confidence, hypothesis.number
 
 
-def checkpoint_due(state: CaseState) -> HypothesisState | None:
-    """Return a hypothesis that asked for a checkpoint, took its N short steps, or has no room for more notes."""
+def consolidation_before(state: CaseState, chosen: HypothesisState) -> HypothesisState | None:
+    """Return who must be consolidated before the chosen hypothesis takes its turn."""
+    return next(
+        (h for h in state.active if _checkpoint_is_due(state, h) or (h.noted and h.id != chosen.id)),
+        None,
+    )
+
+
+def _checkpoint_is_due(state: CaseState, hypothesis: HypothesisState) -> bool:
     period, room = state.policy.lean_checkpoint_steps, state.policy.max_brief_characters
-    for hypothesis in state.active:
-        is_full = sum(len(note.text) + NOTE_OVERHEAD for note in hypothesis.notes) >= room
-        if hypothesis.wants_checkpoint or 0 < period <= hypothesis.short_steps or is_full:
-            return hypothesis
-    return None
-
-
-def note_holder_other_than(state: CaseState, chosen: HypothesisState) -> HypothesisState | None:
-    return next((hypothesis for hypothesis in state.active if hypothesis.noted and hypothesis.id != chosen.id), None)
+    is_full = sum(len(note.text) + NOTE_OVERHEAD for note in hypothesis.notes) >= room
+    return hypothesis.wants_checkpoint or 0 < period <= hypothesis.short_steps or is_full

@@ -1,11 +1,14 @@
 """What a case's events add up to. Nothing here is changed in place, the proto messages included."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 
 from google.protobuf.timestamp_pb2 import Timestamp
+from rpds import HashTrieSet
 
 from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
-from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery
+from rootward.common.v1.evidence_pb2 import FailedQuery
 from rootward.common.v1.hypothesis_pb2 import (
     CONFIDENCE_UNASSESSED,
     DISPOSITION_UNSPECIFIED,
@@ -18,8 +21,13 @@ from rootward.common.v1.hypothesis_pb2 import (
     Origin,
 )
 from rootward.common.v1.policy_pb2 import Policy
-from rootward.common.v1.test_pb2 import TEST_STATE_OPEN, TestOrder
+from rootward.common.v1.test_pb2 import TestOrder
 from rootward.journal.v1 import event_pb2 as events
+from scheduler_svc.controller.amounts import Amount
+from scheduler_svc.controller.evidence_index import EvidenceIndex
+
+# No prompt shows more of a hypothesis's results than those of its last few steps.
+RESULTS_KEPT = 6
 
 
 @dataclass(frozen=True)
@@ -51,9 +59,10 @@ class HypothesisState:
     disposition_reason: str = ""
 
     noted: tuple[Notes, ...] = ()
-    results: tuple[Results, ...] = ()
+    results: tuple[Results, ...] = ()  # The latest of `deliveries`.
+    deliveries: int = 0
     unread: tuple[str, ...] = ()
-    seen: frozenset[str] = frozenset()  # Fingerprints of the results that it has had.
+    seen: HashTrieSet[str] = field(default_factory=HashTrieSet)  # Fingerprints of the results that it has had.
 
     wants_checkpoint: bool = False
     short_steps: int = 0  # Since its brief was last written.
@@ -131,14 +140,17 @@ class CaseState:
     is_framed: bool = False
     hypotheses: tuple[HypothesisState, ...] = ()  # Lowest number first.
     declined: tuple[events.ProposalDeclined, ...] = ()
-    evidence: dict[str, Evidence] = field(default_factory=dict)
-    stored_at: dict[str, int] = field(default_factory=dict)  # The sequence at which each evidence was stored.
+    evidence: EvidenceIndex = field(default_factory=EvidenceIndex)
     failed_queries: tuple[FailedQuery, ...] = ()
     tests: dict[str, TestOrder] = field(default_factory=dict)
+    open_tests: tuple[TestOrder, ...] = ()
     result_digests: dict[str, str] = field(default_factory=dict)
     calls: tuple[Call, ...] = ()
     failed_calls: tuple[events.CallFailed, ...] = ()
     calls_before_reopening: int = 0
+    prose_answers: int | None = 0  # Since the case was last opened. None once any answer held JSON.
+    charged: Amount = field(default_factory=Amount)
+    dearest_call: Amount = field(default_factory=Amount)
 
     pending: events.ModelAsked | None = None  # The request of the turn that has begun.
     order: Order | None = None
@@ -165,10 +177,6 @@ class CaseState:
         return [hypothesis for hypothesis in self.hypotheses if hypothesis.is_active]
 
     @property
-    def open_tests(self) -> list[TestOrder]:
-        return [order for order in self.tests.values() if order.state == TEST_STATE_OPEN]
-
-    @property
     def pending_call(self) -> Call | None:
         """The answer to the pending request, once there is one."""
         if self.pending and self.calls and self.calls[-1].asked.request_id == self.pending.request_id:
@@ -185,6 +193,6 @@ class CaseState:
     def is_waiting(self, hypothesis: HypothesisState) -> bool:
         return any(order.hypothesis_id == hypothesis.id for order in self.open_tests)
 
-    def with_hypotheses(self, *changed: HypothesisState) -> "CaseState":
+    def with_hypotheses(self, *changed: HypothesisState) -> CaseState:
         by_number = {hypothesis.number: hypothesis for hypothesis in (*self.hypotheses, *changed)}
         return replace(self, hypotheses=tuple(by_number[number] for number in sorted(by_number)))

@@ -1,9 +1,11 @@
 """Which state a case is in. It follows from the events, and is never stored in them."""
 
+from typing import TypeAlias
+
 from rootward.investigation.v1 import case_pb2 as case
 from scheduler_svc.controller.state import CaseState
 
-Status = case.CaseState.ValueType
+Status: TypeAlias = case.CaseState.ValueType
 
 INVESTIGATING = (case.CASE_STATE_FRAMING, case.CASE_STATE_INVESTIGATING, case.CASE_STATE_WAITING)
 RUNNING = (*INVESTIGATING, case.CASE_STATE_BUILDING_DIAGNOSIS)

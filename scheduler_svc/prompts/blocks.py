@@ -1,117 +1,138 @@
 """Each part of a case as a data block."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from rootward import datablocks
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident
-from rootward.common.v1.hypothesis_pb2 import Finding, Note
-from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, clipped
+from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, Finding, Note
+from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION
 from scheduler_svc.controller.state import CaseState, HypothesisState
+from scheduler_svc.prompts.room import Room
 from scheduler_svc.prompts.wording import remark
 
 # Returns `length` characters of the evidence's text, from an offset.
 PageReader = Callable[[Evidence, int, int], str]
 
-RESULT_CHARACTERS = 4000
+Item = TypeVar("Item")
+
 ARGUMENT_CHARACTERS = 300
 REASON_CHARACTERS = 1000
 
 
-def incident_block(incident: Incident) -> str:
-    data = {"title": incident.title, "description": incident.description}
-    if incident.HasField("start"):
-        data |= {"start": incident.start.ToJsonString(), "end": incident.end.ToJsonString()}
-    return datablocks.render("incident", data)
+@dataclass(frozen=True)
+class Blocks:
+    read: PageReader
+    room: Room
+    has_tools: bool  # Only a turn with tools is told how to read on.
+
+    def incident(self, incident: Incident) -> str:
+        data = {"title": self.room.cut(incident.title), "description": self.room.cut(incident.description)}
+        if incident.HasField("start"):
+            data |= {"start": incident.start.ToJsonString(), "end": incident.end.ToJsonString()}
+        return datablocks.render("incident", data)
+
+    def guidance(self, text: str) -> str:
+        body = text[: self.room.guidance]
+        if len(body) < len(text):
+            body += "\n" + remark("cut", 0, len(body), len(text))
+        return datablocks.render("guidance", {"notice": remark("guidance")}, body)
+
+    def index_entry(self, evidence: Evidence) -> str:
+        return datablocks.render("evidence", self._heading(evidence))
+
+    def evidence(self, evidence: Evidence, *, offset: int = 0, length: int = 0, notice: str = "") -> str:
+        body = self.read(evidence, offset, length or self.room.result)
+        if len(body) < evidence.size:
+            extent = (offset, offset + len(body), evidence.size)
+            body += "\n" + (remark("shortened", evidence.id, *extent) if self.has_tools else remark("cut", *extent))
+        return datablocks.render("evidence", self._heading(evidence) | ({"notice": notice} if notice else {}), body)
+
+    def failure(self, failure: FailedQuery) -> str:
+        query, error = failure.query, self.room.cut(failure.error, REASON_CHARACTERS)
+        data = {"tool": query.tool, "arguments": self._arguments(query.arguments), "error": error}
+        return datablocks.render("failure", data)
+
+    def note(self, note: Note) -> str:
+        return datablocks.render("note", self._observation(note))
+
+    def hypothesis(self, hypothesis: HypothesisState, *, from_outside: bool = False) -> str:
+        brief, cut = hypothesis.brief, self.room.cut
+        findings, questions = _whole_findings(brief.findings), [q for q in brief.questions if not q.resolved]
+        # Its own turn needs every ID, to keep or retire it.
+        listed = self._weightiest(findings) if from_outside else findings
+        doubts, asked = self.latest(brief.uncertainties), self.latest(questions)
+        left_out = len(findings) + len(brief.uncertainties) + len(questions) - len(listed) - len(doubts) - len(asked)
+        data: dict[str, object] = {
+            **self._claim(hypothesis),
+            "assessment": cut(brief.assessment),
+            "findings": [{"id": finding.id, **self._observation(finding)} for finding in listed],
+            "uncertainties": [cut(text) for text in doubts],
+            "next_question": cut(brief.next_question_details or brief.next_question),
+            "questions": [{"id": question.id, "text": cut(question.text), "status": "open"} for question in asked],
+        }
+        if hypothesis.claim.evidence_refs:
+            data["suggested_by"] = list(hypothesis.claim.evidence_refs)
+        if not hypothesis.is_active:
+            data["disposition"] = DISPOSITION.word(hypothesis.disposition)
+            data["disposition_reason"] = cut(hypothesis.disposition_reason, REASON_CHARACTERS)
+        notes = self.latest(hypothesis.notes)
+        if from_outside and hypothesis.has_leftovers:
+            data["unassessed"] = {"notes": list(map(self._observation, notes)), "results": list(hypothesis.unread)}
+        if left_out := left_out + len(hypothesis.notes) - len(notes):
+            data["left_out"] = left_out
+        return datablocks.render("hypothesis", data)
+
+    def rivals(self, state: CaseState, own: HypothesisState) -> str:
+        rivals = [
+            {**self._claim(rival), "status": DISPOSITION.word(rival.disposition) or "active"}
+            for rival in state.hypotheses
+            if rival.id != own.id
+        ]
+        return datablocks.render("rivals", {"rivals": rivals})
+
+    def latest(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[-self.room.listed :] if self.room.listed else items
+
+    def _weightiest(self, findings: list[Finding]) -> list[Finding]:
+        """Where not all findings have room, counter-evidence is the last to go."""
+        kept = {f.id for f in self.latest(sorted(findings, key=lambda f: f.direction == DIRECTION_CONTRADICTS))}
+        return [finding for finding in findings if finding.id in kept]
+
+    def _claim(self, hypothesis: HypothesisState) -> dict[str, object]:
+        return {
+            "id": hypothesis.id,
+            "statement": self.room.cut(hypothesis.claim.statement),
+            "component": hypothesis.claim.component or None,
+            "confidence": CONFIDENCE.word(hypothesis.brief.confidence),
+        }
+
+    def _heading(self, evidence: Evidence) -> dict[str, object]:
+        origin = evidence.provenance
+        heading = {"id": evidence.id, "tool": origin.tool, "arguments": self._arguments(origin.arguments)}
+        optional = {"for": evidence.hypothesis_id, "same_as": evidence.same_as}
+        return heading | {key: value for key, value in optional.items() if value}
+
+    def _arguments(self, arguments: str) -> Any:
+        shown = self.room.cut(arguments, ARGUMENT_CHARACTERS)
+        return json.loads(arguments) if shown == arguments else shown
+
+    def _observation(self, source: Note | Finding) -> dict[str, object]:
+        text, refs = self.room.cut(source.text), list(source.evidence_refs)
+        return {"direction": DIRECTION.word(source.direction), "text": text, "evidence_refs": refs}
 
 
-def index_entry(evidence: Evidence) -> str:
-    return datablocks.render("evidence", _heading(evidence))
-
-
-def evidence_block(
-    evidence: Evidence, read: PageReader, *, offset: int = 0, length: int = RESULT_CHARACTERS, notice: str = ""
-) -> str:
-    """Show a result to a turn that can read on."""
-    body = read(evidence, offset, length)
-    if len(body) < evidence.size:
-        body += "\n" + remark("shortened", evidence.id, offset, offset + len(body), evidence.size)
-    return datablocks.render("evidence", _heading(evidence) | ({"notice": notice} if notice else {}), body)
-
-
-def final_evidence_block(evidence: Evidence, read: PageReader, *, offset: int = 0, length: int) -> str:
-    """Show a result to a turn that has no tools."""
-    body = read(evidence, offset, length)
-    if len(body) < evidence.size:
-        body += "\n" + remark("cut", offset, offset + len(body), evidence.size)
-    return datablocks.render("evidence", _heading(evidence), body)
-
-
-def failure_block(failure: FailedQuery) -> str:
-    query, error = failure.query, clipped(failure.error, REASON_CHARACTERS)
-    return datablocks.render("failure", {"tool": query.tool, "arguments": _arguments(query.arguments), "error": error})
-
-
-def note_block(note: Note) -> str:
-    return datablocks.render("note", _observation(note, note.text))
-
-
-def hypothesis_block(hypothesis: HypothesisState, *, from_outside: bool = False) -> str:
-    brief = hypothesis.brief
-    data: dict[str, object] = {
-        **_claim(hypothesis),
-        "assessment": brief.assessment,
-        "findings": _whole_findings(brief.findings),
-        "uncertainties": list(brief.uncertainties),
-        "next_question": brief.next_question_details or brief.next_question,
-        "questions": [{"id": q.id, "text": q.text, "status": "open"} for q in brief.questions if not q.resolved],
-    }
-    if hypothesis.claim.evidence_refs:
-        data["suggested_by"] = list(hypothesis.claim.evidence_refs)
-    if not hypothesis.is_active:
-        data["disposition"] = DISPOSITION.word(hypothesis.disposition)
-        data["disposition_reason"] = clipped(hypothesis.disposition_reason, REASON_CHARACTERS)
-    if from_outside and hypothesis.has_leftovers:
-        notes = [_observation(note, note.text) for note in hypothesis.notes]
-        data["unassessed"] = {"notes": notes, "results": list(hypothesis.unread)}
-    return datablocks.render("hypothesis", data)
-
-
-def rivals_block(state: CaseState, own: HypothesisState) -> str:
-    rivals = [
-        {**_claim(rival), "status": DISPOSITION.word(rival.disposition) or "active"}
-        for rival in state.hypotheses
-        if rival.id != own.id
+def _whole_findings(parts: Iterable[Finding]) -> list[Finding]:
+    wholes = [(name, list(group)) for name, group in groupby(parts, lambda part: part.part_of or part.id)]
+    return [
+        Finding(
+            id=name,
+            direction=group[0].direction,
+            text="".join(part.text for part in group),
+            evidence_refs=group[0].evidence_refs,
+        )
+        for name, group in wholes
     ]
-    return datablocks.render("rivals", {"rivals": rivals})
-
-
-def _claim(hypothesis: HypothesisState) -> dict[str, object]:
-    return {
-        "id": hypothesis.id,
-        "statement": hypothesis.claim.statement,
-        "component": hypothesis.claim.component or None,
-        "confidence": CONFIDENCE.word(hypothesis.brief.confidence),
-    }
-
-
-def _heading(evidence: Evidence) -> dict[str, object]:
-    origin = evidence.provenance
-    heading = {"id": evidence.id, "tool": origin.tool, "arguments": _arguments(origin.arguments)}
-    optional = {"for": evidence.hypothesis_id, "same_as": evidence.same_as}
-    return heading | {key: value for key, value in optional.items() if value}
-
-
-def _arguments(arguments: str) -> Any:
-    return json.loads(arguments) if len(arguments) <= ARGUMENT_CHARACTERS else clipped(arguments, ARGUMENT_CHARACTERS)
-
-
-def _observation(source: Note | Finding, text: str) -> dict[str, object]:
-    return {"direction": DIRECTION.word(source.direction), "text": text, "evidence_refs": list(source.evidence_refs)}
-
-
-def _whole_findings(parts: Iterable[Finding]) -> list[dict[str, object]]:
-    findings = [(name, list(group)) for name, group in groupby(parts, lambda part: part.part_of or part.id)]
-    return [{"id": name, **_observation(group[0], "".join(part.text for part in group))} for name, group in findings]

@@ -6,6 +6,7 @@ from typing import Any
 from rootward import datablocks
 from rootward.common.v1.evidence_pb2 import Tool
 from scheduler_svc.controller.state import CaseState
+from scheduler_svc.prompts.room import Room
 from scheduler_svc.prompts.wording import remark
 
 # The scheduler stores the evidence, so it answers this tool itself.
@@ -26,20 +27,22 @@ def read_tool() -> Tool:
     return Tool(name=READ, description=remark("read_tool"), arguments_schema=json.dumps(READ_SCHEMA))
 
 
-def tools_block(state: CaseState, *, with_tests: bool) -> str:
+def tools_block(state: CaseState, room: Room, *, with_tests: bool) -> str:
     tools = state.overview.tools if state.overview else []
     data: dict[str, object] = {"tools": [tool.name for tool in tools]}
     if with_tests and state.policy.tests:
-        data["tests"] = dict(sorted(state.policy.tests.items()))
-    lines = [f"{tool.name}({_signature(json.loads(tool.arguments_schema))}): {tool.description}" for tool in tools]
+        data["tests"] = {name: room.cut(about) for name, about in sorted(state.policy.tests.items())}
+    lines = [f"{t.name}({_signature(json.loads(t.arguments_schema), room)}): {room.cut(t.description)}" for t in tools]
     return datablocks.render("tools", data, "\n".join(lines))
 
 
-def _signature(schema: dict[str, Any]) -> str:
+def _signature(schema: dict[str, Any], room: Room) -> str:
+    # JSON Schema allows `true` in place of any schema.
+    arguments = {name: each if isinstance(each, dict) else {} for name, each in schema.get("properties", {}).items()}
     return ", ".join(
         f"{name}{'' if name in schema.get('required', ()) else '?'}: {_type_of(argument)}"
-        + (f" ({argument['description']})" if "description" in argument else "")
-        for name, argument in schema.get("properties", {}).items()
+        + (f" ({room.cut(argument['description'])})" if "description" in argument else "")
+        for name, argument in arguments.items()
     )
 
 
@@ -47,5 +50,5 @@ def _type_of(schema: dict[str, Any]) -> str:
     if "enum" in schema:
         return "|".join(json.dumps(value) for value in schema["enum"])
     declared = schema.get("type", "any")
-    options = [_type_of(option) for option in schema.get("anyOf", ())] or declared
+    options = [_type_of(option) for option in schema.get("anyOf", ()) if isinstance(option, dict)] or declared
     return options if isinstance(options, str) else "|".join(option for option in options if option != "null")

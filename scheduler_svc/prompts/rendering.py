@@ -1,7 +1,7 @@
 """A turn's prompt: stable text, then what only grows, then a small tail that changes (P8, P9, D2)."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rootward import datablocks
 from rootward.actions import MAX_QUERIES, prices
@@ -13,17 +13,14 @@ from scheduler_svc.controller.proposals import proposals_left
 from scheduler_svc.controller.protocols import CONSOLIDATING
 from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import CaseState, HypothesisState
-from scheduler_svc.prompts import blocks
-from scheduler_svc.prompts.blocks import PageReader
+from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block
 from scheduler_svc.prompts.history import history, latest_results, recent_results
+from scheduler_svc.prompts.room import PROMPT_SHARE, REPAIR_SHARE, ROOMS, Room, estimated_tokens, fitted
 from scheduler_svc.prompts.wording import fill, remark
 
-OVERVIEW_CHARACTERS = 10_000
-# What a diagnosis or an early review is shown of the evidence, in all and at least of each result.
-CITED_CHARACTERS = 60_000
+# What a diagnosis or an early review is shown of each result, at least.
 LEAST_CHARACTERS = 500
-UNCITED_ENTRIES = 40
 REPEATED_ANSWER_CHARACTERS = 20_000
 
 
@@ -43,32 +40,38 @@ class Prompt:
 
 
 def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
-    match turn.role:
-        case answer.ROLE_FRAMING:
-            return _framing(state, turn, read).messages(will_recur=False)
-        case answer.ROLE_EARLY_REVIEW:
-            return _early_review(state, turn, read).messages(will_recur=False)
-        case answer.ROLE_DIAGNOSIS:
-            return _diagnosis(state, turn, read).messages(will_recur=False)
-        case _:
-            return _investigation(state, turn, read).messages(will_recur=True)
+    """Return the fullest prompt that fits the policy's context or, if none does, the shortest."""
+    write, context = WRITERS.get(turn.role, _investigation), state.policy.context_tokens
+    is_investigating = write is _investigation
+    for room in ROOMS:
+        prompt = write(state, turn, Blocks(read, room, has_tools=is_investigating))
+        if room is not ROOMS[0]:
+            prompt = replace(prompt, tail=f"{remark('shortened_prompt')}\n{prompt.tail}")
+        messages = prompt.messages(will_recur=is_investigating)
+        if not context or sum(estimated_tokens(message.content) for message in messages) <= context * PROMPT_SHARE:
+            break
+    return messages
 
 
-def render_repair(invalid_answer: str, problems: Iterable[str]) -> list[Message]:
-    """Return what is added to a request whose answer was invalid."""
+def render_repair(invalid_answer: str, problems: Iterable[str], context_tokens: int = 0) -> list[Message]:
+    """Return what is added to a request whose answer was invalid. In a small context the problems come first."""
     quoted = datablocks.inert(clipped(invalid_answer, REPEATED_ANSWER_CHARACTERS)).strip() or remark("no_answer")
-    complaint = fill("repair", problems=[datablocks.inert(problem) for problem in problems])
+    listed = datablocks.inert("\n".join(f"- {problem}" for problem in problems))
+    tokens = int(context_tokens * REPAIR_SHARE)
+    complaint = fill("repair", problems=fitted(listed, tokens // 2) if tokens else listed)
+    if tokens:
+        quoted = fitted(quoted, tokens - estimated_tokens(complaint))
     return [Message(role="assistant", content=quoted), Message(role="user", content=complaint)]
 
 
-def _framing(state: CaseState, turn: Turn, read: PageReader) -> Prompt:
-    given = [blocks.hypothesis_block(hypothesis) for hypothesis in state.hypotheses]
+def _framing(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     task = _task(state, turn, max_hypotheses=state.policy.max_hypotheses)
-    opening = [tools_block(state, with_tests=False), *_opening(state, read), *_testimony(state, read), *given]
-    return Prompt(fill("framing", policy=state.policy), "\n".join(opening), [], task)
+    opening = [tools_block(state, blocks.room, with_tests=False), *_opening(state, blocks), *_testimony(state, blocks)]
+    given = map(blocks.hypothesis, state.hypotheses)
+    return Prompt(fill("framing", policy=state.policy), "\n".join([*opening, *given]), [], task)
 
 
-def _investigation(state: CaseState, turn: Turn, read: PageReader) -> Prompt:
+def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     own, policy, offered = state.hypothesis(turn.hypothesis_id), state.policy, prices(turn.role, state.policy)
     instructions = fill(
         "investigation",
@@ -78,18 +81,19 @@ def _investigation(state: CaseState, turn: Turn, read: PageReader) -> Prompt:
         can_test=policy.external_tests or bool(policy.tests),
         has_revisions=bool(state.overview and state.overview.revisions),
     )
-    stable = "\n".join([tools_block(state, with_tests=True), *_opening(state, read)])
-    shown = latest_results(own) if turn.role in CONSOLIDATING else recent_results(state, own)
-    growing, brief = history(state, own, shown, read), blocks.hypothesis_block(own)
-    tail = [blocks.rivals_block(state, own), _investigation_task(state, turn, own, offered)]
+    room = blocks.room
+    stable = "\n".join([tools_block(state, room, with_tests=True), *_opening(state, blocks)])
+    shown = latest_results(own, room) if turn.role in CONSOLIDATING else recent_results(state, own, room)
+    growing, brief = history(state, own, shown, blocks), blocks.hypothesis(own)
+    tail = [blocks.rivals(state, own), _investigation_task(state, turn, own, room)]
     # Short steps leave the brief as it is. The other roles rewrite it, so there it comes after what is cached.
     if turn.role == answer.ROLE_SHORT_STEP:
         return Prompt(instructions, stable, [brief, *growing], "\n".join(tail))
     return Prompt(instructions, stable, growing, "\n".join([brief, *tail]))
 
 
-def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, offered: dict[str, int]) -> str:
-    affordable = [kind for kind, cost in offered.items() if cost <= own.credit]
+def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:
+    affordable = [kind for kind, cost in prices(turn.role, state.policy).items() if cost <= own.credit]
     return _task(
         state,
         turn,
@@ -99,56 +103,55 @@ def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, offe
         max_queries=0 if turn.closing else min(MAX_QUERIES, own.credit // state.policy.query_cost),
         **({"tests": sorted(state.policy.tests)} if state.policy.tests else {}),
         **({"proposals_left": proposals_left(state)} if turn.role != answer.ROLE_SHORT_STEP else {}),
-        **({"refusal": clipped(own.refusal, blocks.REASON_CHARACTERS)} if own.refusal else {}),
+        **({"refusal": room.cut(own.refusal, REASON_CHARACTERS)} if own.refusal else {}),
         turns_left=max(0, own.max_turns - own.turns),
         credit=own.credit,
     )
 
 
-def _early_review(state: CaseState, turn: Turn, read: PageReader) -> Prompt:
-    briefs = [blocks.hypothesis_block(hypothesis, from_outside=True) for hypothesis in state.active]
+def _early_review(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
+    briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.active]
     unread = [ref for hypothesis in state.active for ref in hypothesis.unread]
-    body = [*_opening(state, read), *_testimony(state, read), *briefs, *_in_full(state, unread, read)]
+    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *_in_full(state, unread, blocks)]
     return Prompt(fill("early_review"), "\n".join(body), [], _task(state, turn))
 
 
-def _diagnosis(state: CaseState, turn: Turn, read: PageReader) -> Prompt:
-    briefs = [blocks.hypothesis_block(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
-    cited = [
-        ref
-        for hypothesis in state.hypotheses
-        for refs in (*(f.evidence_refs for f in (*hypothesis.brief.findings, *hypothesis.notes)), hypothesis.unread)
-        for ref in refs
-    ]
-    uncited = [e for e in state.evidence.values() if e.id not in {OVERVIEW, *cited} and not e.testimony]
-    index = map(blocks.index_entry, uncited[-UNCITED_ENTRIES:])
-    body = [*_opening(state, read), *_testimony(state, read), *briefs, *_in_full(state, cited, read), *index]
+def _diagnosis(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
+    briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
+    cited = {ref for hypothesis in state.hypotheses for ref in _references(hypothesis)}
+    latest = state.evidence.after(max(1, len(state.evidence) - blocks.room.index))
+    index = [blocks.index_entry(evidence) for evidence in latest if evidence.id not in cited and not evidence.testimony]
+    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *_in_full(state, cited, blocks), *index]
     return Prompt(fill("diagnosis"), "\n".join(body), [], _task(state, turn))
 
 
-def _opening(state: CaseState, read: PageReader) -> list[str]:
-    overview = blocks.evidence_block(state.evidence[OVERVIEW], read, length=OVERVIEW_CHARACTERS)
-    return [blocks.incident_block(state.created.incident), overview]
+def _references(hypothesis: HypothesisState) -> Iterator[str]:
+    for finding in hypothesis.brief.findings:
+        yield from finding.evidence_refs
+    for note in hypothesis.notes:
+        yield from note.evidence_refs
+    yield from hypothesis.unread
 
 
-def _testimony(state: CaseState, read: PageReader) -> list[str]:
-    return [blocks.evidence_block(evidence, read) for evidence in state.evidence.values() if evidence.testimony]
+def _opening(state: CaseState, blocks: Blocks) -> list[str]:
+    guidance = [blocks.guidance(state.overview.guidance)] if state.overview and state.overview.guidance else []
+    overview = blocks.evidence(state.evidence[OVERVIEW], length=blocks.room.overview)
+    return [blocks.incident(state.created.incident), *guidance, overview]
 
 
-def _in_full(state: CaseState, refs: Iterable[str], read: PageReader) -> list[str]:
+def _testimony(state: CaseState, blocks: Blocks) -> list[str]:
+    return [blocks.evidence(fact) for fact in blocks.latest(state.evidence.testimony)]
+
+
+def _in_full(state: CaseState, refs: Iterable[str], blocks: Blocks) -> list[str]:
     """Show the pages of this evidence that were read, sharing the room. What finds none is only indexed."""
-    wanted = set(refs) - {OVERVIEW}
-    chosen = [evidence for evidence in state.evidence.values() if evidence.id in wanted and not evidence.testimony]
-    rereadings = [o.rereading for h in state.hypotheses for results in h.results for o in results.outcomes]
-    pages = [
-        (evidence, offset)
-        for evidence in chosen
-        for offset in sorted({0, *(again.offset for again in rereadings if again.evidence_id == evidence.id)})
-    ]
-    room = CITED_CHARACTERS // LEAST_CHARACTERS
-    length = min(blocks.RESULT_CHARACTERS, CITED_CHARACTERS // max(1, min(len(pages), room)))
-    shown = [blocks.final_evidence_block(e, read, offset=offset, length=length) for e, offset in pages[-room:]]
-    return [*(blocks.index_entry(evidence) for evidence, _ in pages[:-room][-room:]), *shown]
+    wanted = [state.evidence[ref] for ref in sorted(set(refs) - {OVERVIEW}, key=lambda ref: (len(ref), ref))]
+    pages = [(each, offset) for each in wanted if not each.testimony for offset in state.evidence.pages_read(each)]
+    room = blocks.room
+    places = room.cited // LEAST_CHARACTERS
+    length = min(room.result, room.cited // max(1, min(len(pages), places)))
+    shown = [blocks.evidence(evidence, offset=offset, length=length) for evidence, offset in pages[-places:]]
+    return [*dict.fromkeys(blocks.index_entry(evidence) for evidence, _ in pages[:-places][-places:]), *shown]
 
 
 def _task(state: CaseState, turn: Turn, **details: object) -> str:
@@ -158,3 +161,6 @@ def _task(state: CaseState, turn: Turn, **details: object) -> str:
     return fill(
         "task", task={"refusal": "", "closing": False, "unread": []} | task, block=datablocks.render("task", task)
     )
+
+
+WRITERS = {answer.ROLE_FRAMING: _framing, answer.ROLE_EARLY_REVIEW: _early_review, answer.ROLE_DIAGNOSIS: _diagnosis}

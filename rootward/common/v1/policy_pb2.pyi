@@ -87,6 +87,7 @@ class Policy(_message.Message):
     MAX_IDLE_TURNS_FIELD_NUMBER: _builtins.int
     PROFILES_FIELD_NUMBER: _builtins.int
     TESTS_FIELD_NUMBER: _builtins.int
+    CONTEXT_TOKENS_FIELD_NUMBER: _builtins.int
     lean_protocol: _builtins.int
     """0: full, 1: lean, 2: hybrid lean. Default 2."""
     lean_checkpoint_steps: _builtins.int
@@ -120,11 +121,15 @@ class Policy(_message.Message):
     test_timeout_seconds: _builtins.int
     """How long a test's result is awaited. Default 3,600."""
     max_brief_parts: _builtins.int
-    """The most finding parts in a brief. Default 48."""
+    """The most finding parts in a brief. Default 48, or one for each 500 `context_tokens` if that is fewer."""
     max_brief_characters: _builtins.int
-    """The most characters in a brief. Default 16,000."""
+    """The most characters in a brief. Default 16,000, or three eighths of `context_tokens` if that is fewer."""
     max_idle_turns: _builtins.int
     """End a hypothesis after this many turns running whose queries brought it nothing new. Default 4."""
+    context_tokens: _builtins.int
+    """The model's context window, at least 8,000. Prompts are shortened to leave a quarter of it for the answer
+    and its schema. Default 0: only their usual bounds apply.
+    """
     @_builtins.property
     def profiles(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The gateway profile of each role, by the role's name. Default: "low_thinking" for
@@ -159,11 +164,14 @@ class Policy(_message.Message):
         max_idle_turns: _builtins.int | None = ...,
         profiles: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         tests: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        context_tokens: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_query_cost", b"_query_cost", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "query_cost", b"query_cost", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_query_cost", b"_query_cost", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "query_cost", b"query_cost", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_query_cost", b"_query_cost", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "profiles", b"profiles", "query_cost", b"query_cost", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds", "tests", b"tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_query_cost", b"_query_cost", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "profiles", b"profiles", "query_cost", b"query_cost", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__context_tokens: _TypeAlias = _typing.Literal["context_tokens"]  # noqa: Y015
+    _WhichOneofArgType__context_tokens: _TypeAlias = _typing.Literal["_context_tokens", b"_context_tokens"]  # noqa: Y015
     _WhichOneofReturnType__credit: _TypeAlias = _typing.Literal["credit"]  # noqa: Y015
     _WhichOneofArgType__credit: _TypeAlias = _typing.Literal["_credit", b"_credit"]  # noqa: Y015
     _WhichOneofReturnType__defer_cost: _TypeAlias = _typing.Literal["defer_cost"]  # noqa: Y015
@@ -202,6 +210,8 @@ class Policy(_message.Message):
     _WhichOneofArgType__test_cost: _TypeAlias = _typing.Literal["_test_cost", b"_test_cost"]  # noqa: Y015
     _WhichOneofReturnType__test_timeout_seconds: _TypeAlias = _typing.Literal["test_timeout_seconds"]  # noqa: Y015
     _WhichOneofArgType__test_timeout_seconds: _TypeAlias = _typing.Literal["_test_timeout_seconds", b"_test_timeout_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__context_tokens) -> _WhichOneofReturnType__context_tokens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__credit) -> _WhichOneofReturnType__credit | None: ...
     @_typing.overload
