@@ -9,6 +9,8 @@ from rootward.actions import MAX_QUERIES
 from rootward.common.v1 import answer_pb2
 
 SCHEMA_VERSION = 1
+# Prompts repeat references, and must stay bounded however much evidence there is.
+MAX_REFERENCES = 64
 
 
 def _not_blank(text: str) -> str:
@@ -29,7 +31,7 @@ class Strict(BaseModel):
 class Observation(Strict):
     direction: Literal["supports", "contradicts", "neutral"]
     text: str
-    evidence_refs: list[str]
+    evidence_refs: Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 
 
 class Finding(Observation):
@@ -86,7 +88,7 @@ class Claim(Strict):
 
 
 class Proposal(Claim):
-    evidence_refs: Annotated[list[str], Field(min_length=1)]
+    evidence_refs: Annotated[list[str], Field(min_length=1, max_length=MAX_REFERENCES)]
 
 
 class Retire(Strict):
@@ -95,7 +97,7 @@ class Retire(Strict):
 
 
 class Question(Strict):
-    id: Annotated[Name, AfterValidator(_not_blank)]
+    id: Annotated[Name | None, WithJsonSchema({"type": "string"})]
     text: Text
     status: Literal["open", "resolved"]
 
@@ -130,7 +132,7 @@ class WholeBrief(Strict):
     assessment: str
     confidence: Confidence
     uncertainties: list[str]
-    questions: list[Question]
+    questions: Annotated[list[Question], Field(max_length=100)]
     next_question: str | None
     propose: Proposal | None = None
     next: Annotated[Queries | Test | Decision, Field(discriminator="kind")]
@@ -160,9 +162,9 @@ class Suspect(Strict):
 
 
 class Change(Strict):
-    title: Text
-    description: Text
-    verification: Text
+    title: str
+    description: str
+    verification: str
 
 
 class Diagnosis(Strict):

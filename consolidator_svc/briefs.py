@@ -1,6 +1,7 @@
 """Merges an answer into its hypothesis's brief (K2, K5, K6, K8, V2). Nothing is dropped silently."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from consolidator_svc import answers
 from consolidator_svc.context import Context
@@ -82,7 +83,8 @@ class Merge:
     def _findings(self) -> list[Finding]:
         findings = [part for part in self._old.findings if whole_id(part) not in self._retired]
         present = {whole_id(part) for part in findings}
-        for note in [*self._stated, *_uncovered_counter_evidence(self._context.own.notes, self._stated)]:
+        new = [note for note in self._stated if finding_id(self._context.own.id, note) not in present]
+        for note in [*new, *_uncovered_counter_evidence(self._context.own.notes, new)]:
             if (identity := finding_id(self._context.own.id, note)) not in present:
                 present.add(identity)
                 findings += as_parts(self._context.own.id, note, self._context.provenance)
@@ -92,7 +94,10 @@ class Merge:
         register = {question.id: question for question in self._old.questions}
         if isinstance(self._answer, answers.WholeBrief):
             for entry in self._answer.questions:
-                register[entry.id] = Question(id=entry.id, text=entry.text, resolved=entry.status == "resolved")
+                taken = [*register, *(other.id for other in self._answer.questions)]
+                same = (question.id for question in register.values() if question.text == entry.text)
+                name = entry.id or next(same, None) or next(f"Q{n}" for n in count(1) if f"Q{n}" not in taken)
+                register[name] = Question(id=name, text=entry.text, resolved=entry.status == "resolved")
         return list(register.values())
 
     def _finding_problems(self) -> Iterator[Problem]:
@@ -142,8 +147,8 @@ def _listed_id(finding: answers.Observation) -> str:
     return (finding.id or "") if isinstance(finding, answers.ListedFinding) else ""
 
 
-def _uncovered_counter_evidence(notes: Sequence[Note], stated: Sequence[Note]) -> list[Note]:
-    covers = [set(finding.evidence_refs) for finding in stated if finding.direction == DIRECTION_CONTRADICTS]
+def _uncovered_counter_evidence(notes: Sequence[Note], new: Sequence[Note]) -> list[Note]:
+    covers = [set(finding.evidence_refs) for finding in new if finding.direction == DIRECTION_CONTRADICTS]
     return [
         note
         for note in notes

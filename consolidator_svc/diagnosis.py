@@ -73,6 +73,8 @@ def _shortfalls(context: Context, answer: answers.Diagnosis) -> Iterator[str]:
         yield "The countercheck cites no evidence other than the overview."
     if answer.change is None:
         yield "No change is proposed."
+    elif blank := [name for name, text in answer.change if not text.strip()]:
+        yield f"The proposed change has no {' and no '.join(blank)}."
 
 
 def _cause_shortfalls(cause: Hypothesis, answer: answers.Diagnosis) -> Iterator[str]:

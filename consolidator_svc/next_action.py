@@ -1,11 +1,17 @@
 """Checks what an answer asks for next, and prices it (V1, B1)."""
 
 import json
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
 from pydantic import TypeAdapter, ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
 
 from consolidator_svc import answers
 from consolidator_svc.context import Context
@@ -62,7 +68,7 @@ def as_next(context: Context, action: answers.Next) -> Next:
 def _canonical(query: answers.Query) -> str:
     given = query.arguments
     arguments = _OBJECT.validate_json(given.strip() or "{}") if isinstance(given, str) else given
-    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def _query_problems(context: Context, where: str, query: answers.Query) -> Iterator[Problem]:
@@ -75,11 +81,28 @@ def _query_problems(context: Context, where: str, query: answers.Query) -> Itera
     except ValidationError as error:
         yield Problem(Fault.TOOL, f"{where}.arguments: must be a JSON object. {error.errors()[0]['msg']}.")
         return
+    except ValueError:
+        yield Problem(Fault.TOOL, f"{where}.arguments: numbers must be finite.")
+        return
     if len(arguments) > MAX_ARGUMENT_CHARACTERS:
         yield Problem(Fault.SIZE, f"{where}.arguments: over {MAX_ARGUMENT_CHARACTERS} characters.")
         return
-    for violation in Draft202012Validator(json.loads(schemas[query.tool])).iter_errors(json.loads(arguments)):
+    try:
+        violations = list(_validator(schemas[query.tool]).iter_errors(json.loads(arguments)))
+    except (SchemaError, Unresolvable, RecursionError, re.error):
+        yield Problem(Fault.TOOL, f"{where}.tool: {query.tool!r} has a schema that cannot be checked. Use another.")
+        return
+    for violation in violations:
         yield Problem(Fault.TOOL, f"{where}.arguments{violation.json_path[1:]}: {violation.message} ({query.tool}).")
+
+
+@lru_cache(256)
+def _validator(schema_text: str) -> Validator:
+    schema = json.loads(schema_text)
+    kind = validator_for(schema, Draft202012Validator)
+    kind.check_schema(schema)
+    # Schemas can come from outside servers. With the default registry, a `$ref` would be fetched from its address.
+    return kind(schema, registry=Registry())
 
 
 def _switch_problems(context: Context, switch: answers.Switch) -> Iterator[Problem]:

@@ -13,9 +13,10 @@ from consolidator_svc.problems import Fault, InvalidAnswerError, Problem
 
 MAX_ANSWER_CHARACTERS = 200_000
 
-# Some servers drop the opening tag, so the block is everything up to the first closing one.
-_THINKING = re.compile(r"\A(?!\s*(?:\{|```)).*?</think(?:ing)?>", re.DOTALL)
-_OBJECT_START = re.compile(r'\{\s*"')
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
+# Some servers drop the opening tag, so a block is everything up to a closing one. An unclosed one holds no answer.
+_THINKING = re.compile(rf"\A(?!\s*+(?:\{{|```)).*?</{_THOUGHT}>|\A\s*+<{_THOUGHT}>.*", re.DOTALL | re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*+"|\A\{')
 
 
 def read_answer(role: int, text: str, *, truncated: bool) -> Answer:
@@ -30,7 +31,7 @@ def read_answer(role: int, text: str, *, truncated: bool) -> Answer:
 def _json_in(text: str, truncated: bool) -> str:
     cut_short = "The answer was cut off at the output limit; answer more briefly."
     try:
-        objects = sorted(_objects_in(_THINKING.sub("", text)), key=lambda found: len(found[0]), reverse=True)
+        objects = sorted(_objects_in(_THINKING.sub("", text).strip()), key=lambda found: len(found[0]), reverse=True)
     except (ValueError, RecursionError) as error:
         raise InvalidAnswerError(Problem(Fault.JSON, cut_short if truncated else f"Invalid JSON: {error}.")) from error
     if not objects and truncated:

@@ -59,10 +59,15 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
             first = invalid.problems[0].fault
             self._answers.labels(role, "invalid").inc()
             self._failures.labels(role, first).inc()
-            problems = [clipped(problem.text, PROBLEM_CHARACTERS) for problem in invalid.problems[:MAX_PROBLEMS]]
+            problems = [_as_line(problem.text) for problem in invalid.problems[:MAX_PROBLEMS]]
             return api.JudgeAnswerResponse(refusal=api.Refusal(problems=problems, prose=first is Fault.PROSE))
         self._answers.labels(role, "valid").inc()
         return api.JudgeAnswerResponse(outcome=outcome)
+
+
+def _as_line(problem: str) -> str:
+    """A problem can quote the answer, which must not add lines of its own to the repair prompt."""
+    return clipped(" ".join(problem.split()), PROBLEM_CHARACTERS)
 
 
 def _require_role(role: int) -> None:
