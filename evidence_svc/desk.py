@@ -7,26 +7,41 @@ from typing import Any
 import duckdb
 from pydantic import ValidationError
 
-from evidence_svc.source import Connector, Inspection, Source, UnusableEvidenceError
+from evidence_svc.source import Connector, Inspection, Request, Source, UnusableEvidenceError
 from evidence_svc.tool import MAX_RESULT_BYTES, QueryFailedError, Tool
-from rootward.common.v1.evidence_pb2 import Incident, Query, SourceReport, Sources
-from rootward.errors import CallerError
+from rootward.common.v1.evidence_pb2 import Query, SourceReport
 from rootward.evidence.v1.evidence_pb2 import Result
+from rootward.redaction import Redactor
+
+MAX_REASON_CHARACTERS = 1500
+NO_SOURCE = (
+    "There is no evidence to read: the case names no folder, upload or repo, and no live source applies to it. "
+    "Name one, or configure Prometheus or Loki and give the incident's start and end."
+)
 
 
 @dataclass(frozen=True)
 class Desk:
-    """The sources of one request, by name."""
+    """The sources of one request, each with its name. Every text that leaves it is masked."""
 
-    sources: dict[str, Source]
+    sources: list[tuple[str, Source]]
     gaps: dict[str, str]
+    redactor: Redactor
+
+    @property
+    def _opened(self) -> list[Source]:
+        return [source for _, source in self.sources]
+
+    def require_a_source(self) -> None:
+        if not self.sources:
+            raise UnusableEvidenceError(" ".join(self.gaps.values()) or NO_SOURCE, field="sources")
 
     def inspect(self) -> Inspection:
-        found = [source.inspect() for source in self.sources.values()]
+        found = [source.inspect() for source in self._opened]
         return Inspection(
-            [report for each in found for report in each.reports]
+            [self.redactor.message(report) for each in found for report in each.reports]
             + [SourceReport(name=name, detail=why) for name, why in self.gaps.items()],
-            [warning for each in found for warning in each.warnings] + self._gap_warnings(),
+            [self.redactor.text(warning) for each in found for warning in each.warnings] + self._gap_warnings(),
             [revision for each in found for revision in each.revisions],
         )
 
@@ -34,47 +49,64 @@ class Desk:
         return [f"The source {name} could not be used. {why}" for name, why in self.gaps.items()]
 
     def overview(self) -> Result:
-        parts = [source.overview() for source in self.sources.values()]
+        parts = [self.redactor.text(source.overview()) for source in self._opened]
         return Result(
             text="\n".join(parts + [f"Warning: {warning}" for warning in self.inspect().warnings]),
-            source="+".join(self.sources),
-            stable=not self.gaps and all(source.stable for source in self.sources.values()),
+            source="+".join(dict.fromkeys(part for name, _ in self.sources for part in name.split("+"))),
+            stable=not self.gaps and all(source.stable for source in self._opened),
         )
 
-    def tools(self) -> dict[str, tuple[Tool[Any], str]]:
-        """Each tool and the name of its source, by the tool's name."""
-        return {tool.name: (tool, name) for name, source in self.sources.items() for tool in source.tools()}
+    def guidance(self) -> str:
+        return self.redactor.text("\n\n".join(filter(None, (source.guidance() for source in self._opened))))
+
+    def tools(self) -> dict[str, tuple[Tool[Any], str, Source]]:
+        """Each tool with its source's name and the source, by the tool's name."""
+        return {tool.name: (tool, name, source) for name, source in self.sources for tool in source.tools()}
 
     def run(self, query: Query) -> Result:
+        try:
+            return self._run(query)
+        except QueryFailedError as error:
+            raise QueryFailedError(_reason(error, self.redactor)) from None
+
+    def _run(self, query: Query) -> Result:
+        if not self.sources:
+            raise QueryFailedError(" ".join(self._gap_warnings()) or NO_SOURCE)
         tools = self.tools()
         if query.tool not in tools:
-            unknown = f"There is no tool {query.tool[:80]!r}. The tools are: {', '.join(tools)}."
+            unknown = f"There is no tool {self.redactor.text(query.tool)[:80]!r}. The tools are: {', '.join(tools)}."
             raise QueryFailedError(" ".join([unknown, *self._gap_warnings()]))
-        tool, name = tools[query.tool]
+        tool, name, source = tools[query.tool]
         try:
             arguments = tool.arguments.model_validate_json(query.arguments or "{}")
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
-            raise QueryFailedError(f"Wrong arguments for {tool.name}. {'; '.join(faults)[:1000]}") from error
+            raise QueryFailedError(f"Wrong arguments for {tool.name}. {'; '.join(faults)}") from error
         try:
-            text = tool.run(self.sources[name].subject, arguments)
+            text = tool.run(source.subject, arguments)
         except (duckdb.OutOfMemoryException, duckdb.InvalidInputException, duckdb.DataError) as error:
-            raise QueryFailedError(f"{tool.name} cannot answer that: {error}"[:1000]) from error
-        if len(text.encode()) > MAX_RESULT_BYTES:
+            raise QueryFailedError(f"{tool.name} cannot answer that: {error}") from error
+        if _is_too_large(text) or _is_too_large(text := self.redactor.text(text)):
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. Ask for less.")
-        return Result(text=text, source=name, stable=self.sources[name].stable)
+        return Result(text=text, source=name, stable=source.stable)
 
 
-def open_desk(connectors: Sequence[Connector], incident: Incident, sources: Sources) -> Desk:
-    desk = Desk({}, {})
+def open_desk(connectors: Sequence[Connector], request: Request, redactor: Redactor) -> Desk:
+    desk = Desk([], {}, redactor)
     for connector in connectors:
-        if connector.applies(incident, sources):
-            try:
-                desk.sources[connector.name] = connector.open(incident, sources)
-            except UnusableEvidenceError as error:
-                desk.gaps[connector.name] = str(error)
-    if desk.sources:
-        return desk
-    if desk.gaps:
-        raise UnusableEvidenceError(" ".join(desk.gaps.values()))
-    raise CallerError("There is no evidence to read: name a folder or a repo.", field="sources.folder")
+        for name, opened in connector.open(request):
+            if isinstance(opened, UnusableEvidenceError):
+                desk.gaps[name] = _reason(opened, redactor)
+            else:
+                desk.sources.append((name, opened))
+    return desk
+
+
+def _is_too_large(text: str) -> bool:
+    return len(text.encode()) > MAX_RESULT_BYTES
+
+
+def _reason(error: Exception, redactor: Redactor) -> str:
+    """Sources leave their errors whole, so that no secret is cut in two before it is masked."""
+    masked = redactor.text(str(error))
+    return masked if len(masked) <= MAX_REASON_CHARACTERS else f"{masked[:MAX_REASON_CHARACTERS]} [cut]"

@@ -1,9 +1,10 @@
 """What every kind of evidence source provides. A new kind is a Source and a Connector."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from evidence_svc.roots import Roots
 from evidence_svc.tool import Tool
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNUSABLE_EVIDENCE
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
@@ -14,6 +15,20 @@ class UnusableEvidenceError(CallerError):
     """A source holds nothing usable for this incident."""
 
     default_reason = ERROR_REASON_UNUSABLE_EVIDENCE
+
+
+@dataclass(frozen=True)
+class Request:
+    """Whose evidence is asked for, and about what."""
+
+    incident: Incident
+    sources: Sources
+    tenant: str
+    roots: Roots
+
+    @property
+    def has_window(self) -> bool:
+        return self.incident.HasField("start") or self.incident.HasField("end")
 
 
 @dataclass(frozen=True)
@@ -38,16 +53,21 @@ class Source(Protocol):
 
     def overview(self) -> str: ...
 
+    def guidance(self) -> str:
+        """Advice that is no evidence, such as runbooks. Empty if there is none."""
+
     def tools(self) -> Sequence[Tool[Any]]: ...
+
+
+# A source's name, and the source or why it cannot be used.
+Opened = tuple[str, Source | UnusableEvidenceError]
 
 
 class Connector(Protocol):
     """Opens one kind of source. It lives as long as the service, and holds that kind's settings and cache."""
 
-    @property
-    def name(self) -> str: ...
+    def tool_names(self) -> Iterable[str]:
+        """Every tool that it may offer, so that their metrics start at zero."""
 
-    def applies(self, incident: Incident, sources: Sources) -> bool: ...
-
-    def open(self, incident: Incident, sources: Sources) -> Source:
-        """Raise UnusableEvidenceError if the source has nothing for this incident."""
+    def open(self, request: Request) -> Iterable[Opened]:
+        """Return each of its sources that applies to the request."""

@@ -19,6 +19,8 @@ KEY_VARIABLE = "ROOTWARD_REDACTION_KEY"
 SHORTEST_KNOWN_SECRET = 6
 # A mask can uncover a neighbour that its value hid. The bound keeps hostile text from chaining that.
 MAX_PASSES = 4
+# A rule runs only on the blocks that hold one of its hints. Only the end of a private key spans lines.
+_BLOCK = re.compile(r"[\s\S]{1,1000}.*(?:\s{1,12}-----END.*)?")
 
 Masked = TypeVar("Masked", bound=Message)
 
@@ -33,14 +35,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Mask before shortening, since half a secret is not recognised. Lines keep their numbers."""
-        for _ in range(MAX_PASSES):
-            before, lowered = text, text.lower()
-            for rule in self._rules:
-                if rule.may_match(lowered):
-                    text = rule.pattern.sub(partial(self._replaced, rule), text)
-            if text == before:
-                break
-        return text
+        return "".join(map(self._block, _BLOCK.findall(text)))
 
     def message(self, message: Masked, *names: str) -> Masked:
         """Return a copy with every string masked, at any depth; with `names`, only those under these fields."""
@@ -63,6 +58,16 @@ class Redactor:
     def _rules(self) -> tuple[Rule, ...]:
         known = sorted({each for each in self.known_secrets if len(each) >= SHORTEST_KNOWN_SECRET}, key=len)
         return (*map(redaction_rules.exactly, reversed(known)), *SECRETS, *(PERSONAL_DATA * self.personal_data))
+
+    def _block(self, text: str) -> str:
+        for _ in range(MAX_PASSES):
+            before, lowered = text, text.lower()
+            for rule in self._rules:
+                if rule.may_match(lowered):
+                    text = rule.pattern.sub(partial(self._replaced, rule), text)
+            if text == before:
+                break
+        return text
 
     def _replaced(self, rule: Rule, match: re.Match[str]) -> str:
         value = match["value"]

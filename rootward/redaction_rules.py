@@ -8,7 +8,7 @@ import ipaddress
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 MASK = re.compile(r"\[(?:secret|email|ip|card|phone|ssn|iban)-[0-9a-f]{10}\]")
 
@@ -22,9 +22,12 @@ class Rule:
     pattern: re.Pattern[str]
     confirms: Callable[[re.Match[str]], object] = bool
 
-    @cached_property
-    def may_match(self) -> Callable[[str], object]:
-        return re.compile("|".join(self.hints)).search
+    def may_match(self, lowered: str) -> bool:
+        return any(hint.search(lowered) for hint in map(_hint, self.hints))
+
+
+# Apart, most hints start with plain letters, which Python finds many times faster than it does a choice.
+_hint = cache(re.compile)
 
 
 def exactly(secret: str) -> Rule:
@@ -51,7 +54,10 @@ _NAMES = (
 )
 _NAME = f"(?P<name>(?i:{'|'.join(_NAMES)}))"
 _ASSIGNED = r"""(?:\\{0,3}["'])?\]?(?P<sign>[ ]{0,3}(?:=>|:=|=(?!=)|:(?!:))[ ]{0,8})"""
-_ASSIGNED_HINT = rf"""(?:{"|".join(_NAMES)})[\\"'\] ]*[=:]"""
+_ASSIGNED_HINTS = tuple(
+    rf"""{end}[\\"'\] ]*[=:]"""
+    for end in ("pass[a-z]{0,6}", "pwd", "secret", "token", "credentials?", "key", "session[_-]?id", "sig(?:nature)?")
+)
 _BARE_VALUE = r"""(?P<value>(?:[^\s"'`\\,;&<>)\]}.]|\.(?=\w))++)"""
 _PLACEHOLDER = re.compile(
     r"[*xX.•#-]+|\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*>|%\(?\w*\)?[sv]|\[.*|\W*(?:redacted|masked|hidden|filtered)\W*"
@@ -69,7 +75,7 @@ def _is_literal(match: re.Match[str]) -> bool:
 def _is_bare_secret(match: re.Match[str]) -> bool:
     """Unquoted, the name may as well be prose (`bad token: expired`) or code (`token = issue(user)`)."""
     value, name = match["value"], match["name"].lower()
-    if not _is_literal(match) or _CODE.fullmatch(value) or value.lower().endswith(name):
+    if not _is_literal(match) or _CODE.fullmatch(value) or value.lower() == name:
         return False
     is_password = re.fullmatch("|".join(_PASSWORDS), name)
     if not is_password and _MEASURE.fullmatch(value):
@@ -90,8 +96,9 @@ def _is_random(value: str) -> bool:
     return min(upper, lower) * 6 >= len(value) and any(map(str.isdigit, value))
 
 
+# Tokens whose issuer gives them a prefix: hints, and the pattern.
 _ISSUED = {
-    "a[ks]ia[0-9a-z]{16}": r"A[KS]IA[0-9A-Z]{16,}+",
+    "akia|asia[0-9a-z]{16}": r"A[KS]IA[0-9A-Z]{16,}+",
     "gh[pousr]_|github_pat_": r"(?:gh[pousr]|github_pat)_\w{20,}+",
     "glpat-|glsa_|glc_": r"(?:glpat-|glsa_|glc_)[\w=-]{20,}+",
     "xox[abeprs]-": r"xox[abeprs]-[\w-]{10,}+",
@@ -131,17 +138,17 @@ SECRETS = (
         _compiled(rf"(?i:cookie){_ASSIGNED}" r"""\[?(?:\\{0,3}["'])?(?P<value>[\w.-]{1,80}+=(?:;[ ]|[^\s"'\\])++)"""),
     ),
     *(
-        Rule("secret", (_ASSIGNED_HINT,), _compiled(_NAME + _ASSIGNED + quoted), _is_literal)
+        Rule("secret", _ASSIGNED_HINTS, _compiled(_NAME + _ASSIGNED + quoted), _is_literal)
         for quoted in (
             r""" b?"(?P<value>(?:[^"\\\n]|\\.){1,4000}+)" """,
             r""" b?'(?P<value>(?:[^'\\\n]|\\.){1,4000}+)' """,
             r""" \\{1,3}"(?P<value>[^"\\\n]{1,4000}+)\\ """,
         )
     ),
-    Rule("secret", (_ASSIGNED_HINT,), _compiled(_NAME + _ASSIGNED + _BARE_VALUE), _is_bare_secret),
+    Rule("secret", _ASSIGNED_HINTS, _compiled(_NAME + _ASSIGNED + _BARE_VALUE), _is_bare_secret),
     Rule(
         "secret",
-        (r"(?:password|secret|token|key) (?:is )?[^ ]{16}",),
+        tuple(f"{name} (?:is )?[^ ]{{16}}" for name in ("password", "secret", "token", "key")),
         _compiled(r"""(?i:password|secret|token|api[ _-]?key)[ ](?:is[ ])?["']?""" + _BARE_VALUE),
         lambda match: len(match["value"]) >= 16 and _is_random(match["value"]),
     ),
@@ -152,7 +159,7 @@ SECRETS = (
         lambda match: _is_literal(match) and _is_no_word(match["value"]),
     ),
     Rule("secret", ("hooks[.]slack",), _compiled(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,}+)")),
-    Rule("secret", tuple(_ISSUED), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
+    Rule("secret", tuple("|".join(_ISSUED).split("|")), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
     # A private key is masked line by line, so that a search that returns one line of it shows nothing.
     Rule(
         "secret",

@@ -6,10 +6,11 @@ import pytest
 from evidence_svc.desk import open_desk
 from evidence_svc.git_source import GitConnector
 from evidence_svc.roots import Roots
-from evidence_svc.source import UnusableEvidenceError
+from evidence_svc.source import Request, UnusableEvidenceError
 from evidence_svc.tool import QueryFailedError
 from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
 from rootward.errors import CallerError
+from rootward.redaction import Redactor
 from tests.support.repositories import commit, git, repository_with_a_fault
 
 
@@ -25,7 +26,9 @@ def hashes(repo):
 
 def desk_for(repo, **fields):
     incident = Incident(**{"repo": str(repo), "revision": "main", "good_revision": "main~2"} | fields)
-    return open_desk([GitConnector(Roots([repo.parent]))], incident, Sources())
+    desk = open_desk([GitConnector()], Request(incident, Sources(), "default", Roots([repo.parent])), Redactor())
+    desk.require_a_source()
+    return desk
 
 
 def ask(repo, tool, **arguments):

@@ -1,0 +1,1 @@
+"""Prometheus and Loki: the incident's period is pulled into the tables, and their own query languages are tools."""
