@@ -27,7 +27,7 @@ async def doctor(
     if server:
         pending = check_server(checked_address("--server", server), settings.caller.credentials())
     else:
-        pending = _check_settings(settings, settings.served_here(service))
+        pending = check_settings(settings, settings.served_here(service))
     checks = []
     async for check in pending:
         checks.append(check)
@@ -41,7 +41,7 @@ async def doctor(
         raise Exit(1)
 
 
-async def _check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIterator[Check]:
+async def check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIterator[Check]:
     for check in (*check_storage(settings.storage, here), check_protection(settings.listener)):
         yield check
     for name in (ServiceName.GATEWAY, ServiceName.EVIDENCE):

@@ -12,10 +12,17 @@ def test_eval_scores_by_family_and_a_failure_stops_nothing_else(tmp_path):
     write_case(tmp_path / "bank-2", incident="title = ")
     labels = {"shop-1": {"component": "db"}, "shop-2": {"component": "web"}, "bank-1": {"component": "db"}}
     (tmp_path / "labels.json").write_text(json.dumps(labels))
-    table = Shell(tmp_path).run("eval", ".", "--only", "-?", "--jobs", "2", "--replay", status=1).stdout
+    shell = Shell(tmp_path)
+    table = shell.run("eval", ".", "--only", "-?", "--jobs", "2", "--replay", "--save", "a.json", status=1).stdout
     assert re.search(r"^shop +2 +1 \(50%\)", table, re.MULTILINE)
     assert re.search(r"^total +4 +2 \(67%\)", table, re.MULTILINE)
     assert re.search(r"^framing +3 ", table, re.MULTILINE)
     assert "3 of 4 cases were exported, replayed and found unchanged." in table
     assert "FAILED bank-2: bank-2/incident.toml is not valid TOML" in table
     assert not (tmp_path / ".rootward").exists()
+
+    (tmp_path / "full.toml").write_text("lean_protocol = 0")
+    shell.run("eval", ".", "--only", "shop", "--policy", "full.toml", "--save", "b.json")
+    table = shell.run("eval", "b.json", "--compare", "a.json").stdout
+    assert re.search(r"^lean_protocol +2 +0", table, re.MULTILINE)
+    assert re.search(r"^Top-1 +1 \(50%\) +1 \(50%\) +\+0.0 points +-69.3 to \+69.3", table, re.MULTILINE)

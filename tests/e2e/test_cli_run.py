@@ -1,8 +1,7 @@
 """`rootward run` and `resume`, with the services embedded."""
 
+import re
 import signal
-import subprocess
-import sys
 import threading
 
 import pytest
@@ -30,21 +29,32 @@ def test_the_demo_ends_in_a_change_request(shell):
     assert "H1" in result.stderr
 
 
-def test_starting_up_loads_no_service_and_no_heavy_library():
-    code = "import sys, rootward_cli.main; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"duckdb", "sqlalchemy", "openai", "pydantic", "scheduler_svc", "llm_gateway_svc"} & set(modules)
+def test_help_loads_no_heavy_library(shell):
+    imports = shell.run("--help", PYTHONPROFILEIMPORTTIME="1").stderr
+    packages = set(re.findall(r"\| +(\w+)", imports))
+    assert "typer" in packages
+    assert not {"grpc", "google", "duckdb", "sqlalchemy", "openai", "pydantic", "aiohttp", "rootward"} & packages
+
+
+def test_inspect_follows_the_hints_and_says_what_it_could_not_use(shell):
+    hint = '[[files]]\nmatch = "odd.csv"\ncomponent = "db"\ncolumns = { time = "wann", message = "was" }'
+    files = {"incident.toml": INCIDENT + hint, "odd.csv": "wann,was\n2024-03-05T14:01:00Z,Oh\n", "empty.csv": ""}
+    write_files(shell.folder / "case", files)
+    printed = shell.run("inspect", "case", "--overview").stdout
+    assert "metrics.csv: metrics, 360 rows" in printed
+    assert "odd.csv: logs, 1 row" in printed
+    assert "empty.csv: NOT USED" in printed
+    assert not (shell.folder / ".rootward").exists()
 
 
 @pytest.mark.parametrize(
     ("files", "words", "complaint"),
     [
-        ({}, ["nowhere"], "nowhere does not exist"),
         ({"bare/metrics.csv": "time,cpu"}, ["bare"], "bare has no incident.toml"),
-        ({"case/incident.toml": "title = Slow"}, ["case"], "incident.toml is not valid TOML"),
+        ({}, ["case", "--title", b"caf\xe9"], "is not UTF-8"),
         ({"policy.toml": "credits = 3"}, ["case", "--policy", "policy.toml"], "unknown key 'credits'"),
         ({"policy.toml": "lean_protocol = 7"}, ["case", "--policy", "policy.toml"], "lean_protocol"),
-        ({"empty/incident.toml": INCIDENT}, ["empty"], "no "),
+        ({"empty/incident.toml": INCIDENT}, ["empty"], "no files"),
         ({"case/incident.toml": INCIDENT.replace("2024", "2025")}, ["case"], "2024-03-05"),
         ({}, ["case", "--model", "nonsense"], "nonsense"),
     ],

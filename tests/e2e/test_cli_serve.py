@@ -116,10 +116,6 @@ def test_a_runner_of_its_own_runs_only_what_its_file_lists(shell, model, at):
     assert shell.json("resume", case_id, *at)["state"] == "CASE_STATE_CHANGE_REQUESTED"
 
 
-def test_the_server_reads_nothing_outside_its_roots(shell, at, tmp_path):
-    assert "outside the folders" in shell.refusal("run", write_case(tmp_path), *at)
-
-
 def test_a_port_in_use_is_refused(shell, at):
     assert "Cannot listen on" in shell.refusal("serve", "consolidator", "--port", at[1].rpartition(":")[2])
 

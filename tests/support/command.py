@@ -39,8 +39,8 @@ class Shell:
             finally:
                 process.kill()
 
-    def run(self, *words, status=0):
-        with self.started(*words) as process:
+    def run(self, *words, status=0, **variables):
+        with self.started(*words, **variables) as process:
             stdout, stderr = process.communicate(timeout=300)
         assert process.returncode == status, stderr
         assert "Traceback" not in stderr
