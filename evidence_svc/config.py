@@ -1,6 +1,7 @@
 """The live sources that the operator configured. Nothing else is ever contacted."""
 
 import os
+import ssl
 import tomllib
 from base64 import b64encode
 from collections import Counter
@@ -67,9 +68,15 @@ class ServerConfig(Table):
             raise ValueError("password_env needs a username")
         if not all(value.isascii() and value.isprintable() for value in self.headers_for("default").values()):
             raise ValueError("a token or a header's value must be one line of ASCII")
-        if self.ca_file and not self.ca_file.is_file():
-            raise ValueError(f"there is no file {self.ca_file}")
+        try:
+            self.trust()
+        except OSError as error:
+            raise ValueError(f"{self.ca_file} cannot be read, or holds no certificate") from error
         return self
+
+    def trust(self) -> ssl.SSLContext | bool:
+        """Whom to trust for HTTPS. True means the system's authorities."""
+        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
 
     def serves(self, tenant: str) -> bool:
         # `a|b` in a tenant header would read the data of both.

@@ -7,9 +7,11 @@ from typing import Any
 import duckdb
 from pydantic import ValidationError
 
+from evidence_svc.figures import overview_figures, query_figures
 from evidence_svc.source import Connector, Inspection, Request, Source, UnusableEvidenceError
 from evidence_svc.tool import MAX_RESULT_BYTES, QueryFailedError, Tool
 from rootward.common.v1.evidence_pb2 import Query, SourceReport
+from rootward.common.v1.figure_pb2 import Figures
 from rootward.evidence.v1.evidence_pb2 import Result
 from rootward.redaction import Redactor
 
@@ -54,6 +56,7 @@ class Desk:
             text="\n".join(parts + [f"Warning: {warning}" for warning in self.inspect().warnings]),
             source="+".join(dict.fromkeys(part for name, _ in self.sources for part in name.split("+"))),
             stable=not self.gaps and all(source.stable for source in self._opened),
+            figures=self._masked(overview_figures(source.subject for source in self._opened)),
         )
 
     def guidance(self) -> str:
@@ -88,7 +91,11 @@ class Desk:
             raise QueryFailedError(f"{tool.name} cannot answer that: {error}") from error
         if _is_too_large(text) or _is_too_large(text := self.redactor.text(text)):
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. Ask for less.")
-        return Result(text=text, source=name, stable=source.stable)
+        figures = self._masked(query_figures(source.subject, tool.name, arguments))
+        return Result(text=text, source=name, stable=source.stable, figures=figures)
+
+    def _masked(self, figures: Figures | None) -> Figures | None:
+        return None if figures is None else self.redactor.message(figures)
 
 
 def open_desk(connectors: Sequence[Connector], request: Request, redactor: Redactor) -> Desk:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -73,7 +72,7 @@ class Server:
             return
         http = httpx2.AsyncClient(
             headers=config.headers_for(self.tenant),
-            verify=ssl.create_default_context(cafile=config.ca_file) if config.ca_file else True,
+            verify=config.trust(),
             timeout=None,
             trust_env=False,
         )
@@ -127,7 +126,7 @@ class McpConnector:
             raise UnusableEvidenceError(str(error)) from error
         offered, warnings = [], []
         for name in dict.fromkeys(server.config.allow):
-            if why := _why_withheld(listed.get(name), server.config):
+            if why := why_withheld(listed.get(name), server.config):
                 warnings.append(f"The tool {name} of {server.config.name} is not offered: {why}.")
             else:
                 offered.append(self._tool(listed[name], server.config))
@@ -149,7 +148,7 @@ async def _list_tools(client: Client) -> list[types.Tool]:
     return tools
 
 
-def _why_withheld(tool: types.Tool | None, config: McpConfig) -> str | None:
+def why_withheld(tool: types.Tool | None, config: McpConfig) -> str | None:
     if tool is None:
         return "the server has no such tool"
     if tool.annotations and tool.annotations.read_only_hint is False and not config.ignore_hints:

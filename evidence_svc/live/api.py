@@ -1,6 +1,5 @@
 """The HTTP API that Prometheus and Loki share: GET, and JSON with `status` and `data`."""
 
-import ssl
 import time
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Generic, TypeVar
@@ -36,7 +35,7 @@ class Api:
     def __init__(self, config: StoreConfig) -> None:
         self.config = config
         self._client = httpx2.Client(
-            verify=ssl.create_default_context(cafile=config.ca_file) if config.ca_file else True,
+            verify=config.trust(),
             timeout=config.timeout_seconds,
             follow_redirects=False,
             trust_env=False,
