@@ -16,6 +16,7 @@ from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import RUNNING, UNFINISHED, Status, status
+from scheduler_svc.journal import figures
 from scheduler_svc.journal.agenda import due_time
 from scheduler_svc.journal.cases import Journal, now
 from scheduler_svc.journal.store import NoSuchCaseError
@@ -82,9 +83,13 @@ async def get_evidence(journal: Journal, request: api.GetEvidenceRequest) -> api
     check_range("offset", request.offset, 0, evidence.size)
     text = await asyncio.to_thread(journal.store.text, state.id, evidence.provenance.hash)
     end = request.offset + EVIDENCE_PAGE_CHARACTERS
-    return api.GetEvidenceResponse(
+    response = api.GetEvidenceResponse(
         evidence=evidence, text=text[request.offset : end], next_offset=end if end < len(text) else 0
     )
+    if evidence.figures_hash and not request.offset:
+        stored = await asyncio.to_thread(journal.store.text, state.id, evidence.figures_hash)
+        response.figures.CopyFrom(figures.from_text(stored))
+    return response
 
 
 async def get_turn(journal: Journal, request: api.GetTurnRequest) -> api.GetTurnResponse:

@@ -22,7 +22,9 @@ class Shelf:
         self._sequence = state.sequence + 1
         self.texts: list[str] = []
 
-    def add(self, text: str, query: Query, *, source: str, hypothesis_id: str = "", stable: bool = False) -> Evidence:
+    def add(
+        self, text: str, query: Query, *, source: str, hypothesis_id: str = "", stable: bool = False, figures: str = ""
+    ) -> Evidence:
         digest, has_window = text_hash(text), self._incident.HasField("start")
         evidence = Evidence(
             id=self._evidence.next_id,
@@ -39,9 +41,10 @@ class Shelf:
             stable=stable,
             testimony=source == "testimony",
             same_as=self._evidence.first_with(digest),
+            figures_hash=figures and text_hash(figures),
         )
         self._evidence = self._evidence.with_evidence(evidence, self._sequence)
-        self.texts.append(text)
+        self.texts += [text, figures] if figures else [text]
         return evidence
 
     def answer_to(self, query: Query, text: str | None = None) -> Evidence | None:

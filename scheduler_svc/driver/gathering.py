@@ -10,6 +10,7 @@ from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, Quer
 from scheduler_svc.controller.results import Shelf
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.driver.peers import Peers
+from scheduler_svc.journal import figures
 from scheduler_svc.journal.cases import Entry
 from scheduler_svc.journal.store import Store
 from scheduler_svc.prompts.catalogue import READ, read_tool
@@ -22,7 +23,13 @@ async def take_overview(peers: Peers, state: CaseState) -> Entry:
     response = await peers.overview(state.created.incident, state.created.sources)
     shelf, result = Shelf(state), response.overview
     taken = OverviewTaken(
-        evidence=shelf.add(result.text, Query(tool="overview", arguments="{}"), source=result.source, stable=True),
+        evidence=shelf.add(
+            result.text,
+            Query(tool="overview", arguments="{}"),
+            source=result.source,
+            stable=True,
+            figures=figures.as_text(result.figures),
+        ),
         tools=[*response.tools, read_tool()],
         reports=response.reports,
         warnings=response.warnings,
@@ -57,7 +64,12 @@ def _shelved(shelf: Shelf, order: Order, query: Query, response: RunQueryRespons
     if earlier := shelf.answer_to(query, result.text):
         return QueryOutcome(rereading=Rereading(evidence_id=earlier.id, repeated=True))
     evidence = shelf.add(
-        result.text, query, source=result.source, hypothesis_id=order.hypothesis_id, stable=result.stable
+        result.text,
+        query,
+        source=result.source,
+        hypothesis_id=order.hypothesis_id,
+        stable=result.stable,
+        figures=figures.as_text(result.figures),
     )
     return QueryOutcome(evidence=evidence)
 

@@ -63,6 +63,7 @@ def texts_named_by(event: Event) -> list[str]:
     evidence = [event.overview_taken.evidence, event.fact_added, *(outcome.evidence for outcome in outcomes)]
     hashes = [
         *(item.provenance.hash for item in evidence),
+        *(item.figures_hash for item in evidence),
         *(message.content_hash for message in event.model_asked.messages),
         event.model_asked.schema_hash,
         event.model_answered.answer_hash,

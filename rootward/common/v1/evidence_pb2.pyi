@@ -400,6 +400,7 @@ class Evidence(_message.Message):
     STABLE_FIELD_NUMBER: _builtins.int
     TESTIMONY_FIELD_NUMBER: _builtins.int
     SAME_AS_FIELD_NUMBER: _builtins.int
+    FIGURES_HASH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"E1" is the overview; the rest are numbered in the order asked."""
     size: _builtins.int
@@ -412,6 +413,8 @@ class Evidence(_message.Message):
     """True if a person stated it, and no tool measured it."""
     same_as: _builtins.str
     """Earlier evidence with exactly the same text, if there is any."""
+    figures_hash: _builtins.str
+    """The SHA-256 of its figures as they are stored, in hex. Empty if it has none."""
     @_builtins.property
     def provenance(self) -> Global___Provenance:
         """Where it came from."""
@@ -426,10 +429,11 @@ class Evidence(_message.Message):
         stable: _builtins.bool = ...,
         testimony: _builtins.bool = ...,
         same_as: _builtins.str = ...,
+        figures_hash: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures_hash", b"figures_hash", "hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from rootward.common.v1 import evidence_pb2 as _evidence_pb2
+from rootward.common.v1 import figure_pb2 as _figure_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -248,22 +249,28 @@ class Result(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     STABLE_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """At most 8,000,000 bytes; a larger result fails its query."""
     source: _builtins.str
     """The source that answered, such as "files" or "git"."""
     stable: _builtins.bool
     """True if asking again cannot give another result: the window is closed or the revision pinned."""
+    @_builtins.property
+    def figures(self) -> _figure_pb2.Figures:
+        """The data behind it, for drawing. Absent if there is nothing to draw."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         source: _builtins.str = ...,
         stable: _builtins.bool = ...,
+        figures: _figure_pb2.Figures | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "stable", b"stable", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "source", b"source", "stable", b"stable", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from rootward.common.v1 import evidence_pb2 as _evidence_pb2
+from rootward.common.v1 import figure_pb2 as _figure_pb2
 from rootward.common.v1 import hypothesis_pb2 as _hypothesis_pb2
 from rootward.common.v1 import policy_pb2 as _policy_pb2
 from rootward.common.v1 import test_pb2 as _test_pb2
@@ -413,6 +414,7 @@ class GetEvidenceResponse(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     NEXT_OFFSET_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Up to 500,000 characters."""
     next_offset: _builtins.int
@@ -421,16 +423,21 @@ class GetEvidenceResponse(_message.Message):
     def evidence(self) -> _evidence_pb2.Evidence:
         """Its provenance and size."""
 
+    @_builtins.property
+    def figures(self) -> _figure_pb2.Figures:
+        """The data behind it, for drawing. Only on the first page, and only if it has any."""
+
     def __init__(
         self,
         *,
         evidence: _evidence_pb2.Evidence | None = ...,
         text: _builtins.str = ...,
         next_offset: _builtins.int = ...,
+        figures: _figure_pb2.Figures | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "next_offset", b"next_offset", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "figures", b"figures", "next_offset", b"next_offset", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
