@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -39,15 +40,21 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.globals.update(style=Markup(STYLE), phrases=phrases, track=track, whole_findings=whole_findings)
+    jinja.globals.update(
+        style=Markup(STYLE),
+        phrases=phrases,
+        track=track,
+        whole_findings=whole_findings,
+        DIRECTION=words.DIRECTION.values,
+    )
     jinja.filters.update(
         alternative=_spoken(words.ALTERNATIVE),
         confidence=_spoken(words.CONFIDENCE),
-        direction=_spoken(words.DIRECTION),
         disposition=_spoken(words.DISPOSITION),
         role=_spoken(words.ROLE),
         state=_spoken(words.CASE_STATE),
         test_state=_spoken(words.TEST_STATE),
+        arguments=_arguments,
         clipped=words.clipped,
         counted=phrases.counted,
         moment=phrases.moment,
@@ -58,6 +65,13 @@ def environment(*packages: str) -> Environment:
 
 def _spoken(enum: words.Words[Any]) -> Callable[[int], str]:
     return lambda value: phrases.spoken(enum.word(value))
+
+
+def _arguments(text: str) -> list[tuple[str, str]]:
+    try:
+        return [(name, str(value)) for name, value in json.loads(text or "{}").items() if value is not None]
+    except (ValueError, AttributeError):  # An imported case can hold anything here.
+        return [("arguments", text)]
 
 
 def _visible(value: object) -> object:

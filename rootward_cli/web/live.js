@@ -1,0 +1,58 @@
+// Keeps a page fresh by fetching it again and swapping the parts marked data-live. Every page works without it.
+"use strict";
+
+const main = document.querySelector("main");
+const served = new Map([...main.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+const toggled = new Map();
+const FOCUSABLE = "a, summary, button, input, textarea, select, [tabindex]";
+
+function swap(old, fresh) {
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  const home = focused?.closest("[id]");
+  const place = focused && [...home.querySelectorAll(FOCUSABLE)].indexOf(focused);
+  // A form that someone has begun stays, even if the case no longer offers it.
+  for (const form of old.querySelectorAll("details[data-begun]")) {
+    const twin = fresh.querySelector(`#${CSS.escape(form.id)}`);
+    twin ? twin.replaceWith(form) : fresh.append(form);
+  }
+  for (const fold of fresh.querySelectorAll("details[id]")) fold.open = toggled.get(fold.id) ?? fold.open;
+  old.replaceWith(fresh);
+  if (focused) {
+    const again = document.getElementById(home.id);
+    (again?.querySelectorAll(FOCUSABLE)[place] ?? again)?.focus({ preventScroll: true });
+  }
+}
+
+async function refresh() {
+  const response = await fetch(main.dataset.source);
+  if (response.status === 401 || response.status === 404) return "This page is out of date. Reload it.";
+  if (!response.ok) throw new Error(response.statusText);
+  if (response.status === 204) return "";
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    if (served.get(fresh.id) === fresh.outerHTML) continue;
+    served.set(fresh.id, fresh.outerHTML);
+    swap(document.getElementById(fresh.id), document.adoptNode(fresh));
+  }
+  Object.assign(main.dataset, page.querySelector("main").dataset);
+  if (document.title !== page.title) document.getElementById("news").textContent = document.title = page.title;
+  return "";
+}
+
+async function follow() {
+  while (main.dataset.source) {
+    await new Promise((wake) => setTimeout(wake, main.dataset.seconds * 1000));
+    if (document.hidden) await new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }));
+    const trouble = await refresh().catch(() => "The server does not answer. Trying again.");
+    document.getElementById("connection").textContent = trouble;
+  }
+}
+
+main.addEventListener("click", ({ target }) => {
+  const fold = target.closest("summary")?.parentElement;
+  if (fold) toggled.set(fold.id, !fold.open);
+});
+main.addEventListener("input", ({ target }) => target.closest("details[id]")?.setAttribute("data-begun", ""));
+main.addEventListener("submit", ({ submitter }) => submitter?.setAttribute("disabled", ""));
+addEventListener("pageshow", () => main.querySelectorAll("button").forEach((button) => (button.disabled = false)));
+follow();
