@@ -160,3 +160,23 @@ async def test_a_source_that_fails_beside_another_is_a_named_gap(stub, root):
     assert [(each.name, each.kind) for each in response.reports] == [("metrics.csv", "metrics"), ("git", "")]
     assert "not a git repository" in response.warnings[0]
     assert response.warnings[0] in response.overview.text
+
+
+async def test_with_no_source_at_all_the_refusal_says_so(stub):
+    code, reason, message = await refusal(stub.GetOverview(GetOverviewRequest(**about(""))))
+    assert (code, reason) == (grpc.StatusCode.INVALID_ARGUMENT, error_pb2.ERROR_REASON_UNUSABLE_EVIDENCE)
+    assert message.startswith("There is no evidence to read: the case names no folder, upload or repo")
+
+
+async def test_a_secret_is_masked_before_a_failure_is_shortened_and_in_a_refusal(stub, root):
+    repository_with_a_fault(root / "repo")
+    failure = f"{'.' * 5000}\npassword={'hunter2' * 9}\n{'.' * 2980}"
+    case = about("", start=None, end=None, repo=str(root / "repo"), failure_output=failure)
+    assert "hunter2" not in (await stub.GetOverview(GetOverviewRequest(**case))).overview.text
+    assert "password=[secret-" in (await stub.RunQuery(query(case, "failure_output"))).result.text
+    assert "password=[secret-" in (await refusal(stub.GetOverview(GetOverviewRequest(**about("/password=hunter2")))))[2]
+
+
+async def test_every_tools_counter_starts_at_zero(stub, registry):
+    for tool in ("overview", "sql", "timeline", "git_diff"):
+        assert registry.get_sample_value("rootward_evidence_queries_total", {"tool": tool, "outcome": "ok"}) == 0

@@ -6,17 +6,18 @@ import subprocess
 from tests.support.folders import write_files
 
 
-def git(folder, *arguments):
+def git(folder, *arguments, **variables):
     identity = ["-c", "user.name=Builder", "-c", "user.email=builder@example.invalid"]
-    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", **variables}
     command = ["git", "-C", folder, *identity, *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout.strip()
 
 
-def commit(folder, subject, files):
+def commit(folder, subject, files, seconds=None):
+    """`seconds` is the commit's time since the epoch; now by default."""
     write_files(folder, files)
     git(folder, "add", "--all")
-    git(folder, "commit", "--message", subject)
+    git(folder, "commit", "--message", subject, **({"GIT_COMMITTER_DATE": f"{seconds} +0000"} if seconds else {}))
     return git(folder, "rev-parse", "HEAD")
 
 

@@ -11,6 +11,7 @@ from evidence_svc.tool import QueryFailedError
 from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
 from rootward.errors import CallerError
 from rootward.redaction import Redactor
+from tests.support.folders import EPOCH, WINDOW
 from tests.support.repositories import commit, git, repository_with_a_fault
 
 
@@ -158,3 +159,23 @@ def test_a_shallow_clone_without_a_good_revision(repo, hashes):
     inspection = desk_for(repo.parent / "shallow", good_revision="").inspect()
     assert inspection.revisions == hashes[1:]
     assert "No good revision" in inspection.warnings[0]
+
+
+def test_with_a_window_the_overview_has_the_commits_near_it(repo):
+    repo.mkdir(parents=True)
+    git(repo, "init", "--initial-branch", "main")
+    for subject, hours in {"Long ago": -73, "Reword the footer": -1, "Too late": 1}.items():
+        commit(repo, subject, {"footer.html": subject}, seconds=EPOCH + 3600 * hours)
+    desk = desk_for(repo, good_revision="", start=WINDOW.start, end=WINDOW.end)
+    _, heading, listed, changed = desk.overview().text.splitlines()
+    assert heading.startswith("Commits near the incident (1, newest first; timing alone shows no cause")
+    assert (listed[20:], changed) == ("2024-03-05T13:00:00Z Builder: Reword the footer", "  footer.html +1 -1")
+    quiet = desk_for(repo, good_revision="", start=WINDOW.start.replace(year=2020), end=WINDOW.end.replace(year=2020))
+    assert quiet.overview().text.splitlines()[1:] == ["No commit was made in the window or the 3 days before it."]
+
+
+def test_a_committed_secret_is_masked_by_every_tool(repo, hashes):
+    commit(repo, "Set password=hunter2", {"settings.py": 'PASSWORD = "hunter2"\n'})
+    asked = {"git_read": {"path": "settings.py"}, "git_blame": {"path": "settings.py"}, "git_grep": {"pattern": "PASS"}}
+    texts = [ask(repo, tool, **asked.get(tool, {})) for tool in (*asked, "git_log", "git_diff")]
+    assert all("[secret-" in text and "hunter2" not in text for text in [*texts, desk_for(repo).overview().text])
