@@ -1,5 +1,6 @@
 """The operator's configuration: profiles, prices and budgets."""
 
+import re
 import tomllib
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -8,13 +9,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 
 from rootward.errors import CallerError
 
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
 MODEL_NEUTRAL = {"effort", "max_output_tokens", "timeout_seconds", "attempts", "concurrency", "queue_seconds"}
+# Request fields on which the price, the worst case or the reading of the reply depends.
+RESERVED_FIELD = re.compile(r"model|n|stream|candidate_?count|max_?(completion_?|output_?)?tokens", re.IGNORECASE)
 
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
@@ -30,14 +33,14 @@ class ModelConfig(_Section):
     effort: str | int = ""
     # What this model is sent for the effort "low".
     low_effort: str | int = "low"
-    max_output_tokens: int = Field(8192, gt=0, le=10_000_000)
-    timeout_seconds: float = Field(600, gt=0)
-    attempts: int = Field(3, ge=1, le=10)
+    max_output_tokens: int = Field(default=8192, gt=0, le=10_000_000)
+    timeout_seconds: float = Field(default=600, gt=0)
+    attempts: int = Field(default=3, ge=1, le=10)
     partition: Literal["prompt_cache_key", "cache_salt", "prompt_tag"] = "prompt_cache_key"
     cache_breakpoints: bool = False
     output_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     structured_output: bool = True
-    extra_body: dict[str, Any] = {}
+    extra_body: dict[str, JsonValue] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -63,6 +66,14 @@ class ModelConfig(_Section):
                 raise ValueError("it must hold no password and no query; a key belongs in the environment")
         return url
 
+    @field_validator("extra_body")
+    @classmethod
+    def _keeps_the_worst_case_true(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        nested = (name for value in fields.values() if isinstance(value, dict) for name in value)
+        if reserved := next(filter(RESERVED_FIELD.fullmatch, (*fields, *nested)), None):
+            raise ValueError(f"{reserved} is the gateway's to set")
+        return fields
+
     @property
     def provider(self) -> str:
         return self.model.partition(":")[0]
@@ -78,8 +89,8 @@ class ModelConfig(_Section):
 
 class ProfileConfig(ModelConfig):
     fallbacks: list[ModelConfig] = []
-    concurrency: int = Field(512, gt=0)
-    queue_seconds: float = Field(2, ge=0)
+    concurrency: int = Field(default=512, gt=0)
+    queue_seconds: float = Field(default=2, ge=0)
 
 
 class PriceConfig(_Section):
@@ -101,7 +112,7 @@ class Config(_Section):
     tenants: dict[str, TenantConfig] = {}
     # For each tenant that has none of its own.
     daily_budget_usd: Usd | None = None
-    keep_answers_days: float = Field(7, gt=0)
+    keep_answers_days: float = Field(default=7, gt=0)
 
     def budget_of(self, tenant: str) -> Decimal | None:
         own = self.tenants[tenant].daily_budget_usd if tenant in self.tenants else None

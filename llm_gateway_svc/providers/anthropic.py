@@ -5,7 +5,7 @@ from typing import Any
 
 import anthropic
 import httpx2
-from anthropic.types import OutputConfigParam, TextBlockParam
+from anthropic.types import TextBlockParam
 from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
@@ -63,13 +63,13 @@ class AnthropicProvider:
     async def close(self) -> None:
         await self._client.close()
 
-    def _output_config(self, prompt: Prompt) -> OutputConfigParam:
-        output: Any = {}
+    def _output_config(self, prompt: Prompt) -> Any:
+        output: dict[str, Any] = {}
         if self._model.sent_effort != "":
             output["effort"] = self._model.sent_effort
         if prompt.schema is not None and self._model.structured_output:
             output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(prompt.schema)}
-        return OutputConfigParam(**output)
+        return output
 
     def _conversation(self, prompt: Prompt) -> tuple[list[TextBlockParam], list[Any]]:
         """Each message stays a block of its own, because the cache is looked up at the ends of blocks."""

@@ -127,7 +127,7 @@ class CompleteRequest(_message.Message):
     def limit(self) -> _usage_pb2.Spend:
         """The most that this call may be charged over all its attempts. An attempt whose worst case would pass it
         is not made (SPEND_LIMIT). It is not part of the request's content. No limit if absent.
-        On a model with no known price, only its tokens bind.
+        On a model with no known price, only its tokens bind. With 0 tokens, only its money does.
         """
 
     def __init__(
