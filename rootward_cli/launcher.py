@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,18 +30,24 @@ class Schema:
 
 @asynccontextmanager
 async def served(
-    name: ServiceName | None, settings: Settings, security: Security, registry: CollectorRegistry
+    name: ServiceName | None, settings: Settings, security: Security, registry: CollectorRegistry, web_address: str
 ) -> AsyncIterator[int]:
-    """Serve one service, or all four, and yield the port."""
+    """Serve one service, or all four, and yield the port.
+
+    A scheduler also listens at the private `web_address`, where the web page needs its caller's token and no TLS.
+    """
     listener = settings.listener
-    async with AsyncExitStack() as stack:
-        if name in DEPENDENCIES:
-            services = [_dependency(name, settings, registry)]
-        else:
-            running, targets = await stack.enter_async_context(_dependencies(settings, registry))
-            scheduler = _scheduler(settings, registry, targets, autostart=True, pick_up=True)
-            services = [scheduler, *(replace(service, lifespan=nullcontext) for service in running)]
-        async with serving(services, listener.address(listener.port), listener.drain_seconds, security) as port:
+    public = partial(serving, address=listener.address(listener.port), drain_seconds=listener.drain_seconds)
+    if name in DEPENDENCIES:
+        async with public([_dependency(name, settings, registry)], security=security) as port:
+            yield port
+        return
+    async with _dependencies(settings, registry) as (running, targets):
+        scheduler = _scheduler(settings, registry, targets, autostart=True, pick_up=True)
+        async with (
+            public([scheduler, *map(_shared, running)], security=security) as port,
+            serving([_shared(scheduler)], web_address, security=Security(security.access_file)),
+        ):
             yield port
 
 
@@ -51,7 +58,7 @@ async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[C
     settings = replace(settings, listener=replace(settings.listener, drain_seconds=0))
     registry = CollectorRegistry()
     async with AsyncExitStack() as stack:
-        address = _private_address(stack)
+        address = private_address(stack)
         targets: Targets = dict.fromkeys(DEPENDENCIES, address)
         if investigates:
             _, targets = await stack.enter_async_context(_dependencies(settings, registry))
@@ -64,7 +71,7 @@ async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[C
 async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIterator[str]:
     """Yield the address of a private gateway, consolidator or evidence service."""
     async with AsyncExitStack() as stack:
-        address = _private_address(stack)
+        address = private_address(stack)
         await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
         yield address
 
@@ -97,14 +104,19 @@ async def _dependencies(
     elsewhere = settings.peers.targets()
     services = [_dependency(name, settings, registry) for name in DEPENDENCIES if name not in elsewhere]
     async with AsyncExitStack() as stack:
-        address = _private_address(stack)
+        address = private_address(stack)
         await stack.enter_async_context(serving(services, address, settings.listener.drain_seconds))
         yield services, dict.fromkeys(DEPENDENCIES, address) | elsewhere
 
 
-def _private_address(stack: AsyncExitStack) -> str:
+def private_address(stack: AsyncExitStack) -> str:
     folder = stack.enter_context(TemporaryDirectory(prefix="rootward-"))
     return f"unix:{folder}/grpc"
+
+
+def _shared(service: Service) -> Service:
+    """For a second server: the first one starts, drains and stops the service."""
+    return replace(service, lifespan=nullcontext, on_drain=lambda: None)
 
 
 def _scheduler(

@@ -97,6 +97,9 @@ class SourceSettings:
         bool, _source("mask-personal-data", None, "Mask personal data too. Secrets are always masked.")
     ] = False
 
+    def are_live(self) -> bool:
+        return bool(self.prometheus or self.loki or self.sources_config)
+
 
 @dataclass(frozen=True)
 class CallerSettings:
@@ -118,6 +121,9 @@ class ListenerSettings:
     host: Annotated[str, _listener("host", "HOST", "Any but loopback needs authentication.")] = "127.0.0.1"
     port: Annotated[int, _listener("port", "N", "The gRPC port. 0 takes a free one.", min=0, max=65535)] = 50051
     http_port: Annotated[int, _listener("http-port", "N", "The HTTP port. 0 takes a free one.", min=0, max=65535)] = 0
+    public_url: Annotated[
+        str | None, _listener("public-url", "URL", "The address under which people reach the web page.")
+    ] = None
     drain_seconds: Annotated[
         float, _listener("drain-seconds", "SECONDS", "How long calls in flight get to end on a stop.", min=0)
     ] = 30
@@ -135,6 +141,11 @@ class ListenerSettings:
 
     def security(self) -> Security:
         return Security(self.access_file, self.tls_cert, self.tls_key, self.tls_client_ca, self.allow_unauthenticated)
+
+    def checked_public_url(self) -> str | None:
+        if self.public_url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", self.public_url):
+            raise CallerError(f"--public-url takes http://HOST or https://HOST with no path, not {self.public_url!r}.")
+        return self.public_url
 
     def address(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"

@@ -1,5 +1,6 @@
 """`rootward list`, `show`, `change-request` and `cancel`."""
 
+import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -25,6 +26,7 @@ from rootward_cli.settings import ModelSettings, SourceSettings
 class Format(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
+    HTML = "html"
     JSON = "json"
 
 
@@ -66,6 +68,11 @@ async def show(
             await _show_turn(client, case, turn, as_json)
         elif output_format is Format.MARKDOWN and not as_json:
             print_text(markdown(case_report(case)))
+        elif output_format is Format.HTML and not as_json:
+            from rootward_cli.report.html import html_report
+
+            # As bytes, since the page says that it is UTF-8 whatever the terminal's encoding.
+            sys.stdout.buffer.write((await html_report(client, case)).encode())
         else:
             print_case(case, location, as_json=as_json)
 

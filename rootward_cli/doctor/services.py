@@ -12,7 +12,6 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from rootward.common.v1.error_pb2 import (
-    ERROR_REASON_INVALID_REQUEST,
     ERROR_REASON_NOT_ALLOWED,
     ERROR_REASON_UNAUTHENTICATED,
     ERROR_REASON_UNUSABLE_EVIDENCE,
@@ -30,7 +29,7 @@ from rootward_cli.doctor.checks import TIMEOUT_SECONDS, Check, Status
 from rootward_cli.launcher import embedded_dependency
 from rootward_cli.location import throwaway_storage
 from rootward_cli.report.phrases import model_names
-from rootward_cli.settings import TOKEN_VARIABLE, ServiceName, Settings, SourceSettings
+from rootward_cli.settings import TOKEN_VARIABLE, ServiceName, Settings
 
 HEALTH_NAMES = {
     ServiceName.SCHEDULER: "rootward.investigation.v1.InvestigationService",
@@ -71,7 +70,7 @@ async def check_server(
 
 async def check_embedded(name: ServiceName, settings: Settings) -> AsyncIterator[Check]:
     """Start the gateway or the evidence service, on storage that is thrown away."""
-    if name is ServiceName.EVIDENCE and replace(settings.sources, mask_personal_data=False) == SourceSettings():
+    if name is ServiceName.EVIDENCE and not settings.sources.are_live():
         return
     async with AsyncExitStack() as stack:
         try:
@@ -154,9 +153,7 @@ async def _sources(channel: grpc.aio.Channel) -> list[Check]:
                 InspectSourcesRequest(incident=recently), timeout=SOURCE_TIMEOUT_SECONDS
             )
     except CallerError as error:
-        if error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:
-            return [Check.failed("sources", error, SOURCE_REMEDY)]
-        if error.reason == ERROR_REASON_INVALID_REQUEST:  # With no live source, there is nothing to inspect.
+        if error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:  # It has no live source.
             return []
         raise
     return [

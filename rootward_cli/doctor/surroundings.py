@@ -15,6 +15,7 @@ def check_protection(listener: ListenerSettings) -> Check:
     name = "access"
     try:
         listener.security().check(listener.host)
+        listener.checked_public_url()
     except RootwardError as error:
         return Check.failed(name, error, "`rootward serve` will not start until this is mended.")
     guards = {"tokens": listener.access_file, "TLS": listener.tls_cert, "client certificates": listener.tls_client_ca}

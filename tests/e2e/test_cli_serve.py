@@ -116,6 +116,10 @@ def test_a_runner_of_its_own_runs_only_what_its_file_lists(shell, model, at):
     assert shell.json("resume", case_id, *at)["state"] == "CASE_STATE_CHANGE_REQUESTED"
 
 
+def test_a_healthy_server_passes_the_doctor(shell, at):
+    assert "FAILED" not in shell.run("doctor", *at).stdout
+
+
 def test_a_port_in_use_is_refused(shell, at):
     assert "Cannot listen on" in shell.refusal("serve", "consolidator", "--port", at[1].rpartition(":")[2])
 
