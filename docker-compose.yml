@@ -11,8 +11,8 @@ x-rootward: &rootward
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # Longer than the 30 seconds that calls in flight get to end.
-  stop_grace_period: 40s
+  # Calls in flight get 30 seconds to end, and a gateway as long again for those whose callers have gone.
+  stop_grace_period: 70s
 
 x-listening: &listening
   ROOTWARD_HOST: 0.0.0.0

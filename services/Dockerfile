@@ -17,8 +17,10 @@ FROM python:3.11-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --no-create-home --home-dir /tmp rootward \
+    && useradd --uid 10001 --create-home rootward \
     && install --directory --owner rootward /data
+# A mounted repository belongs to a user outside the container, and git would refuse it for that.
+RUN git config --file /home/rootward/.gitconfig safe.directory '*'
 COPY --from=build /opt/rootward /opt/rootward
 COPY services/healthcheck.py /opt/rootward/healthcheck.py
 ENV PATH=/opt/rootward/bin:$PATH \

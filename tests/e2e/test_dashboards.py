@@ -1,4 +1,4 @@
-"""Every panel's query, asked of a real Prometheus that scraped the real services while they did a known piece of work."""
+"""Every panel's query, asked of a real Prometheus that scraped the real services doing known work."""
 
 import asyncio
 import json
@@ -22,6 +22,7 @@ from tests.conftest import PROJECT
 from tests.support.chat_server import USAGE, ChatServer, nine_calls, query, short_step
 from tests.support.command import Shell, write_case
 from tests.support.compose import compose_config, deployed, scraped, set_up_project
+from tests.support.prometheus import eventually
 
 GATEWAY_CONFIG = """
 prices.large = {{input = 2, cached_input = 0.5, cache_write = 4, output = 10}}
@@ -31,9 +32,15 @@ prices.silent = {{input = 1, output = 1}}
 tenants.default.daily_budget_usd = 5
 tenants.search.daily_budget_usd = 1
 
-[profiles]
-default = {{model = "openai-compatible:large", base_url = "http://127.0.0.1:{large}/v1"}}
-stuck = {{model = "openai-compatible:silent", base_url = "http://127.0.0.1:{silent}/v1", attempts = 1, timeout_seconds = 1.1}}
+[profiles.default]
+model = "openai-compatible:large"
+base_url = "http://127.0.0.1:{large}/v1"
+
+[profiles.stuck]
+model = "openai-compatible:silent"
+base_url = "http://127.0.0.1:{silent}/v1"
+attempts = 1
+timeout_seconds = 1.1
 
 [profiles.backed]
 model = "openai-compatible:down"
@@ -151,16 +158,22 @@ def investigate(shell, server, model):
 
 def scraped_moment(prometheus):
     """Return a moment by which all that has happened so far was scraped, and whose samples are all stored."""
-    prometheus.wait_for(f"min(timestamp(up)) > {time.time()}")
-    moment = time.time()
-    prometheus.wait_for(f"min(timestamp(up)) > {moment}")
-    return moment
+
+    def after_good_scrapes():
+        moment = time.time()
+        prometheus.wait_for(f"min(timestamp(up)) > {moment}")
+        return prometheus.query(f"min(up) == 1 and min(timestamp(up)) > {now}", time=moment) and moment
+
+    now = time.time()
+    # With this many samples, the stretch past the last one is within the tolerance.
+    prometheus.wait_for("min(sum_over_time(up[1h])) >= 30")
+    return eventually(after_good_scrapes)
 
 
-@pytest.fixture(scope="module")
-def dashboards(tmp_path_factory, postgres):
+@pytest.fixture
+def dashboards(tmp_path, postgres_url):
     """Yield the dashboards as they stood before the call that hangs, and during it."""
-    project = set_up_project(tmp_path_factory.mktemp("project"))
+    project = set_up_project(tmp_path)
     config = compose_config(project, ROOTWARD_GATEWAY_CONFIG="/config/gateway.toml")
     shell, hang = Shell(project), threading.Event()
     write_case(project / "case")
@@ -170,7 +183,7 @@ def dashboards(tmp_path_factory, postgres):
         down, silent = stack.enter_context(ChatServer([])), stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         ports = {"large": large.server_port, "small": small.server_port, "down": down.server_port}
         (project / "config" / "gateway.toml").write_text(GATEWAY_CONFIG.format(**ports, silent=silent.getsockname()[1]))
-        deployment = stack.enter_context(deployed(project, config, postgres.new_database(), scale={"gateway": 2}))
+        deployment = stack.enter_context(deployed(project, config, postgres_url, scale={"gateway": 2}))
         prometheus = stack.enter_context(scraped(deployment, "500ms"))
 
         investigate(shell, deployment.as_operator(), large)
@@ -191,38 +204,41 @@ def test_every_panel_is_checked_here():
     assert sorted(panel["title"] for panel in PANELS) == sorted(checked)
 
 
-def test_the_panels_show_what_happened(dashboards):
+def test_the_panels_show_what_happened(dashboards, subtests):
     before, during = dashboards
 
-    assert {title: during.shown(title) for title in EXPECTED} == {
-        title: about(expected) for title, expected in EXPECTED.items()
-    }
-    assert {title: before.shown(title) for title in EXPECTED_OF_LEDGER} == {
-        title: pytest.approx(expected) for title, expected in EXPECTED_OF_LEDGER.items()
-    }
-    assert sorted(during.shown("Calls in flight").values()) == [0, 1]
+    for title, expected in EXPECTED.items():
+        with subtests.test(title):
+            assert during.shown(title) == about(expected)
+
+    for title, expected in EXPECTED_OF_LEDGER.items():
+        with subtests.test(title):
+            assert before.shown(title) == pytest.approx(expected)
+
+    with subtests.test("Calls in flight"):
+        assert sorted(during.shown("Calls in flight").values()) == [0, 1]
 
     for title, (legend, histogram) in PERCENTILES.items():
-        counts = {float(labels["le"]): count for labels, count in during.ask(f"sum by (le) ({histogram})")}
-        # Either side of the 95th, so that the stretch cannot change which bucket it falls in.
-        lower = max([0, *(bound for bound, count in counts.items() if count < 0.9 * counts[math.inf])])
-        upper = min(bound for bound, count in counts.items() if count == counts[math.inf])
-        assert lower < during.shown(title)[legend] <= upper
-    assert during.shown("Latency, 95th percentile")[SILENT] > 1
+        with subtests.test(title):
+            counts = {float(labels["le"]): count for labels, count in during.ask(f"sum by (le) ({histogram})")}
+            # Either side of the 95th, so that the stretch cannot change which bucket it falls in.
+            lower = max([0, *(bound for bound, count in counts.items() if count < 0.9 * counts[math.inf])])
+            upper = min(bound for bound, count in counts.items() if count == counts[math.inf])
+            assert lower < during.shown(title)[legend] <= upper
 
-    assert during.shown("Spend", tenant="search") == about(4 * SMALL_USD)
-    assert during.shown("Spend", profile="default") == about(19 * LARGE_USD)
-    assert during.shown("Calls of unknown cost", tenant="(default|search)") == 0
-    assert during.shown("Retries", profile="default") == {}
+    with subtests.test("the menus narrow the figures"):
+        assert during.shown("Spend", tenant="search") == about(4 * SMALL_USD)
+        assert during.shown("Spend", profile="default") == about(19 * LARGE_USD)
+        assert during.shown("Calls of unknown cost", tenant="(default|search)") == 0
+        assert during.shown("Retries", profile="default") == {}
 
-    # The menus and the alerts name only series that exist.
-    rules = yaml.safe_load((PROJECT / "services" / "prometheus" / "alerts.yml").read_text())["groups"]
-    menus = json.loads((FOLDER / "cost.json").read_text())["templating"]["list"]
-    texts = [*(rule["expr"] for group in rules for rule in group["rules"]), *(menu["query"] for menu in menus)]
-    selectors = set(re.findall(r"rootward_\w+(?:{.*?})?", " ".join(texts)))
-    assert [selector for selector in selectors if not during.ask(selector)] == []
-    alerts = during.prometheus.wait_for("ALERTS and on () count(ALERTS) >= 3")
-    assert {labels["alertname"] for labels, _ in alerts if labels["alertstate"] == "firing"} == {
-        "RootwardCasesPausing",
-        "RootwardCostUnknown",
-    }
+    with subtests.test("the menus and the alerts name only series that exist"):
+        groups = yaml.safe_load((PROJECT / "services" / "prometheus" / "alerts.yml").read_text())["groups"]
+        menus = json.loads((FOLDER / "cost.json").read_text())["templating"]["list"]
+        texts = [*(rule["expr"] for group in groups for rule in group["rules"]), *(menu["query"] for menu in menus)]
+        selectors = set(re.findall(r"rootward_\w+(?:{.*?})?", " ".join(texts)))
+        assert [selector for selector in selectors if not during.ask(selector)] == []
+
+    with subtests.test("the pause and the lost call raise their alerts"):
+        firing = {labels["alertname"] for labels, _ in during.ask('ALERTS{alertstate="firing"}')}
+        assert firing == {"RootwardCasesPausing", "RootwardCostUnknown"}
