@@ -58,7 +58,7 @@ def test_a_regression_is_traced_to_its_commit_by_tests_in_throwaway_checkouts(sh
 
     assert case["state"].endswith("CHANGE_REQUESTED")
     assert faulty[:12] in case["change_request"]["title"]
-    assert "invoicing/money.py" in case["change_request"]["description"]
+    assert "invoicing/money.py:6" in case["change_request"]["description"]
     assert {faulty, git(repo, "rev-parse", f"{faulty}^")} <= {order["test"]["revision"] for order in case["tests"]}
     assert (git(repo, "status", "--porcelain", "--ignored"), git(repo, "reflog", "--all")) == ("", history)
     assert len(git(repo, "worktree", "list").splitlines()) == 1
