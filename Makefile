@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= .
 
-.PHONY: demo test lint stubs lock
+.PHONY: demo test contract lint stubs docs lock secrets dashboards
 
 demo: $(READY)
 	$(BIN)/rootward run examples/shop/incident
@@ -11,10 +11,22 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n 2
 
+# Runs against a deployment of your own: make contract TARGET=host:port
+contract: $(READY)
+	$(if $(TARGET),,$(error Name the deployment: make contract TARGET=host:port))
+	$(BIN)/pytest tests/contract/deployment --target "$(TARGET)"
+
+secrets: $(READY)
+	$(BIN)/python -m services.make_secrets
+
+dashboards: $(READY)
+	$(BIN)/python -m services.grafana.generate
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --explicit-package-bases benchmarks examples services
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code

@@ -56,7 +56,9 @@ class Client:
 
         Times are datetimes or ISO 8601, with a zone. Without `files`, the server's live sources are the evidence.
         """
-        incident = Incident(title=title, description=description, start=_aware("start", start), end=_aware("end", end))
+        incident = Incident(title=title, description=description)
+        incident.start.FromDatetime(_aware("start", start))
+        incident.end.FromDatetime(_aware("end", end))
         upload_id = "" if files is None else await self.upload(await asyncio.to_thread(files_in, Path(files)))
         case = await self.create_case(incident, sources=Sources(upload_id=upload_id), policy=policy)
         return await self.wait(case.id, through_outages=True)
@@ -84,17 +86,22 @@ class Client:
     async def get_case(self, case_id: str) -> Case:
         return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case
 
+    async def list_page(
+        self, states: Iterable[CaseState.ValueType] = (), *, page_token: str = ""
+    ) -> api.ListCasesResponse:
+        """Return one page of cases, newest first."""
+        with calling(self._server):
+            return await self._stub.ListCases(api.ListCasesRequest(states=states, page_token=page_token))
+
     async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncGenerator[Case, None]:
         """Yield cases, newest first, fetching pages as needed."""
-        request = api.ListCasesRequest(states=states)
+        wanted, token = list(states), ""
         while True:
-            with calling(self._server):
-                page = await self._stub.ListCases(request)
+            page = await self.list_page(wanted, page_token=token)
             for case in page.cases:
                 yield case
-            if not page.next_page_token:
+            if not (token := page.next_page_token):
                 return
-            request.page_token = page.next_page_token
 
     async def watch(
         self, case_id: str, *, after_position: int = 0, until_waiting: bool = False, through_outages: bool = False
@@ -136,17 +143,18 @@ class Client:
         with calling(self._server):
             return (await self._stub.CancelCase(api.CancelCaseRequest(case_id=case_id, reason=reason))).case
 
+    async def get_evidence(self, case_id: str, evidence_id: str, offset: int = 0) -> api.GetEvidenceResponse:
+        """Return one page of a stored result. The first has its figures."""
+        request = api.GetEvidenceRequest(case_id=case_id, evidence_id=evidence_id, offset=offset)
+        with calling(self._server):
+            return await self._stub.GetEvidence(request)
+
     async def evidence_text(self, case_id: str, evidence_id: str) -> str:
         """Return a stored result whole."""
-        request = api.GetEvidenceRequest(case_id=case_id, evidence_id=evidence_id)
-        pages = []
-        while True:
-            with calling(self._server):
-                page = await self._stub.GetEvidence(request)
-            pages.append(page.text)
-            if not page.next_offset:
-                return "".join(pages)
-            request.offset = page.next_offset
+        pages = [await self.get_evidence(case_id, evidence_id)]
+        while offset := pages[-1].next_offset:
+            pages.append(await self.get_evidence(case_id, evidence_id, offset))
+        return "".join(page.text for page in pages)
 
     async def get_turn(self, case_id: str, number: int) -> api.GetTurnResponse:
         with calling(self._server):

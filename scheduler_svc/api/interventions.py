@@ -120,7 +120,7 @@ def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]
 
 
 def _testimony(state: CaseState, text: str) -> Entry:
-    check_range("the number of facts", sum(e.testimony for e in state.evidence.values()) + 1, 1, MAX_FACTS)
+    check_range("the number of facts", len(state.evidence.testimony) + 1, 1, MAX_FACTS)
     shelf = Shelf(state)
     fact = shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
     return Entry([Event(fact_added=fact)], shelf.texts)

@@ -15,6 +15,7 @@ from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event, ModelAsked, StoredMessage, Turn
 from rootward.words import ROLE
 from scheduler_svc.controller import caps
+from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
@@ -50,7 +51,9 @@ class Turns:
 
     async def repair(self, state: CaseState, call: Call, problems: Sequence[str]) -> Entry:
         request, asked = await self._restored(state, call.asked), call.asked
-        request.messages.extend(render_repair(await self._answer_of(state, call), problems))
+        request.messages.extend(
+            render_repair(await self._answer_of(state, call), problems, state.policy.context_tokens)
+        )
         basis = ModelAsked(
             turn=asked.turn,
             attempt=asked.attempt + 1,
@@ -144,7 +147,7 @@ class Turns:
                 "The policy sets max_cost_usd, but the model has no known price. Resume with one that has.",
                 dependency="gateway",
             )
-        _, closing, final = (caps.Amount.of(quotes[profile]) for profile in needed)
+        _, closing, final = (Amount.of(quotes[profile]) for profile in needed)
         return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
 
     async def _render(self, state: CaseState, turn: Turn) -> list[Message]:

@@ -1,0 +1,151 @@
+"""Export, import and replay (D5), and what is refused."""
+
+import gzip
+import hashlib
+import io
+import json
+import random
+
+import pytest
+
+from rootward.client import CallerError, Client
+from rootward.common.v1.error_pb2 import ERROR_REASON_BAD_PACKAGE, ERROR_REASON_ID_REUSED
+from scheduler_svc.journal import package as package_format
+from scheduler_svc.journal.replay import replay
+from tests.support.deployment import deployed, finished
+
+
+@pytest.fixture
+async def client(tmp_path):
+    async with deployed(tmp_path / "there") as address, Client(address) as client:
+        yield client
+
+
+@pytest.fixture
+async def exported(tmp_path):
+    async with deployed(tmp_path / "here") as address, Client(address) as client:
+        case, package = await finished(client, tmp_path, cursor="bookmark 7"), io.BytesIO()
+        await client.export_case(case.id, package)
+    return case, package.getvalue()
+
+
+def entries_of(package):
+    return [json.loads(line) for line in gzip.decompress(package).splitlines()]
+
+
+def packed(entries, *, reseal=True):
+    """Whoever tampers with a package can also make its seal match."""
+    lines = [json.dumps(entry).encode() + b"\n" for entry in entries]
+    if reseal:
+        lines[-1] = json.dumps({"seal": {"digest": hashlib.sha256(b"".join(lines[:-1])).hexdigest()}}).encode()
+    return gzip.compress(b"".join(lines))
+
+
+def events(entries, kind):
+    return [entry["event"][kind] for entry in entries if kind in entry.get("event", {})]
+
+
+def text_named(entries, digest):
+    return next(entry["text"] for entry in entries if entry.get("text", {}).get("hash") == digest)
+
+
+def with_altered_answer(entries):
+    text_named(entries, events(entries, "model_answered")[1]["answer_hash"])["text"] += " "
+
+
+def with_swapped_answer(entries):
+    first, second, *_ = events(entries, "model_answered")
+    second["request_hash"] = first["request_hash"]
+
+
+def with_altered_request(entries):
+    events(entries, "model_asked")[1]["messages"].pop()
+
+
+def with_altered_evidence(entries):
+    text_named(entries, events(entries, "overview_taken")[0]["evidence"]["provenance"]["hash"])["text"] = "All is well."
+
+
+def without_an_event(entries):
+    del entries[-4]
+
+
+def from_a_newer_release(entries):
+    entries[0]["header"] |= {"format_version": 2, "novelty": True}
+
+
+def with_a_path_as_its_id(entries):
+    entries[0]["header"]["case_id"] = events(entries, "case_created")[0]["case_id"] = "../../outside"
+    del entries[next(n for n, entry in enumerate(entries) if "model_asked" in entry.get("event", {})) : -1]
+
+
+TAMPERING = {
+    with_altered_answer: r"binding of turn 2 \(H1 full_turn\) fails: a stored text",
+    with_swapped_answer: "turn 2 .* belongs to another request",
+    with_altered_request: "turn 2 .* request does not match its hash",
+    with_altered_evidence: "evidence of event 2 is altered",
+    without_an_event: "does not add up",
+    from_a_newer_release: "format version 2 .* upgrade",
+    with_a_path_as_its_id: "does not hold the case that its header names",
+}
+
+
+async def test_export_import_and_replay_give_the_same_case(exported, client):
+    case, package = exported
+    assert await client.replay(io.BytesIO(package)) == case
+    assert [each async for each in client.list_cases()] == []
+    for _ in range(2):
+        assert await client.import_case(io.BytesIO(package)) == case
+    again = io.BytesIO()
+    await client.export_case(case.id, again)
+    assert again.getvalue() == package
+    assert case.cursor == "bookmark 7"
+    assert "db" in await client.evidence_text(case.id, "E1")
+
+
+async def test_a_bad_package_is_refused_with_its_cause_and_imports_nothing(exported, client):
+    _, package = exported
+    bad = {
+        b"": "empty or cut short",
+        b"PK\x03\x04 a zip file": "no Rootward package",
+        gzip.compress(b"hello\n"): "line 1 cannot be read",
+        package[: len(package) // 2]: "damaged",
+        packed(entries_of(package), reseal=False): "seal does not match",
+        packed(entries_of(package)[:-1], reseal=False): "no seal",
+        gzip.compress(b" " * (package_format.MAX_LINE_BYTES + 1), 1): "too large",
+    }
+    for tamper, words in TAMPERING.items():
+        entries = entries_of(package)
+        tamper(entries)
+        bad[packed(entries)] = words
+    for content, words in bad.items():
+        with pytest.raises(CallerError, match=words) as raised:
+            await client.import_case(io.BytesIO(content))
+        assert raised.value.reason == ERROR_REASON_BAD_PACKAGE
+    assert [each async for each in client.list_cases()] == []
+
+
+async def test_another_history_under_the_same_id_is_refused(exported, client):
+    case, package = exported
+    await client.import_case(io.BytesIO(package))
+    entries = entries_of(package)
+    events(entries, "case_created")[0]["cursor"] = "another"
+    with pytest.raises(CallerError) as raised:
+        await client.import_case(io.BytesIO(packed(entries)))
+    assert raised.value.reason == ERROR_REASON_ID_REUSED
+    assert await client.get_case(case.id) == case
+
+
+def test_a_package_that_unpacks_past_the_limit_is_refused(exported, monkeypatch):
+    monkeypatch.setattr(package_format, "MAX_UNPACKED_BYTES", 5000)
+    with pytest.raises(CallerError, match="over 5,000 bytes unpacked"):
+        replay(io.BytesIO(exported[1]))
+
+
+def test_no_damaged_byte_goes_unnoticed(exported):
+    chance, plain = random.Random(0), gzip.decompress(exported[1])
+    for _ in range(40):
+        damaged = bytearray(plain)
+        damaged[chance.randrange(len(plain) - 1)] ^= 1 << chance.randrange(8)
+        with pytest.raises(CallerError, match="The package is refused"):
+            replay(io.BytesIO(gzip.compress(damaged, 1)))
