@@ -14,8 +14,12 @@ from consolidator_svc.problems import Fault, InvalidAnswerError, Problem
 MAX_ANSWER_CHARACTERS = 200_000
 
 _THOUGHT = "(?:think|thinking|thought|reasoning)"
-# Some servers drop the opening tag, so a block is everything up to a closing one. An unclosed one holds no answer.
-_THINKING = re.compile(rf"\A(?!\s*+(?:\{{|```)).*?</{_THOUGHT}>|\A\s*+<{_THOUGHT}>.*", re.DOTALL | re.IGNORECASE)
+_THINKING = re.compile(
+    rf"\A\s*+<{_THOUGHT}>.*?(?:</{_THOUGHT}>|\Z)"
+    # Some servers drop the opening tag. What follows tells their closing tag from one that the answer quotes.
+    rf'|\A(?!\s*+(?:\{{|```)).*?</{_THOUGHT}>(?= *+(?:[\r\n]|\{{\s*+"|```\w*+\n|\Z))',
+    re.DOTALL | re.IGNORECASE,
+)
 _OBJECT_START = re.compile(r'\{\s*+"|\A\{')
 
 

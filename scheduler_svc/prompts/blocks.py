@@ -62,8 +62,7 @@ class Blocks:
     def hypothesis(self, hypothesis: HypothesisState, *, from_outside: bool = False) -> str:
         brief, cut = hypothesis.brief, self.room.cut
         findings, questions = _whole_findings(brief.findings), [q for q in brief.questions if not q.resolved]
-        # Its own turn needs every ID, to keep or retire it.
-        listed = self._weightiest(findings) if from_outside else findings
+        listed = self._weightiest(findings)
         doubts, asked = self.latest(brief.uncertainties), self.latest(questions)
         left_out = len(findings) + len(brief.uncertainties) + len(questions) - len(listed) - len(doubts) - len(asked)
         data: dict[str, object] = {
@@ -74,6 +73,8 @@ class Blocks:
             "next_question": cut(brief.next_question_details or brief.next_question),
             "questions": [{"id": question.id, "text": cut(question.text), "status": "open"} for question in asked],
         }
+        if len(listed) < len(findings) and not from_outside:
+            data["other_findings"] = [finding.id for finding in findings if finding not in listed]
         if hypothesis.claim.evidence_refs:
             data["suggested_by"] = list(hypothesis.claim.evidence_refs)
         if not hypothesis.is_active:

@@ -67,7 +67,7 @@ def render_repair(invalid_answer: str, problems: Iterable[str], context_tokens: 
 def _framing(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     task = _task(state, turn, max_hypotheses=state.policy.max_hypotheses)
     opening = [tools_block(state, blocks.room, with_tests=False), *_opening(state, blocks), *_testimony(state, blocks)]
-    given = map(blocks.hypothesis, state.hypotheses)
+    given = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
     return Prompt(fill("framing", policy=state.policy), "\n".join([*opening, *given]), [], task)
 
 

@@ -40,7 +40,8 @@ ROOMS = (
     Room(overview=1500, guidance=400, result=900, cited=2400, steps=1, index=3, text=500, listed=16),
     Room(overview=1000, guidance=200, result=600, cited=1500, steps=1, index=2, text=200, listed=8),
     Room(overview=500, guidance=100, result=400, cited=1000, steps=1, index=1, text=100, listed=4),
-    Room(overview=200, guidance=0, result=300, cited=500, steps=1, index=1, text=40, listed=1),
+    Room(overview=200, guidance=0, result=300, cited=500, steps=1, index=1, text=40, listed=2),
+    Room(overview=80, guidance=0, result=100, cited=500, steps=1, index=1, text=16, listed=1),
 )
 
 

@@ -22,6 +22,7 @@ class Call:
     messages: list[str]
     profile: str
     partition: str
+    schema: str
     # The answer's text, or None for an outage.
     reply: asyncio.Future = field(default_factory=asyncio.Future, compare=False)
 
@@ -62,11 +63,12 @@ class Model:
 
 
 class Gateway(rpc.GatewayServiceServicer):
-    """Keeps the gateway's contract on limits. A token is four bytes; a price of None is unknown."""
+    """Keeps the gateway's contract on limits. A price of None is unknown."""
 
-    def __init__(self, model, usd_per_token):
+    def __init__(self, model, usd_per_token, bytes_per_token=4):
         self._model = model
         self._usd_per_token = usd_per_token
+        self._bytes_per_token = bytes_per_token
 
     def as_service(self):
         return Service("rootward.gateway.v1.GatewayService", partial(rpc.add_GatewayServiceServicer_to_server, self))
@@ -76,15 +78,17 @@ class Gateway(rpc.GatewayServiceServicer):
 
     async def Complete(self, request, context):  # noqa: N802
         messages = [message.content for message in request.messages]
-        size = len("".join([*messages, request.response_schema.schema]).encode())
+        schema = request.response_schema.schema
+        size = len("".join([*messages, schema]).encode())
         worst, limit = self._spend(size + OUTPUT_LIMIT), request.limit
         if worst.tokens > limit.tokens or (limit.HasField("cost_usd") and worst.cost_usd > limit.cost_usd):
             raise LimitError("The worst case passes the limit.")
-        call = Call(request.response_schema.name, messages, request.profile, request.partition.purpose)
+        call = Call(request.response_schema.name, messages, request.profile, request.partition.purpose, schema)
         if (text := await self._model.ask(call)) is None:
             raise OutageError("The provider is down.", dependency="model provider")
-        charged = self._spend(size // 4 + OUTPUT_TOKENS)
-        usage = Usage(calls=1, input_tokens=size // 4, output_tokens=OUTPUT_TOKENS, known_cost_usd=charged.cost_usd)
+        tokens = size // self._bytes_per_token
+        charged = self._spend(tokens + OUTPUT_TOKENS)
+        usage = Usage(calls=1, input_tokens=tokens, output_tokens=OUTPUT_TOKENS, known_cost_usd=charged.cost_usd)
         usage.unknown_cost_attempts = int(self._usd_per_token is None)
         return api.CompleteResponse(text=text, usage=usage, charged=charged, request_hash=request_hash(request))
 

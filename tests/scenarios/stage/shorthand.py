@@ -63,6 +63,8 @@ def _short_step(call, answer):
 def _brief(call, answer):
     """`retire` and `omit` name stored findings by the start of their text. A whole brief lists the others."""
     [own] = call.data("hypothesis")
+    by_id = [finding("neutral: ") | {"id": name} for name in own.get("other_findings", [])]
+    own = own | {"findings": own["findings"] + by_id}
 
     def id_of(name):
         text, _, part = name.partition("#")
