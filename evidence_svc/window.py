@@ -10,3 +10,4 @@ class Window:
 
     start: datetime
     end: datetime
+    complaint: str = ""  # the incident's title and description

@@ -9,10 +9,10 @@ MOST_SUSPECTS = 5
 def early_review(prompt: Prompt, inquiry: Inquiry) -> Json:
     asker = prompt.subject
     rivals = [one for one in prompt.hypotheses if one is not asker and not one.disposition]
-    contenders = [rival.id for rival in rivals if not inquiry.is_outweighed(rival, asker)]
+    contenders = [rival.id for rival in rivals if not inquiry.dismissal(rival, asker)]
     if contenders:
         return {"approve": False, "reason": f"The evidence so far does not outweigh {', '.join(contenders)}."}
-    return {"approve": True, "reason": f"What each rival shows is far weaker than {asker.id}, or follows from it."}
+    return {"approve": True, "reason": f"The evidence for {asker.id} outweighs or explains each rival."}
 
 
 def diagnosis(prompt: Prompt, inquiry: Inquiry) -> Json:
@@ -51,12 +51,11 @@ def diagnosis(prompt: Prompt, inquiry: Inquiry) -> Json:
 def _alternative(rival: Hypothesis, leader: Hypothesis | None, inquiry: Inquiry) -> Json:
     against = having(rival.findings, "contradicts")
     assessment, reason = "unresolved", rival.assessment or "It was never assessed."
-    if leader and inquiry.follows_from(rival, leader):
-        assessment, reason = "consequence", f"What it shows follows from the fault in {leader.component}."
-    elif rival.disposition == "rejected":
+    dismissal = inquiry.dismissal(rival, leader) if leader else None
+    if rival.disposition == "rejected" and not (dismissal and dismissal.assessment == "consequence"):
         assessment = "ruled_out"
-    elif leader and inquiry.is_outweighed(rival, leader):
-        assessment, reason = "ruled_out", f"What it shows is far weaker than the evidence for {leader.id}."
+    elif dismissal:
+        assessment, reason = dismissal.assessment, dismissal.reason
     refs = references(against or rival.findings) or [OVERVIEW]
     return {"hypothesis_id": rival.id, "assessment": assessment, "reason": reason, "evidence_refs": refs}
 
@@ -67,7 +66,7 @@ def _root_cause(leader: Hypothesis | None, decided: bool, unresolved: list[str])
             "The evidence establishes no cause: nothing changed clearly enough, or what did change failed its checks."
         )
     if decided:
-        return f"{leader.statement} {leader.assessment}"
+        return leader.assessment
     doubt = f"it does not rule out {', '.join(unresolved)}" if unresolved else "it does not single that out"
     return f"The evidence leans to {leader.id} ({leader.statement}), but {doubt}."
 

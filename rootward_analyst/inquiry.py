@@ -1,7 +1,7 @@
 """What the analyst must know about one kind of fault. The protocol around it is the same for every kind."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from rootward.words import clipped
 from rootward_analyst.prompt import Direction, Evidence, Finding, Hypothesis, Query
@@ -31,6 +31,12 @@ class Judgement:
     uncertainties: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Dismissal:
+    assessment: Literal["ruled_out", "consequence"]
+    reason: str
+
+
 class Inquiry(Protocol):
     def claims(self) -> list[Claim]:
         """Return the rival hypotheses worth framing, likeliest first. There is always one."""
@@ -43,10 +49,8 @@ class Inquiry(Protocol):
 
     def judge(self, hypothesis: Hypothesis, findings: list[Finding]) -> Judgement: ...
 
-    def is_outweighed(self, rival: Hypothesis, leader: Hypothesis) -> bool:
-        """Say whether what is known already puts a rival out of the running."""
-
-    def follows_from(self, rival: Hypothesis, leader: Hypothesis) -> bool: ...
+    def dismissal(self, rival: Hypothesis, leader: Hypothesis) -> Dismissal | None:
+        """Say why what is known already puts a rival out of the running, if it does."""
 
     def countercheck(self, hypothesis: Hypothesis) -> list[Finding]:
         """Return the findings of checks that could have refuted the hypothesis, and did not."""

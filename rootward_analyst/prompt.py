@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from rootward import datablocks
 from rootward.actions import MAX_QUERIES
@@ -15,6 +15,12 @@ OVERVIEW = "E1"
 class Query(BaseModel):
     tool: str
     arguments: dict[str, Any] = {}
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _unless_cut(cls, arguments: object) -> object:
+        """Long arguments are shown as a shortened string. The analyst asks nothing that long."""
+        return arguments if isinstance(arguments, dict) else {}
 
     def is_same(self, other: "Query") -> bool:
         return (self.tool, self.arguments) == (other.tool, other.arguments)

@@ -1,11 +1,12 @@
 """Turn a prompt into the answer that its role asks for."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import conclusions, turns
-from rootward_analyst.commits import CommitInquiry
+from rootward_analyst.code.weighing import CommitInquiry
 from rootward_analyst.inquiry import Inquiry, Json
 from rootward_analyst.prompt import Prompt, read_prompt
 from rootward_analyst.telemetry import TelemetryInquiry
@@ -30,5 +31,7 @@ def answer(messages: Sequence[Message]) -> str:
 
 
 def _inquiry(prompt: Prompt) -> Inquiry:
+    """Commits that are only near in time make no fault in code: that takes a failing run, or nothing else to go by."""
     telemetry, commits = TelemetryInquiry(prompt), CommitInquiry(prompt)
-    return commits if commits.commits and not telemetry.ranking else telemetry
+    is_about_code = commits.failure or not re.search("^Telemetry: ", prompt.overview, re.MULTILINE)
+    return commits if commits.commits and is_about_code else telemetry

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from rootward_analyst.inquiry import SUPPORTED, Inquiry, Json, Judgement, finding, having, references
+from rootward_analyst.inquiry import SUPPORTED, Claim, Inquiry, Json, Judgement, finding, having, references
 from rootward_analyst.prompt import OVERVIEW, Finding, Prompt, Query, Rival
 
 
@@ -79,7 +79,7 @@ def _brief(prompt: Prompt, turn: Turn) -> Json:
         "next": _next(prompt, turn),
     }
     lead = judgement.points_to
-    if lead and prompt.task.proposals_left and lead.component not in [rival.component for rival in prompt.rivals]:
+    if lead and prompt.task.proposals_left and not any(_is_same(lead, one) for one in [prompt.subject, *prompt.rivals]):
         brief["propose"] = asdict(lead)
     return brief
 
@@ -92,7 +92,7 @@ def _next(prompt: Prompt, turn: Turn) -> Json:
         if judgement.test and "test" in task.kinds:
             return {"kind": "test", **judgement.test}
         if "switch" in task.kinds and (target := _switch_target(prompt, turn)):
-            reason = f"The evidence points to {target.component}, so {target.id} should be weighed first."
+            reason = f"The evidence points to {target.id}, so that should be weighed first."
             return {"kind": "switch", "hypothesis_id": target.id, "reason": reason}
         if judgement.decisive and "diagnose" in task.kinds and not task.refusal and _ending_early_saves_calls(prompt):
             return {"kind": "diagnose", "reason": judgement.assessment}
@@ -116,7 +116,11 @@ def _switch_target(prompt: Prompt, turn: Turn) -> Rival | None:
     if not lead or prompt.task.protocol != 2 or not (turn.observed or prompt.notes):
         return None
     untested = [rival for rival in _active_rivals(prompt) if rival.confidence not in SUPPORTED]
-    return next((rival for rival in untested if rival.component == lead.component), None)
+    return next((rival for rival in untested if _is_same(lead, rival)), None)
+
+
+def _is_same(claim: Claim, hypothesis: Rival) -> bool:
+    return claim.component == hypothesis.component if claim.component else claim.statement == hypothesis.statement
 
 
 def _ending_early_saves_calls(prompt: Prompt) -> bool:

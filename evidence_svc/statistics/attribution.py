@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from statistics import median_low
 
 from evidence_svc.statistics.kinds import is_vantage_point
-from evidence_svc.statistics.signs import FAILURES, RESOURCES, SLOWNESS, STRONG, Kind, Sign
+from evidence_svc.statistics.signs import CLEAR, FAILURES, RESOURCES, SLOWNESS, STRONG, Kind, Sign
 from evidence_svc.statistics.speeds import Speeds
 from evidence_svc.statistics.topology import Topology
 
@@ -68,21 +69,28 @@ class Attribution:
         ]
 
     def _in_callers(self, sign: Sign) -> list[Sign]:
-        """A callee logs errors when its caller's connections break."""
-        callers = self._signs_of(self.places.callers(sign.component)) if sign.kind is Kind.ERROR_LOG else []
-        least = max(STRONG, COMPARABLE * sign.strength)
-        return [cause for cause in callers if cause.kind is Kind.NETWORK and cause.strength >= least]
+        callers = self.places.callers(sign.component)
+        strong = [
+            cause for cause in self._signs_of(callers) if cause.strength >= max(STRONG, COMPARABLE * sign.strength)
+        ]
+        if sign.kind is Kind.ERROR_LOG:  # a callee logs errors when its caller's connections break
+            return [cause for cause in strong if cause.kind is Kind.NETWORK]
+        # Slow for only some requests, and not for another caller: those are the calls of one that is slow throughout.
+        if sign.held and not self.fast.isdisjoint(callers):
+            throughout = [cause for cause in strong if cause.added and not cause.held]
+            return [cause for cause in throughout if not self._in_dependencies(cause)]
+        return []
 
 
 def _passes_upwards(cause: Sign, sign: Sign) -> bool:
     """Could this sign in a dependency produce that one in its caller?"""
     ratio = cause.strength / sign.strength
     if sign.kind is cause.kind is Kind.LATENCY:
-        enough_time = FAN_OUT * _added(cause) >= _added(sign)
-        return cause.size >= COMPARABLE * sign.size and ratio >= COMPARABLE**2 and enough_time
+        needed = 1 / FAN_OUT if cause.size >= COMPARABLE * sign.size else COMPARABLE
+        return ratio >= COMPARABLE**2 and _time_accounted_for(cause, sign) >= needed
     if cause.kind in SLOWNESS | RESOURCES:
         if sign.kind is Kind.LATENCY:
-            return ratio >= COMPARABLE
+            return ratio >= COMPARABLE and (cause.kind in SLOWNESS or cause.strength >= CLEAR)
         if sign.kind is Kind.OWN_TIME:  # a wait that no child span covers counts as own time
             return ratio >= 0.9
         return sign.kind in FAILURES and ratio >= 0.9 and (cause.kind in RESOURCES or cause.size >= TIMES_OUT)
@@ -90,6 +98,12 @@ def _passes_upwards(cause: Sign, sign: Sign) -> bool:
         # An error rate is measured over all requests, and so more sharply than a sign in a sample of them.
         return ratio >= (COMPARABLE**2 if sign.kind is Kind.ERRORS else COMPARABLE)
     return False
+
+
+def _time_accounted_for(cause: Sign, sign: Sign) -> float:
+    """Return the callee's added time as a share of the caller's. A slower tail cannot move a caller's median."""
+    alike = [cause.added[metric] / sign.added[metric] for metric in cause.added.keys() & sign.added.keys() - sign.held]
+    return median_low(alike) if alike else _added(cause) / _added(sign)
 
 
 def _added(sign: Sign) -> float:

@@ -12,6 +12,7 @@ from evidence_svc.statistics.topology import Topology
 
 MARKED = 0.45  # of the largest slowdown, as log ratios
 ALWAYS_MARKED = math.log(20)
+NEARLY = 0.9
 LEAST_FIT = 0.6
 CORROBORATION = 0.4
 
@@ -36,37 +37,46 @@ def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> l
     def fit(factor: Factor) -> float:
         """Most of its members are slow, it reaches most of the slowness, and its own network may show trouble."""
         seen = sum(sign.strength for sign in signs if sign.component == factor.component and sign.kind is Kind.NETWORK)
-        return min(1.0, _share(factor.members, slow) * _share(origins, factor.reach) + CORROBORATION * seen)
+        return _share(factor.members, slow) * _share(origins, factor.reach) + CORROBORATION * seen
 
-    worst = {sign.component for sign in slowdowns if sign.size == largest}
+    worst = {sign.component for sign in slowdowns if sign.size >= NEARLY * largest}
     factors = [
         factor
         for factor in _factors(places, speeds, slow)
-        if len(origins.intersection(factor.members)) >= 2
+        if len(origins & factor.reach) >= 2
+        and not origins.isdisjoint(factor.members)
         and len(slow.intersection(factor.members)) >= 3
-        and not (worst & speeds.unlinked).difference(factor.members)
+        and not (worst <= speeds.unlinked and worst.isdisjoint(factor.members))
     ]
-    best = max(factors, key=fit, default=None)
-    if best is None or fit(best) < LEAST_FIT:
+    fitting = sorted((factor for factor in factors if fit(factor) >= LEAST_FIT), key=fit, reverse=True)
+    if not fitting:
         return signs
-    affected = [member for member in best.members if member in slow]
-    text = f"{len(affected)} of the {len(best.members)} components {best.relation} slowed at once: "
-    leading = max((sign for sign in slowdowns if sign.component in affected), key=lambda sign: sign.strength)
+    best = fitting[0]
+    # A runner-up stays in sight, but only one that fits almost as well is a rival.
+    shared = [_sign(one, slowdowns, min(1.0, fit(one)) * (fit(one) / fit(best)) ** 3) for one in fitting[:2]]
+    return [*shared, *(_reassigned(sign, best) for sign in signs)]
+
+
+def _sign(factor: Factor, slowdowns: list[Sign], weight: float) -> Sign:
+    shown = [sign for sign in slowdowns if sign.component in factor.members]
+    affected = sorted({sign.component for sign in shown})
+    text = f"{len(affected)} of {len(factor.members)} components {factor.relation} slowed at once: "
+    leading = max(shown, key=lambda sign: sign.strength)
     course = leading.course and replace(
         leading.course, label=f"{notation.name(leading.component)} {leading.course.label}"
     )
-    shared = Sign(best.component, Kind.SHARED, fit(best) * leading.strength, text + notation.names(affected, 4), course)
-    return [shared, *(_reassigned(sign, best) for sign in signs)]
+    return Sign(factor.component, Kind.SHARED, weight * leading.strength, text + notation.names(affected, 4), course)
 
 
 def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
     """Callers come first: at an equal fit, one component is a narrower claim than a whole host."""
     timed = speeds.timed
-    factors = [
-        Factor(caller, "that it calls", [name for name in callees if name in timed], {caller, *callees})
-        for caller in sorted(slow)
-        if (callees := places.callees(caller))
-    ]
+    factors = []
+    for caller in sorted(slow):
+        callees = places.callees(caller)
+        exposed = [name for name in callees if name in slow or not speeds.is_minor(caller, places.callers(name))]
+        if members := [name for name in exposed if name in timed]:
+            factors.append(Factor(caller, "that it calls", members, {caller, *callees}))
     for host in places.hosts:
         tenants = places.tenants(host)
         # Calls that stay on the host never cross its network, so such tenants may well stay fast.

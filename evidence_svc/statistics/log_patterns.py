@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from evidence_svc.statistics import notation
-from evidence_svc.statistics.clock import position
+from evidence_svc.statistics.clock import Clock, clock
 from evidence_svc.statistics.proportions import Share, strength_of_surprise, surprise
 from evidence_svc.statistics.shift import RECENT
 from evidence_svc.statistics.signs import Course, Kind, Sign
@@ -37,10 +37,14 @@ class LogPattern:
     traced: bool
     lines: dict[int, int]  # by slice of time
     covered: list[int]  # the slices in which any component logged
+    time: Clock
+
+    def position(self, index: int) -> float:
+        return self.time.position(index * self.time.length / SLICES_PER_WINDOW)
 
     def count(self, first: float, last: float) -> tuple[int, int]:
         """Return the number of lines and of covered slices between two positions."""
-        slices = [index for index in self.covered if first <= index / SLICES_PER_WINDOW < last]
+        slices = [index for index in self.covered if first <= self.position(index) < last]
         return sum(self.lines.get(index, 0) for index in slices), len(slices)
 
     @property
@@ -66,12 +70,18 @@ class LogPattern:
         return self.before[1] > 0 and self.during[0] >= 2 and _rate(self.during) > 5 * usual
 
     @property
+    def marks_the_start(self) -> bool:
+        """Logged only around the start, as the line of a release, a restart or a changed setting is."""
+        near = self.count(-RECENT / 2, 1 / 3)[0]
+        return 0 < near == sum(self.lines.values()) and self.before[1] > 0 and not self.traced
+
+    @property
     def stops(self) -> bool:
         settled = self.count(1 / 6, 1)
         return _rate(self.before) * settled[1] >= 5 and _rate(settled) < 0.1 * _rate(self.before)
 
     def __str__(self) -> str:
-        return f"{self.before[0]} lines before, {self.during[0]} during: {notation.quoted(self.example)}"
+        return f"{notation.quoted(self.example)} logged {self.before[0]} times before, {self.during[0]} during"
 
 
 def _rate(count: tuple[int, int]) -> float:
@@ -80,10 +90,11 @@ def _rate(count: tuple[int, int]) -> float:
 
 
 def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
+    time = clock(telemetry)
     rows = telemetry.rows(f"""
         WITH slices AS (
             SELECT component, {PATTERN_SQL} AS pattern, count(*) AS lines, min(message) AS example,
-                   floor({position(telemetry, "time")} * {SLICES_PER_WINDOW})::BIGINT AS slice,
+                   floor({time.seconds_sql("time")} / {time.length / SLICES_PER_WINDOW})::BIGINT AS slice,
                    bool_or({IS_ERROR_SQL}) AS is_error, bool_or(span_id IS NOT NULL) AS traced
             FROM logs WHERE component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES_PER_WINDOW} GROUP BY ALL)
         SELECT component, {gist_sql("arg_max(example, slice)")}, bool_or(is_error), bool_or(traced),
@@ -91,7 +102,7 @@ def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
         FROM slices GROUP BY component, pattern ORDER BY component, pattern""")
     covered = sorted({index for row in rows for index in row[4]})
     return [
-        LogPattern(component, example, is_error, traced, dict(zip(slices, lines, strict=True)), covered)
+        LogPattern(component, example, is_error, traced, dict(zip(slices, lines, strict=True)), covered, time)
         for component, example, is_error, traced, slices, lines in rows
     ]
 
@@ -113,7 +124,7 @@ def log_signs(telemetry: Telemetry) -> list[Sign]:
 
 
 def _sign(pattern: LogPattern, kind: Kind, weight: float) -> Sign:
-    points = [(index / SLICES_PER_WINDOW, float(pattern.lines.get(index, 0))) for index in pattern.covered]
+    points = [(pattern.position(index), float(pattern.lines.get(index, 0))) for index in pattern.covered]
     label = f"lines like {notation.quoted(pattern.example, 60)}"
     course = Course(label, points, _rate(pattern.before), _rate(pattern.during))
     return Sign(pattern.component, kind, weight * strength_of_surprise(2 * pattern.surprise), str(pattern), course)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import fmean
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.kinds import Measure, describes_host, describes_outgoing_calls, is_percentage
 from evidence_svc.statistics.series import Series, metric_series
-from evidence_svc.statistics.shift import Shift, baseline_of, fall, quantile, rise
+from evidence_svc.statistics.shift import Shift, baseline_of, fall, incident_of, quantile, rise
 from evidence_svc.statistics.signs import Course, Kind, Sign, strength_of
 from evidence_svc.statistics.topology import topology
 from evidence_svc.telemetry import Telemetry
@@ -29,6 +30,8 @@ TRIFLING_PERCENT = 20.0  # of a capacity
 FULL_PERCENT = 80.0
 TRIFLING_DELAY = 0.1  # of the slowest call edge
 TRIFLING_FAILURES = 0.002  # as a share of requests
+MOVED_ALONG = 0.25  # of the move of a latency's leading percentile, as log ratios
+PEER_SAMPLES = 12  # how many of a series' own samples the noise of its peers counts for
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Reading:
 
     @property
     def label(self) -> str:
-        metric = notation.plain(self.series.metric, 50)
+        metric = f"{notation.plain(self.series.metric, 50)} {self.series.derived}".rstrip()
         if self.series.peer:
             return f"{metric} of calls from {notation.name(self.series.component)}"
         return metric
@@ -49,8 +52,17 @@ class Reading:
     def subject(self) -> str:
         return self.series.peer or self.series.component
 
+    @property
+    def climbs(self) -> bool:
+        """Memory that a program uses goes up and down. Memory that it leaks only goes up."""
+        steps = [later - earlier for earlier, later in pairwise(incident_of(self.series.points))]
+        rises, dips = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
+        is_memory = self.series.measure is Measure.MEMORY
+        return is_memory and self.shift.clarity == 1 and rises >= max(5, 0.6 * len(steps), 10 * dips)
+
     def __str__(self) -> str:
-        return f"{self.label} {notation.change(self.shift.before, self.shift.during)}"
+        remark = f", climbing steadily to {notation.number(self.series.points[-1][1])}" if self.climbs else ""
+        return f"{self.label} {notation.change(self.shift.before, self.shift.during)}{remark}"
 
 
 def readings(telemetry: Telemetry) -> list[Reading]:
@@ -64,8 +76,19 @@ def readings(telemetry: Telemetry) -> list[Reading]:
     found = []
     for group in peers.values():
         floor = _trifle(group)
-        found += [Reading(series, shift) for series in group if (shift := _movement(series, floor))]
+        found += _pooled([Reading(series, shift) for series in group if (shift := _movement(series, floor))])
     return found
+
+
+def _pooled(peers: list[Reading]) -> list[Reading]:
+    """A few calm samples do not make a series steady, if the same metric is jumpy on other components."""
+    usual = quantile([reading.shift.swing for reading in peers], 0.75) if peers else 0.0
+
+    def widened(shift: Shift) -> Shift:
+        blend = (shift.samples * shift.swing + PEER_SAMPLES * usual) / (shift.samples + PEER_SAMPLES)
+        return replace(shift, swing=max(shift.swing, blend))
+
+    return [replace(reading, shift=widened(reading.shift)) for reading in peers]
 
 
 def _trifle(peers: list[Series]) -> float:
@@ -95,7 +118,7 @@ def _movement(series: Series, floor: float) -> Shift | None:
 
 def _failure_rise(series: Series) -> Shift | None:
     """Judge a success rate by its failures: 100% to 97% is a small fall but a manifold rise."""
-    best = max(value for _, value in series.points)
+    best = max((value for _, value in series.points), default=0)
     if best <= 0:
         return None
     shift = rise([(time, 1 - value / best) for time, value in series.points], TRIFLING_FAILURES)
@@ -128,10 +151,14 @@ def _sign(component: str, measure: Measure, group: list[Reading]) -> Sign:
     witnesses = {Measure.LATENCY: (len(group) + 1) // 2, Measure.CPU: 2}.get(measure, 1)
     effect = fmean(map(_effect, group[:witnesses]))
     course = Course(first.label, first.series.points, first.shift.before, first.shift.during)
-    return Sign(component, kind, min(1.0, weight * strength_of(effect)), str(first), course, first.shift.size)
+    strength = min(1.0, (1.0 if first.climbs else weight) * strength_of(effect)) * first.shift.support
+    latencies = {one.series.metric: one.shift for one in group if measure is Measure.LATENCY}
+    added = {metric: shift.during - shift.before for metric, shift in latencies.items()}
+    held = frozenset(metric for metric, shift in latencies.items() if shift.effect < MOVED_ALONG * first.shift.effect)
+    return Sign(component, kind, strength, str(first), course, first.shift.size, added, held)
 
 
 def _effect(reading: Reading) -> float:
     series, shift = reading.series, reading.shift
     fills_up = series.measure in _CAPACITIES and is_percentage(series.metric) and shift.during >= FULL_PERCENT
-    return shift.effect * (2 if fills_up else 1)
+    return shift.effect * (2 if fills_up or reading.climbs else 1)

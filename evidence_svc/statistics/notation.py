@@ -36,5 +36,5 @@ def number(value: float) -> str:
 
 
 def change(before: float, during: float, unit: str = "") -> str:
-    factor = f" (x{number(during / before)})" if before > 0 and during >= 1.5 * before else ""
+    factor = f" (x{number(during / before)})" if 1.5 * before <= during < 100 * before else ""
     return f"{number(before)} -> {number(during)}{unit}{factor}"

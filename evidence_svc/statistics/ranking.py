@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 from evidence_svc.statistics.attribution import COMPARABLE, Attribution
 from evidence_svc.statistics.common_factor import with_common_factor
-from evidence_svc.statistics.kinds import Measure, is_vantage_point
+from evidence_svc.statistics.doubts import with_doubts
+from evidence_svc.statistics.kinds import is_vantage_point
 from evidence_svc.statistics.log_patterns import log_signs
-from evidence_svc.statistics.metric_signs import metric_signs, readings
-from evidence_svc.statistics.signs import FAINTEST, SLOWNESS, STRONG, Kind, Sign
+from evidence_svc.statistics.metric_signs import metric_signs
+from evidence_svc.statistics.signs import FAILURES, FAINTEST, RESOURCES, SLOWNESS, STRONG, Kind, Sign
 from evidence_svc.statistics.span_timing import timing_signs
 from evidence_svc.statistics.speeds import Speeds, speeds
 from evidence_svc.statistics.steps import step_signs
 from evidence_svc.statistics.stoppages import silences, stopped_traffic
+from evidence_svc.statistics.symptom import is_beside_the_point
 from evidence_svc.statistics.topology import Topology, topology
 from evidence_svc.telemetry import Telemetry
 
@@ -23,15 +25,17 @@ VICTIMS = 0.2
 ENTRY_POINTS = 0.35
 VANTAGE_POINT = 0.25
 HARMLESS_HOST = 0.5  # nothing that runs on it suffers
+HARMLESS = 0.7  # it serves its requests as before, while another does not
 OVERRULED_BY_SPANS = 0.3
 OUTSIDE_THE_GRAPH = 0.6
+BESIDE_THE_POINT = 0.65
 
 
 @dataclass(frozen=True)
 class Suspect:
     component: str
     score: float
-    signs: list[Sign]  # its own first, strongest first
+    signs: list[Sign]  # in the order of `_causes_first`
     victims: list[str]  # components whose signs it accounts for
 
 
@@ -42,7 +46,12 @@ def suspects(telemetry: Telemetry) -> list[Suspect]:
     attribution = Attribution(signs, places, measured)
     signs = [replace(sign, source=attribution.source_of(sign)) for sign in signs]
     signs = _in_proportion(with_common_factor(signs, places, measured), measured)
-    signs = _with_blind_spots(signs, telemetry)
+    signs = [
+        replace(sign, strength=sign.strength * BESIDE_THE_POINT)
+        if is_beside_the_point(sign, telemetry.window.complaint)
+        else sign
+        for sign in with_doubts(signs, telemetry)
+    ]
     ranked = [_suspect(component, signs, places, measured) for component in sorted({sign.component for sign in signs})]
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
@@ -77,27 +86,17 @@ def _in_proportion(signs: list[Sign], measured: Speeds) -> list[Sign]:
     return [sign for sign in weighted if sign.strength >= FAINTEST]
 
 
-def _with_blind_spots(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
-    """Say so where errors count as a component's own only because nobody counts those of its callees."""
-    [(spans_fail,)] = telemetry.rows("SELECT count(*) > 0 FROM spans WHERE error")
-    places, timed = telemetry.memo(topology), telemetry.memo(speeds).timed
-    rates = (Measure.SUCCESS, Measure.ERRORS)
-    counted = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure in rates}
+def _is_harm(sign: Sign) -> bool:
+    return sign.kind in SLOWNESS | FAILURES
 
-    def is_blind(sign: Sign) -> bool:
-        callees = timed.intersection(places.callees(sign.component))
-        return sign.kind is Kind.ERRORS and not (sign.source or spans_fail or callees & counted) and bool(callees)
 
-    return [
-        replace(sign, text=f"{sign.text}; its callees' errors are not measured") if is_blind(sign) else sign
-        for sign in signs
-    ]
+def _causes_first(sign: Sign) -> tuple[bool, bool, float]:
+    """Own signs lead. Among them a resource that ran out does, since it explains the waiting and the errors."""
+    return bool(sign.source), not (sign.kind in RESOURCES and sign.strength >= STRONG), -sign.strength
 
 
 def _suspect(component: str, signs: list[Sign], places: Topology, measured: Speeds) -> Suspect:
-    shown = sorted(
-        (sign for sign in signs if sign.component == component), key=lambda sign: (bool(sign.source), -sign.strength)
-    )
+    shown = sorted((sign for sign in signs if sign.component == component), key=_causes_first)
     inherited = PRESUMED_INHERITED if component in measured.unlinked else INHERITED
     first, *further = sorted((sign.strength * (inherited if sign.source else 1) for sign in shown), reverse=True)
     caused = sorted((sign for sign in signs if sign.source == component), key=lambda sign: -sign.strength)
@@ -109,4 +108,8 @@ def _suspect(component: str, signs: list[Sign], places: Topology, measured: Spee
         score *= VANTAGE_POINT
     if not caused and places.tenants(component):
         score *= HARMLESS_HOST
+    elif (
+        not caused and not any(map(_is_harm, shown)) and any(_is_harm(one) and one.strength >= STRONG for one in signs)
+    ):
+        score *= HARMLESS
     return Suspect(component, score, shown, list(dict.fromkeys(sign.component for sign in caused)))

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-# A time, in window lengths from the start (the incident is 0 to 1), and a value.
+# A position in time (see clock.py: the incident is 0 to 1), and a value.
 Point = tuple[float, float]
 
-RECENT = 2 / 3  # how far back "just before the incident" reaches, in window lengths
+RECENT = 2 / 3  # how far back "just before the incident" reaches
 MARGIN = 0.2  # the furthest that a sample may lie outside the window and still count
 HELD = 2 / 3  # a level counts when about a third of the window reaches it; one spike does not
 LEAST_NOISE = 0.08  # no series is trusted to be steadier than this, as a log ratio
 NOISE_MULTIPLES = (1.5, 4.0)  # a move is noise up to the first multiple of its usual swing, and clear from the second
+ENOUGH_SAMPLES = 3  # in the incident
+UNVERIFIED = 0.5  # what a move counts for when no calm sample from just before the incident rules out drift
+SEEN_BEFORE = 0.5  # what a move counts for when the baseline has peaks as high
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,29 @@ class Shift:
     before: float
     during: float
     size: float  # log ratio of the two levels, in the direction asked for; never negative
-    clarity: float  # from 0, within the usual swing, to 1, far outside it
+    swing: float  # how far the series moves with no fault, as a log ratio
+    samples: int  # behind the swing
+    incident_samples: int
+    trust: float  # up to 1; less where the baseline is too old, or the level is not new
+
+    @property
+    def clarity(self) -> float:
+        """From 0, within the usual swing, to 1, far outside it."""
+        unclear, clear = NOISE_MULTIPLES
+        return _clamped((self.size / max(self.swing, LEAST_NOISE, 1 / self.samples) - unclear) / (clear - unclear))
 
     @property
     def effect(self) -> float:
-        return self.size * self.clarity
+        return self.size * self.clarity * self.trust
+
+    @property
+    def support(self) -> float:
+        """Up to 1. However high, a single sample may be one slow request."""
+        return math.sqrt(min(1.0, self.incident_samples / ENOUGH_SAMPLES))
+
+
+def _clamped(share: float) -> float:
+    return min(1.0, max(0.0, share))
 
 
 def quantile(values: Sequence[float], share: float) -> float:
@@ -37,9 +58,13 @@ def baseline_of(points: Sequence[Point]) -> list[float]:
 
 
 def incident_of(points: Sequence[Point]) -> list[float]:
+    return [value for _, value in incident_points(points)]
+
+
+def incident_points(points: Sequence[Point]) -> list[Point]:
     """A sample sums up an interval, so one that is within half a step of the window belongs to it in part."""
     margin = min([MARGIN, *((later - earlier) / 2 for (earlier, _), (later, _) in pairwise(points[-8:]))])
-    return [value for time, value in points if -margin <= time <= 1 + margin]
+    return [point for point in points if -margin <= point[0] <= 1 + margin]
 
 
 def rise(points: Sequence[Point], floor: float = 0.0) -> Shift | None:
@@ -68,22 +93,28 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
     calm, lowest = list(baseline), min(latest)
     while len(calm) > max(3, len(baseline) - recent) and distance(lowest, calm[-1]) > distance(lowest, during) / 3 > 0:
         calm.pop()
-    before = _level_before(calm, baseline[:-recent], latest)
+    fresh = calm[len(baseline) - recent :] if recent < len(baseline) else calm
+    before = _level_before(calm, baseline[:-recent], fresh or latest, during)
     size = max(0.0, distance(before, during))
 
     # Nor is the warm-up with which a recording often begins.
     stretches = [calm, calm[len(calm) // 3 :]] if len(calm) >= 9 else [calm]
-    swing = min(distance(quantile(values, 0.5), quantile(values, 0.9)) for values in stretches)
+    swing, peak = (
+        min(distance(quantile(values, 0.5), quantile(values, share)) for values in stretches) for share in (0.9, 0.98)
+    )
 
-    unclear, clear = NOISE_MULTIPLES
-    multiple = size / max(swing, LEAST_NOISE, 1 / len(baseline))
-    clarity = min(1.0, max(0.0, (multiple - unclear) / (clear - unclear)))
-    return Shift(direction * before, direction * during, size, clarity)
+    trust = SEEN_BEFORE + (1 - SEEN_BEFORE) * _clamped(2 * (1 - peak / size)) if size else 1.0
+    if points[len(calm) - 1][0] < -RECENT:
+        trust *= UNVERIFIED
+    return Shift(direction * before, direction * during, size, swing, len(baseline), len(incident), trust)
 
 
-def _level_before(calm: list[float], older: list[float], latest: list[float]) -> float:
+def _level_before(calm: list[float], older: list[float], fresh: list[float], during: float) -> float:
     """Return the usual level, unless the series had drifted away from it by the time the incident began."""
-    if len(older) >= 10 and max(latest) < min(older):
-        return max(latest)
+    if len(older) >= 10 and max(fresh) < min(older):
+        # One low sample may be a dip, and a return to the old range its end.
+        is_dip = len(fresh) == 1 and quantile(older, 0.1) <= during <= quantile(older, 0.9)
+        if not is_dip:
+            return max(fresh)
     # The lowest of the latest points stands for a raised level, since the others may already hold the fault.
-    return max(quantile(calm, 0.5), min(latest))
+    return max(quantile(calm, 0.5), min(fresh))

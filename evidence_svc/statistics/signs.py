@@ -1,6 +1,6 @@
 """A sign: one way in which a component behaved differently during the incident."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from evidence_svc.statistics.shift import Point
@@ -50,6 +50,9 @@ class Sign:
     text: str
     course: Course | None = None
     size: float = 0.0  # log ratio, for comparing the slowness of a caller with its callee's
+    added: dict[str, float] = field(default_factory=dict)  # the time added to each of its latency metrics
+    held: frozenset[str] = frozenset()  # those of them that hardly moved
+    doubt: str = ""  # what the telemetry lacks to show that the fault lies here
     source: str | None = None  # the component that accounts for this sign, if another does
 
     @property

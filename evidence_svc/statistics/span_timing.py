@@ -6,7 +6,7 @@ from typing import Literal
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.clock import position
-from evidence_svc.statistics.shift import RECENT, Point, Shift, incident_of, rise
+from evidence_svc.statistics.shift import Point, Shift, rise
 from evidence_svc.statistics.signs import FAINTEST, Course, Kind, Sign, strength_of
 from evidence_svc.telemetry import Telemetry
 
@@ -27,9 +27,7 @@ class Timing:
     @property
     def strength(self) -> float:
         # One slow slice may be one slow request.
-        effect = self.shift.effect * min(1.0, len(incident_of(self.points)) / 4)
-        # Without requests from just before the incident, drift cannot be ruled out.
-        return strength_of(effect if any(-RECENT <= time < 0 for time, _ in self.points) else effect / 2)
+        return strength_of(self.shift.effect * min(1.0, self.shift.incident_samples / 4))
 
     @property
     def label(self) -> str:

@@ -8,6 +8,8 @@ from evidence_svc.statistics.span_timing import timings
 from evidence_svc.statistics.topology import topology
 from evidence_svc.telemetry import Telemetry
 
+MINOR = 0.25
+
 
 @dataclass(frozen=True)
 class Speeds:
@@ -15,18 +17,29 @@ class Speeds:
     traced: set[str]
     timed: set[str]  # by either
     unlinked: set[str]  # timed, but with no known call to or from another that is
+    requests: dict[str, float]  # the usual value of each component's highest traffic metric
 
     def faster_than(self, component: str) -> list[str]:
         """A caller waits for its callees, so only these can be among its regular dependencies."""
         return [other for other, usual in self.metered.items() if usual < self.metered.get(component, 0)]
 
+    def is_minor(self, caller: str, callers: list[str]) -> bool:
+        """Say whether a caller is so much less busy than the others that its calls may not show in a percentile."""
+        rates = [self.requests.get(name, 0) for name in callers]
+        return all(rates) and self.requests.get(caller, 0) < MINOR * sum(rates)
+
 
 def speeds(telemetry: Telemetry) -> Speeds:
-    metered: dict[str, float] = {}
-    for reading in telemetry.memo(readings):
-        if reading.series.measure is Measure.LATENCY:
-            metered[reading.subject] = max(metered.get(reading.subject, 0), reading.shift.before)
+    metered, requests = _usual(telemetry, Measure.LATENCY), _usual(telemetry, Measure.TRAFFIC)
     traced = {timing.component for timing in telemetry.memo(timings)}
     timed = traced.union(metered)
     linked = {component for call in telemetry.memo(topology).calls if timed.issuperset(call) for component in call}
-    return Speeds(metered, traced, timed, timed - linked)
+    return Speeds(metered, traced, timed, timed - linked, requests)
+
+
+def _usual(telemetry: Telemetry, measure: Measure) -> dict[str, float]:
+    usual: dict[str, float] = {}
+    for reading in telemetry.memo(readings):
+        if reading.series.measure is measure:
+            usual[reading.subject] = max(usual.get(reading.subject, 0), reading.shift.before)
+    return usual

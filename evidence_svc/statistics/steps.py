@@ -19,7 +19,10 @@ from evidence_svc.telemetry import Telemetry
 SLICES_PER_WINDOW = 12
 ONSETS = (0, 1, 2, 3, 4, 5, -2, -4)  # slices from the stated start at which a fault may take hold
 RECENT_SLICES = 8
+ALWAYS = 50  # requests
+PARTLY = 0.6
 MANY_REQUESTS = 0.2  # as a share of those that run the operation
+_FAILS = "ends in error"
 _ERROR_WORDS = re.compile("error|exception|fail", re.IGNORECASE)
 
 
@@ -91,7 +94,7 @@ def steps(telemetry: Telemetry) -> list[Step]:
 
 def _describe(form: str, component: str, owner: str, example: str) -> str:
     if form == "error":
-        return "ends in error"
+        return _FAILS
     if form == "log":
         return f"logs {notation.quoted(example, 100)}"
     return f"runs {notation.quoted(example, 60)}" + ("" if owner == component else f" in {notation.name(owner)}")
@@ -125,14 +128,15 @@ def _change(step: Step) -> StepChange | None:
 def _is_marked(step: Step, before: Share, during: Share) -> bool:
     if step.is_error:
         return during.value > before.value and (before.value <= 0.2 * during.value or during.value >= 0.9)
-    return during.value <= 0.1 * before.value
+    # A step that every request took does not depend on the mix, so a fault in some of the requests shows too.
+    return during.value <= (PARTLY if before.value == 1 and before.total >= ALWAYS else 0.1) * before.value
 
 
 def step_signs(telemetry: Telemetry) -> list[Sign]:
     signs = defaultdict(list)
     for change in telemetry.memo(step_changes):
         step = change.step
-        kind = Kind.ERROR_LOG if step.is_error else Kind.SKIPPED_STEP
+        kind = Kind.ERRORS if step.description == _FAILS else Kind.ERROR_LOG if step.is_error else Kind.SKIPPED_STEP
         points = [(index / SLICES_PER_WINDOW, share.value) for index, share in step.shares.items()]
         course = Course(f"share of requests in which {change.label}", points, change.before.value, change.during.value)
         signs[step.component].append(Sign(step.component, kind, change.strength, str(change), course))

@@ -28,7 +28,7 @@ def _standing(component: str, ranked: list[Suspect]) -> list[str]:
     if suspect is None:
         return [f"{notation.name(component)} score 0.00; {rival}.", "It shows no sign of a fault."]
     lines = [f"{notation.name(component)} score {suspect.score:.2f}; {rival}."]
-    lines += within(750, map(sign_line, suspect.signs))
+    lines += within(1000, map(sign_line, suspect.signs))
     if suspect.victims:
         lines.append(f"Accounts for signs in: {notation.names(suspect.victims, 4)}")
     return lines

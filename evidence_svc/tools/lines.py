@@ -8,7 +8,8 @@ from evidence_svc.statistics.signs import Sign
 
 def sign_line(sign: Sign) -> str:
     origin = f"inherited from {notation.name(sign.source)}" if sign.source else "own"
-    return f"- {origin}, {sign.grade}, {sign.kind}: {sign.text}"
+    doubt = f"\n  Unproven: {sign.doubt}." if sign.doubt else ""
+    return f"- {origin}, {sign.grade}, {sign.kind}: {sign.text}{doubt}"
 
 
 def within(limit: int, lines: Iterable[str]) -> list[str]:

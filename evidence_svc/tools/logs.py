@@ -28,6 +28,8 @@ def describe_patterns(telemetry: Telemetry, arguments: AnyComponent) -> str:
         key=lambda pattern: (not pattern.is_error, -pattern.surprise),
     )
     others = [pattern for pattern in patterns if not (pattern.appears or pattern.stops)]
+    events = [pattern for pattern in others if pattern.marks_the_start]
+    others = [pattern for pattern in others if not pattern.marks_the_start]
     errors = sorted((pattern for pattern in others if pattern.is_error), key=lambda pattern: -pattern.during[0])
     before, during = patterns[0].before[1], patterns[0].during[1]
     return "\n".join(
@@ -35,6 +37,7 @@ def describe_patterns(telemetry: Telemetry, arguments: AnyComponent) -> str:
             f"Log lines by pattern. The logs cover {before} equal slices of time before the incident, {during} during.",
             *section("Appeared or multiplied", (_entry(pattern) for pattern in moved if pattern.appears), 700),
             *section("Stopped", (_entry(pattern) for pattern in moved if pattern.stops), 600),
+            *(section("Only around the start, which alone shows no cause", map(_entry, events), 400) if events else []),
             *section("Errors and warnings that are not new", map(_entry, errors), 400),
             f"{len(others) - len(errors)} other patterns go on as before.",
         ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import median
 
 from evidence_svc.statistics import notation
-from evidence_svc.statistics.clock import window_seconds
+from evidence_svc.statistics.clock import clock
 from evidence_svc.statistics.onset import onset_of
 from evidence_svc.statistics.ranking import suspects
 from evidence_svc.statistics.signs import Course
@@ -22,15 +22,17 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
     courses = [(sign.kind, sign.course) for sign in signs if sign.course][:MOST_SIGNS]
     if not courses:
         return f"{notation.name(component)} shows no sign that has a course in time."
-    seconds = window_seconds(telemetry)
-    lines = [f"Signs of {notation.name(component)} over time, in seconds from the start (the end is {seconds:+.0f})."]
+    seconds = clock(telemetry).seconds
+    lines = [
+        f"Signs of {notation.name(component)} over time, in seconds from the start (the end is {seconds(1):+.0f})."
+    ]
     for kind, course in courses:
         onset = onset_of(course)
-        when = "" if onset.position is None else f"from {onset.position * seconds:+.0f} s; "
+        when = "" if onset.position is None else f"from {seconds(onset.position):+.0f} s; "
         lines += [
             f"- {onset.verdict}, {kind}: {course.label} ({when}changed in {onset.before} samples before the start"
             f" and {onset.during} after)",
-            "  " + "; ".join(f"{time * seconds:+.0f}: {notation.number(value)}" for time, value in _thinned(course)),
+            "  " + "; ".join(f"{seconds(time):+.0f}: {notation.number(value)}" for time, value in _thinned(course)),
         ]
     return "\n".join(lines)
 

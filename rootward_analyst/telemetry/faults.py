@@ -11,7 +11,9 @@ class Fault:
     tool: str = ""
 
 
-_RECENT_CHANGES = "Compare what was deployed or configured just before the incident, and roll it back if it fits."
+_RECENT_CHANGES = (
+    "Read what was deployed or configured just before the incident, and roll back only what explains this."
+)
 
 UNKNOWN = Fault("has a fault of its own", "Find and fix the fault in", _RECENT_CHANGES)
 FAULTS = {
@@ -33,7 +35,7 @@ FAULTS = {
         " Raise the limit only if the demand is legitimate.",
     ),
     "latency": Fault(
-        "answers slowly, and none of its measured dependencies accounts for that",
+        "answers slowly",
         "Remove the added latency in",
         f"{_RECENT_CHANGES} Otherwise trace a slow request to see whether the time goes into its code, its network"
         " path, throttling or a dependency that is not measured.",
@@ -46,14 +48,14 @@ FAULTS = {
         "calls",
     ),
     "network": Fault(
-        "is slow to reach: time is lost between callers and callees, outside their code",
+        "loses time on the network, outside its own and its callers' code",
         "Repair the network path of",
         "Check its instances for delay and packet loss (interface queues, traffic shaping, proxy or sidecar) and for"
         " requests that queue before they are accepted. Moving an instance to another host tells the two apart.",
         "calls",
     ),
     "errors": Fault(
-        "fails requests, and none of its measured dependencies accounts for that",
+        "fails requests",
         "Stop the failing requests in",
         f"Read the errors of a failed request. {_RECENT_CHANGES}",
         "log_patterns",
@@ -72,7 +74,7 @@ FAULTS = {
         "steps",
     ),
     "stopped calls": Fault(
-        "breaks off requests: calls that usually follow have ceased",
+        "breaks off requests before its usual calls",
         "Restore the missing calls at",
         "Read the code that leads up to the missing call for an exception or an early return, and check that the"
         f" callee can be reached. {_RECENT_CHANGES}",

@@ -79,9 +79,9 @@ def _timing(component: str, evidence: Evidence) -> list[Finding]:
     lasting = [course for course in courses if course.verdict == "began with the incident"]
     course = lasting[0] if lasting else courses[0]
     if lasting:
-        text = f"Its {course.kind} sign could have been older than the incident, or a blip; it began with it and lasted"
+        text = f"The {course.kind} sign began with the incident and lasted, so it is neither drift nor a blip"
     elif course.verdict == "there before":
-        text = f"Its {course.kind} sign was there well before the incident"
+        text = f"The {course.kind} sign was there well before the incident"
     else:
-        text = f"Its {course.kind} sign was too brief to explain the incident"
+        text = f"The {course.kind} sign was too brief to explain the incident"
     return [finding("supports" if lasting else "contradicts", f"{text} ({course.detail}).", evidence)]

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 
 _SCORED = re.compile(r"^(?:\d+\. )?`([^`]+)` score (\d+\.\d+)", re.MULTILINE)
-_SIGN = re.compile(r"^- (?:own|inherited from `([^`]+)`), (strong|clear|faint), ([a-z ]+): (.*)$", re.MULTILINE)
+_SIGN = re.compile(
+    r"^- (?:own|inherited from `([^`]+)`), (strong|clear|faint), ([a-z ]+): (.*)(?:\n  Unproven: (.*)\.)?", re.MULTILINE
+)
 _COURSE = re.compile(r"^- (began with the incident|there before|brief), ([a-z ]+): (.*) \(([^()]*)\)$", re.MULTILINE)
 _CALLS = re.compile(r"^`([^`]+)` -> (.*)$", re.MULTILINE)
 
@@ -15,6 +17,7 @@ class Sign:
     grade: str
     kind: str
     text: str
+    doubt: str  # what the telemetry lacks to show that the fault lies here
 
     def __str__(self) -> str:
         origin = f", inherited from `{self.source}`" if self.source else ""
@@ -32,9 +35,10 @@ class Suspect:
         return [sign for sign in self.signs if not sign.source]
 
     @property
-    def may_only_pass_errors_on(self) -> bool:
-        notable = [sign for sign in self.own_signs if sign.grade != "faint"]
-        return len(notable) == 1 and notable[0].text.endswith("its callees' errors are not measured")
+    def doubt(self) -> str:
+        """Why it is unproven, unless a sign of its own that is more than faint raises no doubt."""
+        doubts = [sign.doubt for sign in self.own_signs if sign.grade != "faint"] or ["its signs are all faint"]
+        return doubts[0] if all(doubts) else ""
 
     @property
     def source(self) -> str:

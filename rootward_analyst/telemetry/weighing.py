@@ -1,14 +1,15 @@
 """Which components to suspect, what to ask about each, and when the evidence decides."""
 
-from rootward_analyst.inquiry import Claim, Json, Judgement, having, references
+from rootward_analyst.inquiry import Claim, Dismissal, Json, Judgement, having, references
 from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
-from rootward_analyst.telemetry import observations
+from rootward_analyst.telemetry import deploys, observations
 from rootward_analyst.telemetry.faults import FAULTS, UNKNOWN, Fault
 from rootward_analyst.telemetry.results import Suspect, calls_in, suspects_in
 
-CONVINCING = 0.45  # the least score that can carry a diagnosis
+CONVINCING = 0.55  # the least score that can carry a diagnosis: that of one strong sign
+MISTIMED = 1.5  # what a failed countercheck divides a score by, for the order of the suspects
 NOTABLE = 0.25  # the least score that earns a third or later rival its calls
-MARGIN = 1.5  # how many times another's score outweighs one
+MARGIN = 2.0  # how many times another's score outweighs one
 
 
 class TelemetryInquiry:
@@ -36,17 +37,20 @@ class TelemetryInquiry:
         component = self._component(hypothesis)
         if not component:
             return []
-        tools = ["component"]
+        tools, diffs = ["component"], []
         suspect = self._suspect(component)
         if suspect and suspect.own_signs and not self._outweighing(suspect):
             detail = self._fault(component).tool
             tools += [detail if detail != "steps" or "steps" in self.prompt.tools else "log_patterns", "timeline"]
-        return [Query(tool=tool, arguments={"component": component}) for tool in tools]
+            diffs = deploys.diffs_to_read(self.prompt.overview, component)
+        return [*(Query(tool=tool, arguments={"component": component}) for tool in tools), *diffs]
 
     def observe(self, hypothesis: Hypothesis, evidence: Evidence) -> list[Finding]:
         component = self._component(hypothesis)
         if evidence.id == OVERVIEW:
             return observations.first_impression(self._suspect(component), evidence)
+        if evidence.tool == "git_diff" and (suspect := self._suspect(component)):
+            return [deploys.weigh_diff(suspect, evidence)]
         return observations.observe(component, evidence) if evidence.arguments.get("component") == component else []
 
     def judge(self, hypothesis: Hypothesis, findings: list[Finding]) -> Judgement:
@@ -90,16 +94,20 @@ class TelemetryInquiry:
         if suspect.score < CONVINCING:
             assessment = f"{name} changed, but no more than components sometimes do with no fault."
             return Judgement("plausible", assessment, question, uncertainties=["The signs may be noise."])
-        if suspect.may_only_pass_errors_on:
-            assessment = f"{name} fails requests, but the telemetry cannot tell whether its callees fail first."
-            return Judgement("plausible", assessment, f"Does a failed request fail in {name}, or in a call it makes?")
+        if suspect.doubt:
+            assessment = f"{name} has signs of its own, but {suspect.doubt}."
+            question = f"Does the trace of a slow or failed request show the trouble beginning in {name}?"
+            return Judgement("plausible", assessment, question, uncertainties=[assessment])
         if not having(self.prompt.citing(findings, "timeline"), "supports"):
             assessment = f"{name} has signs of its own, but nothing shows that they began with the incident."
             return Judgement("plausible", assessment, f"When did the signs of {name} begin?")
         if ahead := [other for other in self.ranking if other.score >= MARGIN * suspect.score]:
             assessment = f"{name} holds up, but the far larger change in `{ahead[0].component}` remains unexplained."
             return Judgement("plausible", assessment, f"Did the incident begin earlier, in `{ahead[0].component}`?")
-        assessment = "Its signs began with the incident, and no callee or host accounts for them."
+        assessment = (
+            f"{name} {self._fault(suspect.component).claim}: {suspect.own_signs[0].text}."
+            " That began with the incident, and no callee or host accounts for it."
+        )
         close = [other for other in self._in_the_running(suspect) if MARGIN * other.score > suspect.score]
         if not close:
             return Judgement("strongly_supported", assessment, question, decisive=True)
@@ -112,13 +120,15 @@ class TelemetryInquiry:
             uncertainties=[f"{other} may be the cause instead, or a second fault."],
         )
 
-    def is_outweighed(self, rival: Hypothesis, leader: Hypothesis) -> bool:
+    def dismissal(self, rival: Hypothesis, leader: Hypothesis) -> Dismissal | None:
         suspect, best = self._suspect(self._component(rival)), self._suspect(self._component(leader))
-        return bool(suspect and best and best.score >= MARGIN * suspect.score)
-
-    def follows_from(self, rival: Hypothesis, leader: Hypothesis) -> bool:
-        suspect = self._suspect(self._component(rival))
-        return bool(suspect and suspect.source and suspect.source == self._component(leader))
+        if not (suspect and best):
+            return None
+        if suspect.source == best.component:
+            return Dismissal("consequence", f"What it shows follows from the fault in `{best.component}`.")
+        if best.score >= MARGIN * suspect.score:
+            return Dismissal("ruled_out", f"What it shows is far weaker than the evidence for {leader.id}.")
+        return None
 
     def countercheck(self, hypothesis: Hypothesis) -> list[Finding]:
         return having(self.prompt.citing(hypothesis.findings, "timeline"), "supports")
@@ -130,16 +140,26 @@ class TelemetryInquiry:
             for hypothesis in self.prompt.hypotheses
             if (against := having(self.prompt.citing(hypothesis.findings, "timeline"), "contradicts"))
         }
-        ranking = sorted(self.ranking, key=lambda one: -one.score / (MARGIN if one.component in mistimed else 1))
-        return {one.component: mistimed.get(one.component) or str(one.signs[0]) for one in ranking if one.signs}
+        ranking = sorted(self.ranking, key=lambda one: -one.score / (MISTIMED if one.component in mistimed else 1))
+        reasons = {one.component: mistimed.get(one.component) or str(one.signs[0]) for one in ranking if one.signs}
+        for caller, callee in calls_in(self.prompt.overview):
+            if ranking and caller == ranking[0].component and ranking[0].doubt:
+                reasons.setdefault(callee, f"It shows no sign, but `{caller}` calls it and may only pass its fault on.")
+        return reasons
 
     def change(self, hypothesis: Hypothesis) -> Json:
         component = self._component(hypothesis)
         suspect, fault = self._suspect(component), self._fault(component)
-        signs = [sign.text for sign in suspect.own_signs[:2]] if suspect else [hypothesis.statement]
+        own = suspect.own_signs if suspect else []
+        # What the component itself says of its error is worth quoting, even beside stronger signs.
+        signs = [sign.text for rank, sign in enumerate(own) if rank < 2 or sign.kind == "error log"]
+        signs = signs or [hypothesis.statement]
+        diffs = self.prompt.citing(hypothesis.findings, "git_diff")
+        commits = "".join(f" {one.text}" for one in having(diffs, "supports") or diffs)
         return {
             "title": f"{fault.title} {component}",
-            "description": f"`{component}` {fault.claim}. Seen in the incident: {'; '.join(signs)}. {fault.remedy}",
+            "description": f"`{component}` {fault.claim}. Seen in the incident: {'; '.join(signs)}. {fault.remedy}"
+            + commits,
             "verification": f"Under the same traffic, check that the symptom is gone ({self.prompt.title})"
             f" and that this is back at its earlier figure: {signs[0]}.",
         }

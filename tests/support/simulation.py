@@ -34,19 +34,26 @@ class Simulation:
     scale: float = 1.0
     names: dict = field(default_factory=dict)
     seed: int = 0
+    complaint: str = ""
     extra: dict = field(default_factory=dict)  # further rows, by table
 
     def telemetry(self, folder):
         self.random = random.Random(self.seed)
         self.rows = {"metrics": [], "spans": [], "logs": [], "edges": [], "placement": [], "documents": []}
+        self._fill()
+        return self._store(folder)
+
+    def _fill(self):
         for second in range(-BASELINE, WINDOW, 15):
             self._measure(second)
         for second in range(-WINDOW, WINDOW, 4) if self.traced else ():
             self._serve("web", second, second, None)
+        self._place(CALLS, HOSTS)
+
+    def _place(self, calls, hosts):
         if self.graph:
-            self.rows["edges"] = [{"caller": a, "callee": b} for a in CALLS for b in CALLS[a]]
-        self.rows["placement"] = [{"component": name, "host": host} for host in HOSTS for name in HOSTS[host]]
-        return self._store(folder)
+            self.rows["edges"] = [{"caller": a, "callee": b} for a in calls for b in calls[a]]
+        self.rows["placement"] = [{"component": name, "host": host} for host in hosts for name in hosts[host]]
 
     def _has(self, fault, component, second):
         return (self.fault, self.at) == (fault, component) and self.begins <= second < self.ends
@@ -86,7 +93,7 @@ class Simulation:
                 "requests": 0 if cut_off else 40 * self._noise(),
             }
             self.rows["metrics"] += [
-                {"time": _time(second), "component": name, "metric": metric, "value": value * self.scale}
+                {"time": time_at(second), "component": name, "metric": metric, "value": value * self.scale}
                 for metric, value in values.items()
             ]
             lines = [("INFO", f"served {self.random.randrange(900)} requests")]
@@ -94,7 +101,7 @@ class Simulation:
                 "error log", name, second
             )
             self.rows["logs"] += [
-                {"time": _time(second), "component": name, "level": level, "message": text} for level, text in lines
+                {"time": time_at(second), "component": name, "level": level, "message": text} for level, text in lines
             ]
 
     def _span(self, trace, second, parent, component, operation):
@@ -103,7 +110,7 @@ class Simulation:
             "span_id": str(len(self.rows["spans"])),
             "parent_id": parent and parent["span_id"],
         }
-        span |= {"component": component, "operation": operation, "start_time": _time(second), "error": False}
+        span |= {"component": component, "operation": operation, "start_time": time_at(second), "error": False}
         self.rows["spans"].append(span)
         return span
 
@@ -128,12 +135,12 @@ class Simulation:
                     path = folder / f"{table}.json"
                     path.write_text(json.dumps(rows))
                     database.execute(f"INSERT INTO {table} BY NAME SELECT * FROM read_json(?)", [str(path)])
-        return Telemetry(folder / "telemetry.duckdb", Window(START, START + timedelta(seconds=WINDOW)))
+        return Telemetry(folder / "telemetry.duckdb", Window(START, START + timedelta(seconds=WINDOW), self.complaint))
 
     def _renamed(self, row):
         naming = ("component", "caller", "callee", "host")
         return {column: self.names.get(value, value) if column in naming else value for column, value in row.items()}
 
 
-def _time(second):
+def time_at(second):
     return (START + timedelta(seconds=second)).isoformat(" ", "microseconds")

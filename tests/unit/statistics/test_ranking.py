@@ -20,7 +20,7 @@ FAULTS = [
     ("slow", "billing", "own time", True),
     ("gap", "orders", "network", True),
     ("early return", "catalog", "skipped step", True),
-    ("failed spans", "ledger", "error log", True),
+    ("failed spans", "ledger", "errors", True),
 ]
 BACKWARDS = {name: f"{name[::-1]} ü::svc" for name in [*CALLS, *HOSTS]}
 DISTURBANCES = {

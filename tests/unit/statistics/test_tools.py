@@ -68,7 +68,7 @@ def test_steps_names_what_stopped(tmp_path):
 def test_log_lines_that_differ_in_numbers_are_one_pattern(tmp_path):
     telemetry = Simulation("error log", "mail").telemetry(tmp_path)
     assert re.search(
-        r'multiplied:\n- `mail` 0 lines before, 12 during: "certificate \d+ expired"\nStopped: none',
+        r'multiplied:\n- `mail` "certificate \d+ expired" logged 0 times before, 12 during\nStopped: none',
         ask(telemetry, "log_patterns"),
     )
     assert "(0 before, 12 during, 0 after the incident)" in ask(telemetry, "search", text="CERTIFICATE")
