@@ -1,4 +1,4 @@
-"""Starts a case from a form. An incident.toml among the files counts as in a case folder, and the fields override it."""
+"""Starts a case from a form. An uploaded incident.toml counts as in a case folder, and the fields override it."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

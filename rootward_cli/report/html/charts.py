@@ -16,10 +16,10 @@ from rootward_cli.report.html.tables import series_in_table
 LEFT, RIGHT, TOP, BOTTOM = 44, 336, 16, 104
 # The track within a drawing of 200 by 40.
 TRACK_LEFT, TRACK_RIGHT, TRACK_TOP, TRACK_BOTTOM = 4, 196, 4, 36
-LABEL_WIDTH = 56
+CHARACTER_WIDTH = 6.5
 DAY = 86_400
 # An imported case can hold any number.
-FARTHEST_SECONDS = 3650 * DAY
+LAST_SECOND = 2**36
 LARGEST = 1e100
 
 
@@ -79,7 +79,7 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
     points = sorted(
         (seconds, value)
         for seconds, value in zip(series.seconds, series.values, strict=False)
-        if abs(seconds) < FARTHEST_SECONDS and abs(value) < LARGEST
+        if 0 <= incident.start.seconds + seconds < LAST_SECOND and abs(value) < LARGEST
     )
     if len(points) < 2:
         return None
@@ -96,10 +96,14 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
         pattern = "%H:%M:%S" if span < 900 else "%H:%M" if span < DAY else "%d %b %H:%M"
         return f"{incident.start.ToDatetime() + timedelta(seconds=seconds):{pattern}}"
 
-    width = LABEL_WIDTH * (1 if last - first < DAY else 1.5)
-    times = [(clock(first), float(LEFT), "start"), (f"{clock(last)} UTC", float(RIGHT), "end")]
-    if LEFT + 1.5 * width < x(0) < RIGHT - 2 * width:
-        times.append((clock(0), x(0), "middle"))
+    width = CHARACTER_WIDTH * len(clock(0))
+    # The incident's start is always named, and the ends where there is room.
+    onset = min(max(x(0), LEFT), RIGHT - width / 2)
+    times = [(clock(0), onset, "middle")]
+    if onset - LEFT > 1.6 * width:
+        times.append((clock(first), LEFT, "start"))
+    if RIGHT - onset > 1.6 * width:
+        times.append((clock(last), RIGHT, "end"))
     has_levels = series.before or series.during
     return Chart(
         evidence_id,

@@ -17,6 +17,8 @@ class Entry:
     text: str
     is_trouble: bool = False
     turn: Turn | None = None
+    # What the turn's queries brought.
+    results: str = ""
 
 
 def timeline(progress: Iterable[WatchCaseResponse], turns: Sequence[Turn]) -> list[Entry]:
@@ -32,6 +34,8 @@ def timeline(progress: Iterable[WatchCaseResponse], turns: Sequence[Turn]) -> li
                 call.turn, call.text = next(answered, None), step.summary
             case "answer_accepted" | "answer_refused":
                 call.text, call.is_trouble = step.summary, step.kind in TROUBLE
+            case "queries_run" if entries[-1] is call:
+                call.results = step.summary
             case _:
                 entries.append(Entry(step.time, step.summary, step.kind in TROUBLE))
     return entries

@@ -1,0 +1,112 @@
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rootward.common.v1.evidence_pb2 import Incident
+from rootward.common.v1.figure_pb2 import CallEdge, Figures, Series
+from rootward.investigation.v1.investigation_pb2 import GetEvidenceResponse
+from rootward_cli.report.html import charts as drawing
+from rootward_cli.report.html.charts import charts, short_number
+from rootward_cli.report.html.graph import MOST_NODES, call_graph
+from rootward_cli.report.html.tables import MOST_POINTS, series_in_table
+from tests.support.folders import EPOCH
+
+INCIDENT = Incident(start={"seconds": EPOCH}, end={"seconds": EPOCH + 300})
+
+
+def charted(seconds, values, incident=INCIDENT):
+    return charts(GetEvidenceResponse(figures=Figures(series=[Series(seconds=seconds, values=values)])), incident)
+
+
+def graph_of(calls, suspect):
+    return call_graph(Figures(calls=[CallEdge(caller=caller, callee=callee) for caller, callee in calls]), suspect)
+
+
+def table(*rows):
+    return "\n".join([*("\t".join(map(str, row)) for row in rows), f"({len(rows) - 1} rows)"])
+
+
+def at(second):
+    return f"2024-03-05 14:{second // 60:02}:{second % 60:02}"
+
+
+def test_a_chart_is_true_to_its_times_and_starts_at_zero():
+    [chart] = charted([-300, 0, 300], [0, 20, 40])
+    assert chart.line == "44.0,104.0 190.0,60.0 336.0,16.0"
+    assert chart.window == (190, 336)
+    assert [label for label, _ in chart.levels] == ["0", "40"]
+    assert sorted(label for label, *_ in chart.times) == ["13:55:00", "14:00:00", "14:05:00"]
+
+
+@given(
+    st.lists(st.floats(-1e4, 1e4) | st.floats()),
+    st.lists(st.floats()),
+    st.sampled_from([-62135596800, EPOCH, 253402300000]),
+)
+def test_any_series_stays_inside_its_plot(seconds, values, start):
+    for chart in charted(seconds, values, Incident(start={"seconds": start}, end={"seconds": start + 300})):
+        for point in chart.line.split():
+            x, y = map(float, point.split(","))
+            assert drawing.LEFT <= x <= drawing.RIGHT
+            assert drawing.TOP <= y <= drawing.BOTTOM
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0.000123, "0.000123"), (999.9, "1k"), (-1234, "-1.23k"), (1.76e8, "176M")]
+)
+def test_numbers_are_short(value, text):
+    assert short_number(value) == text
+
+
+NAMES = st.integers(0, 19).map(lambda number: "service" * (number % 5) + str(number))
+
+
+@given(st.lists(st.tuples(NAMES, NAMES).filter(lambda call: call[0] != call[1]), min_size=1, max_size=60, unique=True))
+def test_any_graph_shows_its_suspect_with_no_overlap_and_counts_what_it_leaves_out(calls):
+    graph = graph_of(calls, calls[-1][1].upper())
+    assert graph.suspect == calls[-1][1] in [node.name for node in graph.nodes]
+    assert len(graph.nodes) <= MOST_NODES
+    assert len(graph.edges) + graph.calls_left_out == len(calls)
+    for node in graph.nodes:
+        assert 0 <= node.x <= graph.width - node.width
+        assert 0 <= node.y <= graph.height - node.height
+    assert all(one.x != other.x or abs(one.y - other.y) > one.height for one, other in combinations(graph.nodes, 2))
+
+
+def test_callers_stand_left_of_callees_and_only_a_cycle_runs_back():
+    graph = graph_of([("db", "api"), ("web", "db"), ("web", "api"), ("api", "disk"), ("disk", "api")], "a host")
+    assert [node.name for node in sorted(graph.nodes, key=lambda node: node.x)] == ["web", "db", "api", "disk"]
+    assert [edge.is_backward for edge in graph.edges] == [False, False, False, False, True]
+    assert graph.suspect == ""
+
+
+def test_a_table_of_times_and_numbers_is_one_series_for_each_name():
+    rows = [(name, at(second), "NULL" if second == 2 else second) for second in range(5) for name in ("db", "web")]
+    found = series_in_table(table(("component", "time", "cpu"), *rows), INCIDENT)
+    assert [(each.component, each.label, list(each.seconds)) for each in found] == [
+        (name, "cpu", [0, 1, 3, 4]) for name in ("db", "web")
+    ]
+
+
+def test_a_long_table_is_thinned_and_keeps_its_spike():
+    [series] = series_in_table(
+        table(("time", "cpu"), *((at(s), 99 if s == 777 else s % 3) for s in range(3000))), INCIDENT
+    )
+    assert len(series.values) <= MOST_POINTS
+    assert max(series.values) == 99
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        table(("time", "cpu")),
+        table(("time", "message"), *((at(second), "ok") for second in range(9))),
+        table(("time", "cpu"), *((at(second // 2), second) for second in range(20))),
+        table(("time", "cpu"), *(("2024-13-45 14:00:00", second) for second in range(9))),
+    ],
+)
+def test_other_tables_are_not_drawn(text):
+    assert series_in_table(text, INCIDENT) == []

@@ -1,0 +1,51 @@
+import pytest
+
+from evidence_svc.desk import Desk
+from evidence_svc.figures import overview_figures, query_figures
+from evidence_svc.tools.arguments import AnyComponent, OneComponent
+from rootward.common.v1.evidence_pb2 import Query
+from rootward.common.v1.figure_pb2 import Figures
+from rootward.redaction import Redactor
+from scheduler_svc.journal.figures import as_text, from_text
+from tests.support.folders import EPOCH, opened
+from tests.support.simulation import CALLS, Simulation
+
+
+@pytest.fixture(scope="module")
+def telemetry(tmp_path_factory):
+    return Simulation("cpu", "billing", begins=30, traced=True).telemetry(tmp_path_factory.mktemp("shop"))
+
+
+def test_the_overview_has_every_call_and_the_leading_sign_at_its_true_time(telemetry):
+    figures = overview_figures([object(), telemetry])
+    assert {(call.caller, call.callee) for call in figures.calls} == {(a, b) for a in CALLS for b in CALLS[a]}
+    cpu = next(series for series in figures.series if (series.component, series.kind) == ("billing", "cpu"))
+    raised = [time for time, value in zip(cpu.seconds, cpu.values, strict=True) if value > cpu.during / 2]
+    assert 30 <= raised[0] <= 45
+    assert -360 <= cpu.seconds[0] < -300
+
+
+def test_a_component_without_a_sign_shows_its_level_series(telemetry):
+    figures = query_figures(telemetry, "component", OneComponent(component="MAIL"))
+    assert {(series.component, series.kind) for series in figures.series} == {("mail", "")}
+
+
+def test_only_tools_that_speak_of_series_have_figures(telemetry):
+    assert "own time" in query_figures(telemetry, "calls", AnyComponent()).series[0].label
+    assert query_figures(telemetry, "search", AnyComponent()) is None
+    assert overview_figures([object()]) is None
+
+
+def test_figures_are_masked(tmp_path):
+    rows = [f"{EPOCH + second},db-hunter2222,{95 if second >= 0 else 10}" for second in range(-900, 300, 10)]
+    source = opened(tmp_path, {"metrics.csv": "\n".join(["time,service,cpu", *rows])})
+    desk = Desk([("files", source)], {}, Redactor(known_secrets=("hunter2222",)))
+    for result in (desk.overview(), desk.run(Query(tool="timeline", arguments='{"component": "db-hunter2222"}'))):
+        assert result.figures.series[0].component.startswith("db-[")
+
+
+def test_figures_survive_storage_and_damaged_ones_are_no_error(telemetry):
+    figures = overview_figures([telemetry])
+    assert from_text(as_text(figures)) == figures
+    assert as_text(Figures()) == ""
+    assert all(from_text(text) == Figures() for text in ("nonsense", "7", '{"series": 1}'))
