@@ -29,6 +29,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
+def let(name: str, value: str, body: str) -> str:
+    """SQL that computes a value once and uses it several times."""
+    return f"list_transform([{value}], lambda {name}: {body})[1]"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

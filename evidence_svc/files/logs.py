@@ -4,7 +4,7 @@ import json
 
 from evidence_svc.files import times
 from evidence_svc.files.attributes import attributes, merged
-from evidence_svc.files.database import Database, literal
+from evidence_svc.files.database import Database, let, literal
 from evidence_svc.files.line_formats import LEVELS
 from evidence_svc.files.masking import masked
 from evidence_svc.files.names import join_owners, placed_names
@@ -42,25 +42,31 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
     span = next((column for column in table.find_all(Role.SPAN) if column.usual_name.lower() != "id"), None)
     used = [message, level, trace, span, *failures, *placed_names(table), *(each.column for each in readings)]
     failure = f"nullif(concat_ws(' ', {', '.join(map(text, failures))}), '')" if failures else "NULL::VARCHAR"
-    lines = f"""SELECT {time} AS time, component, instance, host, {text(level)} AS level, {message.sql} AS message,
-        {failure} AS failure, {text(trace)} AS trace_id, {text(span)} AS span_id, file,
-        {attributes(table, used)} AS attributes
-        FROM {join_owners(database, table)}"""
+    lines = f"""SELECT *, {text(level)} AS level, {message.sql} AS message, {failure} AS failure,
+        {attributes(table, used)} AS attributes FROM {table.sql}"""
     if database.value(f"SELECT bool_or({message.sql} ^@ '{{') FROM {table.sql}"):
         # A container runtime wraps each line in JSON, and the line within is often JSON too.
         lines = _unwrapped(_unwrapped(lines))
-    in_text = f"regexp_extract(regexp_extract(left(message, 120), '{_LEVEL_IN_TEXT}'), '[A-Za-z]+$')"
-    spellings = " ".join(f"WHEN level IN {others} THEN '{usual}'" for usual, others in _LEVEL_SPELLINGS.items())
     trimmed = r"CASE WHEN message[-1] > ' ' THEN message ELSE regexp_replace(message, '\s+$', '') END"
-    rows = f"""SELECT time, component, instance, host, CASE {spellings} ELSE level END AS level,
-            concat_ws(' ', {trimmed}, failure) AS message, trace_id, span_id, file, attributes
-        FROM (SELECT * REPLACE (upper(coalesce(level, nullif({in_text}, ''))) AS level) FROM ({lines}))"""
-    loaded = database.value(
-        f"INSERT INTO logs FROM ({masked(database, rows, ['message'], ['attributes'])}) WHERE time IS NOT NULL"
+    rows = f"SELECT *, concat_ws(' ', {trimmed}, failure) AS entry FROM ({lines})"
+    database.run(
+        f"""INSERT INTO logs
+        SELECT {time}, component, instance, host, {_level()}, entry, {text(trace)}, {text(span)}, file, attributes
+        FROM ({masked(database, rows, ["entry"], ["attributes"])}) {join_owners(database, table)}"""
     )
-    if loaded < table.rows:
+    # As a filter on the insert, this would have DuckDB read each time twice.
+    if database.value("DELETE FROM logs WHERE time IS NULL"):
         report_untimed(database, table, time, readings[0].column)
     return "logs"
+
+
+def _level() -> str:
+    """SQL for the usual spelling of the level that a line is given, or else of one that its message starts with."""
+    in_text = f"regexp_extract(regexp_extract(left(message, 120), '{_LEVEL_IN_TEXT}'), '[A-Za-z]+$')"
+    spelt = f"upper(coalesce(level, nullif({in_text}, '')))"
+    others = " ".join(f"WHEN spelt IN {others} THEN '{usual}'" for usual, others in _LEVEL_SPELLINGS.items())
+    usual = let("spelt", spelt, f"CASE {others} ELSE spelt END")
+    return f"CASE WHEN level IN {tuple(_LEVEL_SPELLINGS)} THEN level ELSE {usual} END"
 
 
 def _unwrapped(lines: str) -> str:

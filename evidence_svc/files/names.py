@@ -90,7 +90,7 @@ def placed_names(table: Table) -> list[Column | None]:
 
 
 def join_owners(database: Database, table: Table) -> str:
-    """SQL for the table with `component`, `instance` and `host` added. Each distinct name is worked out once."""
+    """A join that adds `component`, `instance` and `host` to the table. Each distinct name is worked out once."""
     columns = naming_columns(table)
     keys = ["file", *(column.sql for column in columns if column)]
     owners = []
@@ -105,4 +105,4 @@ def join_owners(database: Database, table: Table) -> str:
         database.note(table.files, "no column names the component, so the file's name does")
     database.fill("owners", [*(f"key_{key}" for key in keys), "component", "instance", "host"], owners)
     database.run("INSERT INTO placement SELECT DISTINCT component, instance, host FROM owners WHERE host <> component")
-    return f"{table.sql} JOIN owners ON {' AND '.join(f'{key} IS NOT DISTINCT FROM key_{key}' for key in keys)}"
+    return f"JOIN owners ON {' AND '.join(f'{key} IS NOT DISTINCT FROM key_{key}' for key in keys)}"

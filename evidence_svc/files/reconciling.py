@@ -52,9 +52,19 @@ def _move_hosts_out_of_the_graph(database: Database) -> None:
     )
 
 
+def _files_overlap(database: Database, table: str) -> bool:
+    """Whether two files cover the same time for some component."""
+    return sum(kind == table for kind in database.kinds.values()) > 1 and bool(
+        database.run(
+            f"""FROM (SELECT component, min(time) AS first, max(time) AS last FROM {table} GROUP BY component, file)
+            QUALIFY first <= lag(last) OVER (PARTITION BY component ORDER BY first, last) LIMIT 1"""
+        )
+    )
+
+
 def _drop_overlap(database: Database, table: str, key: str, order: str) -> None:
     """Of equal rows, keep the first. Ordered by `file` alone, a line that one file really repeats stays each time."""
-    if order == "file" and sum(kind == table for kind in database.kinds.values()) < 2:
+    if order == "file" and not _files_overlap(database, table):
         return
     database.run(
         f"""CREATE OR REPLACE TEMP TABLE copies AS SELECT rowid AS copy, file FROM {table}

@@ -16,6 +16,7 @@ from evidence_svc.files.vocabulary import MILLISECONDS_PER_UNIT, Role, duration_
 _UNITS = {1e-6: "nanoseconds", 1e-3: "microseconds", 1.0: "milliseconds", 1e3: "seconds"}
 _WITH_UNIT = r"([\d.,]+) ?(ns|us|µs|μs|ms|s)"
 _PLACED_ROLES = (Role.TRACE, Role.SPAN, Role.PARENT, Role.OPERATION, Role.DURATION, Role.END, Role.ERROR)
+_COMMONEST_STATUSES = ("OK", "0", "200", "UNSET")
 _NO = (*BLANKS, "false", "f", "no", "0", "0.0")
 
 
@@ -31,15 +32,14 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
         nullif({_parent(table.find(Role.PARENT))}, {text(table.find(Role.SPAN))}) AS parent_id"""
     duration = _duration_ms(database, table, ids, start)
     used = [*(table.find(role) for role in _PLACED_ROLES), *placed_names(table), *(each.column for each in readings)]
-    rows = f"""SELECT {ids}, component, instance, coalesce({text(table.find(Role.OPERATION))}, '') AS operation,
-            {start} AS start_time, {duration} AS duration_ms, {_error(table)} AS error, file,
-            {attributes(table, used)} AS attributes
-        FROM {join_owners(database, table)}"""
-    loaded = database.value(
-        f"""INSERT INTO spans FROM ({masked(database, rows, ["operation"], ["attributes"])})
-        WHERE start_time IS NOT NULL AND isfinite(duration_ms)"""
+    operation = f"coalesce({text(table.find(Role.OPERATION))}, '')"
+    rows = f"SELECT *, {operation} AS operation, {attributes(table, used)} AS attributes FROM {table.sql}"
+    database.run(
+        f"""INSERT INTO spans
+        SELECT {ids}, component, instance, operation, {start}, {duration}, {_error(table)}, file, attributes
+        FROM ({masked(database, rows, ["operation"], ["attributes"])}) {join_owners(database, table)}"""
     )
-    if loaded < table.rows:
+    if database.value("DELETE FROM spans WHERE start_time IS NULL OR isfinite(duration_ms) IS NOT TRUE"):
         report_untimed(database, table, start, readings[0].column)
         for file, count in database.run(
             f"""SELECT file, count(*) FROM {table.sql}
@@ -54,7 +54,9 @@ def _parent(column: Column | None) -> str:
     cell = text(column)
     if column and mostly(sample.startswith("[") for sample in column.samples):
         cell = f"try({cell} ->> '$[0].spanID')"
-    return f"CASE WHEN lower({cell}) NOT IN {(*BLANKS, 'root', '-1', '0', '0' * 16)} THEN {cell} END"
+    none = (*BLANKS, "root", "-1", "0")
+    return f"""CASE WHEN strlen({cell}) > {max(map(len, none))} THEN nullif({cell}, '{"0" * 16}')
+        WHEN lower({cell}) NOT IN {none} THEN {cell} END"""
 
 
 def _error(table: Table) -> str:
@@ -64,7 +66,8 @@ def _error(table: Table) -> str:
     for column in table.find_all(Role.STATUS):
         code = f"try_cast({column.sql} AS DOUBLE)"
         words = "error|fail|unavailable|deadline|timeout|internal"
-        signs.append(f"{code} BETWEEN 2 AND 16 OR {code} BETWEEN 500 AND 599 OR lower({column.sql}) ~ '.*({words}).*'")
+        failed = f"{code} BETWEEN 2 AND 16 OR {code} BETWEEN 500 AND 599 OR lower({column.sql}) ~ '.*({words}).*'"
+        signs.append(f"CASE WHEN {column.sql} IN {_COMMONEST_STATUSES} THEN false ELSE {failed} END")
     return f"coalesce({' OR '.join(signs) or 'false'}, false)"
 
 

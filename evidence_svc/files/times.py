@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from evidence_svc.files.database import literal
+from evidence_svc.files.database import let, literal
 from evidence_svc.files.table import Column, Table, mostly
 from evidence_svc.files.vocabulary import Role, mentions_a_measure
 from evidence_svc.window import Window
@@ -137,11 +137,6 @@ def _readings_of(column: Column, clock: Column | None, zone: str) -> list[Readin
     return orders
 
 
-def _let(name: str, value: str, body: str) -> str:
-    """SQL that computes a value once and uses it several times."""
-    return f"list_transform([{value}], lambda {name}: {body})[1]"
-
-
 def _from_epoch(cell: str) -> str:
     """The size of the number tells seconds from milliseconds, microseconds and nanoseconds."""
     ungrouped = rf"regexp_replace({cell}, '([,. ])(\d{{3}})\b', '\2', 'g')"
@@ -150,7 +145,7 @@ def _from_epoch(cell: str) -> str:
         WHEN n < 1e17 THEN n ELSE n / 1e3 END"""
     return f"""make_timestamp(coalesce(
         CASE WHEN strlen({cell}) = 19 AND NOT contains({cell}, '.') THEN try_cast({cell} AS BIGINT) // 1000 END,
-        {_let("n", number, f"({microseconds})::BIGINT")}))"""
+        {let("n", number, f"({microseconds})::BIGINT")}))"""
 
 
 def _from_text(cell: str, zone: str, month_and_day: str) -> str:
@@ -168,11 +163,11 @@ def _from_text(cell: str, zone: str, month_and_day: str) -> str:
     bare = rf"regexp_replace(t, '{_ZONE_AT_END}', '\1')"
     # A cast would read `2:00 PM` as 2:00 in the zone PM.
     iso = "CASE WHEN b NOT LIKE '%M' THEN try_cast(b AS TIMESTAMP) END"
-    local = _let("b", bare, f"coalesce({iso}, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)")
+    local = let("b", bare, f"coalesce({iso}, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)")
     zone_given = f"coalesce(nullif(regexp_extract(t, '{_ZONE_AT_END}', 2), ''), {literal(zone)})"
     suffix = f"regexp_replace({zone_given}, '^([A-Z].)', ' \\1')"
     instant = f"make_timestamp(epoch_us(try_cast({local}::VARCHAR || {suffix} AS TIMESTAMPTZ)))"
     plain = f"{cell} LIKE '____-__-__T%Z'"
     if zone == "+00:00":
         plain += rf" OR regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d.\d\d:\d\d:[\d.]+')"
-    return f"coalesce(CASE WHEN {plain} THEN try_cast({cell} AS TIMESTAMP) END, {_let('t', tidy, instant)})"
+    return f"coalesce(CASE WHEN {plain} THEN try_cast({cell} AS TIMESTAMP) END, {let('t', tidy, instant)})"
