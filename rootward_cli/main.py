@@ -1,5 +1,7 @@
 """The `rootward` command. Only the subcommand that is named is imported, so that help comes at once."""
 
+import atexit
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -48,6 +50,9 @@ COMMANDS = {
 def main() -> None:
     # gRPC reads this when it is imported. Its own log lines would only repeat our errors.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Loading the libraries makes many objects and no garbage. Searching them often, and at exit, only costs time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         # Evidence can hold any character, whatever the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -19,8 +19,8 @@ from rootward_cli.inputs.tests import ListedTest, read_tests
 from rootward_cli.launcher import evidence_files
 from rootward_cli.location import Equipment, Location
 from rootward_cli.output import one_line, print_json, print_note
-from rootward_cli.presenting import print_case
-from rootward_cli.report.phrases import counted
+from rootward_cli.presenting import UNFINISHED, print_case
+from rootward_cli.report.phrases import ANALYST, counted
 
 EXIT_PAUSED = 3
 EXIT_CANCELLED = 4
@@ -41,6 +41,11 @@ class Sitting:
 
     def read_tests(self) -> dict[str, ListedTest]:
         return read_tests(self.tests_file) if self.tests_file else {}
+
+    def would_drop_model(self, case: Case) -> bool:
+        models = self.equipment.models
+        has_model = self.location.server or models.model or models.gateway_config
+        return not has_model and bool(case.turns) and case.turns[-1].model != ANALYST
 
     def say(self, progress: str) -> None:
         if not self.quiet:
@@ -112,7 +117,13 @@ async def resume(case_id: options.CaseId, sitting: Sitting) -> None:
     async with sitting.location.records() as client:
         case = await client.get_case(case_id)
     async with sitting.location.investigator(evidence_roots(case.incident, case.sources), sitting.equipment) as client:
-        await client.resume_case(case.id)
+        resumed = await client.resume_case(case.id)
+        if resumed.state in UNFINISHED and sitting.would_drop_model(case):
+            print_note(
+                one_line(
+                    f"So far {case.turns[-1].model} has answered. With no --model, the built-in analyst takes over."
+                )
+            )
         case = await sitting.see_through(client, case.id, case.position, tests)
     sitting.conclude(case)
 
