@@ -4,7 +4,7 @@
     python benchmarks/gateway.py LITELLM/bin/litellm [--database-url URL]
 
 Linux only: it runs in a network namespace of its own, since LiteLLM would otherwise reach out to the internet.
-A PostgreSQL URL must therefore name a Unix socket. Both servers get the same prompts and the same provider.
+A PostgreSQL URL must therefore name a Unix socket. Both servers get the same prompts and provider, and check a token.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import asyncio
 import fcntl
 import json
 import os
+import secrets
 import socket
 import struct
 import subprocess
@@ -28,7 +29,8 @@ import psutil
 from aiohttp import web
 
 from rootward.gateway.v1.gateway_pb2 import CompleteRequest, GetUsageRequest, Message, Partition, ResponseSchema
-from rootward.gateway_client import GatewayClient
+from rootward.gateway_client import Credentials, GatewayClient
+from rootward.runtime.tokens import add_token
 
 IN_FLIGHT = 500
 WAVES = 3
@@ -109,13 +111,13 @@ async def server(
     log = folder / f"{port}.log"
     with log.open("w") as output:
         environment = {"PATH": os.environ["PATH"], "HOME": str(folder)} | variables
-        process = psutil.Popen(command, env=environment, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(command, env=environment, cwd=folder, stdout=output, stderr=output)  # noqa: ASYNC220
     try:
         while not is_listening(port):
             if process.poll() is not None:
                 sys.exit(log.read_text())
             await asyncio.sleep(0.2)
-        yield process
+        yield psutil.Process(process.pid)
     finally:
         process.kill()
         process.wait()
@@ -142,6 +144,8 @@ async def measure_gateway(provider: Provider, folder: Path, database_url: str | 
         str(config),
     ]
     variables = {"ROOTWARD_DATABASE_URL": database_url} if database_url else {}
+    token = add_token(folder / "access.toml", name="benchmark", tenant="default", role="investigate")
+    variables["ROOTWARD_ACCESS_FILE"] = str(folder / "access.toml")
     partition = Partition(scope=uuid.uuid4().hex, purpose="benchmark")
     form = ResponseSchema(name="answer", schema=json.dumps(SCHEMA))
 
@@ -153,7 +157,7 @@ async def measure_gateway(provider: Provider, folder: Path, database_url: str | 
 
     async with (
         server(command, variables, GATEWAY_PORT, folder) as process,
-        GatewayClient(f"127.0.0.1:{GATEWAY_PORT}") as client,
+        GatewayClient(f"127.0.0.1:{GATEWAY_PORT}", Credentials(token)) as client,
     ):
         figures = await measure(process, ask, provider)
         ledger = (await client.usage(GetUsageRequest(scope=partition.scope))).total
@@ -177,6 +181,8 @@ async def measure_litellm(provider: Provider, folder: Path, program: Path) -> Fi
         *f"--host 127.0.0.1 --port {LITELLM_PORT} --num_workers 1".split(),
     ]
     variables = {"LITELLM_TELEMETRY_DISABLED": "true"} | {f"LITELLM_LOCAL_{name}": "True" for name in LOCAL_FILES}
+    key = variables["LITELLM_MASTER_KEY"] = f"sk-{secrets.token_hex(32)}"
+    headers = {"Authorization": f"Bearer {key}"}
     form = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": SCHEMA}}
 
     async def ask(question: str) -> str:
@@ -188,7 +194,7 @@ async def measure_litellm(provider: Provider, folder: Path, program: Path) -> Fi
 
     async with (
         server(command, variables, LITELLM_PORT, folder) as process,
-        aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1)) as session,
+        aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1)) as session,
     ):
         return await measure(process, ask, provider)
 
