@@ -62,6 +62,7 @@ def create(
         if servers:
             servers.sweep()
         uploads.sweep()
+        cache.expire()
 
     @asynccontextmanager
     async def lifespan() -> AsyncIterator[None]:
