@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= .
 
-.PHONY: demo test contract lint stubs docs lock secrets dashboards
+.PHONY: demo test contract lint stubs lock secrets dashboards
 
 demo: $(READY)
 	$(BIN)/rootward run examples/shop/incident
@@ -14,7 +14,7 @@ test: $(READY)
 # Runs against a deployment of your own: make contract TARGET=host:port
 contract: $(READY)
 	$(if $(TARGET),,$(error Name the deployment: make contract TARGET=host:port))
-	$(BIN)/pytest tests/contract/deployment --target "$(TARGET)"
+	$(BIN)/pytest tests/contract/deployment --target="$(TARGET)"
 
 secrets: $(READY)
 	$(BIN)/python -m services.make_secrets
@@ -26,7 +26,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --explicit-package-bases benchmarks examples services
+	$(BIN)/mypy --explicit-package-bases benchmarks examples protos services
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
@@ -35,7 +35,9 @@ stubs: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos \
 		--python_out=$(STUBS) --mypy_out=quiet:$(STUBS) $$(find protos -name '*.proto' | sort)
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos \
-		--grpc_python_out=$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(grep -rl '^service ' protos | sort)
+		--grpc_python_out=$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(grep -rl --include='*.proto' '^service ' protos | sort)
+	mkdir -p $(STUBS)/docs
+	$(BIN)/python -m protos.reference $(STUBS)/docs/api.md
 
 # Needs uv. The lock names no index, so it installs from whichever one pip is set to use.
 lock:

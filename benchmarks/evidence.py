@@ -68,7 +68,7 @@ def overview(folder: Path, scratch: Path) -> Cost:
         listing = list_folder(folder)
         return FolderSource(cache.telemetry(listing, WINDOW, ""), listing, cache.redactor)
 
-    cost = cost_of(lambda: source().overview())
+    cost = cost_of(lambda: (source().overview(), source().tools()))
     loaded = source()
     if f"1. `{FAULTY}`" not in loaded.overview():
         raise SystemExit("The overview does not rank the faulty service first.")

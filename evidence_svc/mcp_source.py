@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
@@ -34,6 +35,10 @@ MAX_COMPLAINT_CHARACTERS = 100_000
 _OUTSIDE_REFERENCE = re.compile(r'"\$(ref|dynamicRef)": "(?!#)')
 
 Answer = TypeVar("Answer")
+
+# The SDK logs what a server sent, unmasked. Its failures reach us as exceptions, and are masked and reported.
+logging.getLogger("mcp").setLevel(logging.CRITICAL)
+logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 @dataclass(frozen=True)

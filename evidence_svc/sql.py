@@ -14,6 +14,8 @@ from evidence_svc.tool import Arguments, QueryFailedError, Tool
 SECONDS = 20.0
 TABLES_SHOWN = 16
 COLUMNS_SHOWN = 20
+KEYS_SHOWN = 10
+ROWS_SAMPLED = 20_000
 _ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
 _NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
@@ -24,7 +26,8 @@ class SqlArguments(Arguments):
 
 def sql_tool(telemetry: Telemetry) -> Tool[Telemetry]:
     tables = telemetry.memo(_describe_tables)
-    return Tool("sql", f"One read-only DuckDB SELECT; times are UTC. Tables: {tables}.", SqlArguments, run_sql)
+    description = f"One read-only DuckDB SELECT; times are UTC. Tables: {tables}.{telemetry.memo(_describe_attributes)}"
+    return Tool("sql", description, SqlArguments, run_sql)
 
 
 def run_sql(telemetry: Telemetry, arguments: SqlArguments) -> str:
@@ -54,6 +57,22 @@ def _describe_tables(telemetry: Telemetry) -> str:
         if telemetry.rows(f"SELECT 1 FROM {identifier(table)} LIMIT 1")
     ]
     return _listed(described, TABLES_SHOWN)
+
+
+def _describe_attributes(telemetry: Telemetry) -> str:
+    """Name the commonest keys. The sample goes by content, so every replica says the same."""
+    described = []
+    for table, time in (("logs", "time"), ("spans", "start_time")):
+        keys = telemetry.rows(
+            f"""SELECT key FROM (SELECT unnest(json_keys(attributes)) AS key FROM {table}
+                WHERE hash({time}) % (SELECT 1 + count(*) // {ROWS_SAMPLED} FROM {table})::UBIGINT = 0)
+            WHERE length(key) <= 40 GROUP BY key ORDER BY count(*) DESC, key LIMIT {KEYS_SHOWN}"""
+        )
+        if keys:
+            described.append(f"{', '.join(_as_typed(key) for (key,) in keys)} in {table}")
+    return (
+        f" attributes is JSON, read as (attributes->>'key'); keys include {'; '.join(described)}." if described else ""
+    )
 
 
 def _as_typed(column: str) -> str:

@@ -42,8 +42,12 @@ class Model:
         tokens, output = input_bytes + FRAMING_TOKENS, self.config.max_output_tokens
         if self.price is None:
             return Charge(tokens + output, None)
-        fresh, written = Tokens(fresh=tokens, output=output), Tokens(cache_write=tokens, output=output)
-        return Charge(tokens + output, max(self.price(fresh), self.price(written)))
+        extremes = (
+            Tokens(fresh=tokens, output=output),
+            Tokens(cache_write=tokens, output=output),
+            Tokens(fresh=tokens, reasoning=output),
+        )
+        return Charge(tokens + output, max(map(self.price, extremes)))
 
     def billed(self, begun: Attempt, result: Result, input_bytes: int) -> Attempt:
         """Return the attempt as it ended. Where the provider gave no counts, its worst case stays charged."""

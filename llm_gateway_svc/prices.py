@@ -5,11 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
+from typing import TYPE_CHECKING
 
 from llm_gateway_svc.attempts import Tokens
 from llm_gateway_svc.config import ModelConfig, PriceConfig
 
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
 Price = Callable[[Tokens], Decimal]
+# From a rate's name in genai-prices to its amount.
+Rates = Callable[[str], Decimal | None]
 
 # The providers' names in genai-prices.
 VENDORS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google"}
@@ -20,34 +26,50 @@ def free(_: Tokens) -> Decimal:
 
 
 def find_price(model: ModelConfig, overrides: Mapping[str, PriceConfig]) -> Price | None:
-    if rates := overrides.get(model.model) or overrides.get(model.name):
-        return partial(_at_rates, rates)
+    if given := overrides.get(model.model) or overrides.get(model.name):
+        rates = {
+            "input_mtok": given.input,
+            "cache_read_mtok": given.cached_input,
+            "cache_write_mtok": given.cache_write,
+            "output_mtok": given.output,
+        }
+        return partial(_cost, rates.get)
     return _listed_price(model)
 
 
-def _at_rates(rates: PriceConfig, tokens: Tokens) -> Decimal:
-    cached = rates.input if rates.cached_input is None else rates.cached_input
-    write = rates.input if rates.cache_write is None else rates.cache_write
-    of_input = tokens.fresh * rates.input + tokens.cached * cached + tokens.cache_write * write
-    return (of_input + tokens.whole_output * rates.output) / 1_000_000
+def _cost(rates: Rates, tokens: Tokens) -> Decimal:
+    """A kind of token with no rate of its own costs as much as plain input or output."""
+    fresh, output = rates("input_mtok") or Decimal(0), rates("output_mtok") or Decimal(0)
+    millionths = tokens.fresh * fresh + tokens.output * output + (rates("requests_kcount") or 0) * 1000
+    for count, name, plain in (
+        (tokens.cached, "cache_read_mtok", fresh),
+        (tokens.cache_write, "cache_write_mtok", fresh),
+        (tokens.reasoning, "output_reasoning_mtok", output),
+    ):
+        if count:
+            millionths += count * (plain if (rate := rates(name)) is None else rate)
+    return millionths / 1_000_000
 
 
 def _listed_price(model: ModelConfig) -> Price | None:
-    from genai_prices import Usage
     from genai_prices.data_snapshot import get_snapshot
-
-    def price(tokens: Tokens) -> Decimal:
-        usage = Usage(
-            input_tokens=tokens.whole_input,
-            cache_read_tokens=tokens.cached,
-            cache_write_tokens=tokens.cache_write,
-            output_tokens=tokens.whole_output,
-        )
-        return listing.get_prices(datetime.now(UTC)).calc_price(usage)["total_price"]
 
     # A reseller that is known by its address has prices of its own.
     for vendor, address in ((VENDORS.get(model.provider), model.base_url), (None, None)):
         with suppress(LookupError):
-            _, listing = get_snapshot().find_provider_model(model.name, None, vendor, address)
-            return price
+            return partial(listed_cost, get_snapshot().find_provider_model(model.name, None, vendor, address)[1])
     return None
+
+
+def listed_cost(listing: "ModelInfo", tokens: Tokens) -> Decimal:
+    """The same sum as the library's `calc_price`, which would take a tenth of a call's CPU time."""
+    prices = vars(listing.get_prices(datetime.now(UTC)))
+
+    def rate(name: str) -> Decimal | None:
+        price = prices.get(name)
+        if price is None or isinstance(price, Decimal):
+            return price
+        reached: list[Decimal] = [price.base, *(tier.price for tier in price.tiers if tokens.whole_input > tier.start)]
+        return reached[-1]
+
+    return _cost(rate, tokens)

@@ -19,8 +19,8 @@ KEY_VARIABLE = "ROOTWARD_REDACTION_KEY"
 SHORTEST_KNOWN_SECRET = 6
 # A mask can uncover a neighbour that its value hid. The bound keeps hostile text from chaining that.
 MAX_PASSES = 4
-# A rule runs only on the blocks that hold one of its hints. Only the end of a private key spans lines.
-_BLOCK = re.compile(r"[\s\S]{1,1000}.*(?:\s{1,12}-----END.*)?")
+# A rule runs only on the blocks that hold one of its hints. No block ends inside a match that spans lines.
+_BLOCK = re.compile(r'[\s\S]{1,1000}.*(?:\s{1,60}+(?:-----END|"?value).*)?')
 
 Masked = TypeVar("Masked", bound=Message)
 
@@ -47,7 +47,7 @@ class Redactor:
     @cached_property
     def prefilter(self) -> str:
         """An RE2 pattern that is found in every text that `text` would change, and in few others."""
-        return "(?i)" + "|".join(hint for rule in self._rules for hint in rule.hints)
+        return "(?i)" + "|".join(dict.fromkeys(hint for rule in self._rules for hint in rule.hints))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -42,22 +42,24 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 # An escaped line break or an encoded `=` ends in a letter, yet a word starts after it.
 _START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt])|(?<=%3[Dd])|(?<=%20))"
 _PASSWORDS = ("password", "passwd", "passphrase", "pwd", "[_.-]pass")
+_KEYS = tuple(
+    f"{kind}[_.-]?key"
+    for kind in ("api", "access", "secret", "private", "account", "signing", "encryption", "license", "master")
+)
 _NAMES = (
     *_PASSWORDS,
     "secret",
     "token",
     "credentials?",
-    "(?:api|access|secret|private|account|signing|encryption|license|master)[_.-]?key",
+    *_KEYS,
     "session[_-]?id",
     "[?&]sig",
     "-signature",
 )
 _NAME = f"(?P<name>(?i:{'|'.join(_NAMES)}))"
-_ASSIGNED = r"""(?:\\{0,3}["'])?\]?(?P<sign>[ ]{0,3}(?:=>|:=|=(?!=)|:(?!:))[ ]{0,8})"""
-_ASSIGNED_HINTS = tuple(
-    rf"""{end}[\\"'\] ]*[=:]"""
-    for end in ("pass[a-z]{0,6}", "pwd", "secret", "token", "credentials?", "key", "session[_-]?id", "sig(?:nature)?")
-)
+_ASSIGNED = r"""(?:\\{0,3}["'])?\]?(?P<sign>[ ]{0,3}(?:=>|:=|=(?!=)|:(?!:))[ ]{0,60})"""
+_NAME_ENDS = ("pass[a-z]{0,6}", "pwd", "secret", "token", "credentials?", *_KEYS, "session[_-]?id", "sig(?:nature)?")
+_ASSIGNED_HINTS = tuple(rf"""{end}[\\"'\] ]*[=:]""" for end in _NAME_ENDS)
 _BARE_VALUE = r"""(?P<value>(?:[^\s"'`\\,;&<>)\]}.]|\.(?=\w))++)"""
 _PLACEHOLDER = re.compile(
     r"[*xX.•#-]+|\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*>|%\(?\w*\)?[sv]|\[.*|\W*(?:redacted|masked|hidden|filtered)\W*"
@@ -148,7 +150,7 @@ SECRETS = (
     Rule("secret", _ASSIGNED_HINTS, _compiled(_NAME + _ASSIGNED + _BARE_VALUE), _is_bare_secret),
     Rule(
         "secret",
-        tuple(f"{name} (?:is )?[^ ]{{16}}" for name in ("password", "secret", "token", "key")),
+        tuple(f"{name} (?:is )?[^ ]{{16}}" for name in ("password", "secret", "token", "api[ _-]?key")),
         _compiled(r"""(?i:password|secret|token|api[ _-]?key)[ ](?:is[ ])?["']?""" + _BARE_VALUE),
         lambda match: len(match["value"]) >= 16 and _is_random(match["value"]),
     ),
@@ -158,6 +160,14 @@ SECRETS = (
         _compiled(r"--[a-z-]{0,30}(?:password|secret|token|api-key)[ ](?!-)" + _BARE_VALUE),
         lambda match: _is_literal(match) and _is_no_word(match["value"]),
     ),
+    # A Kubernetes environment variable, in YAML or JSON.
+    Rule(
+        "secret",
+        tuple(rf"""{end}[\\",n\s\v]*value""" for end in _NAME_ENDS),
+        _compiled(_NAME + r"""[\\",]{0,3}(?:\s|\\n){0,60}+[\\"]{0,2}value[\\"]{0,2}:[ ]?[\\"']{0,2}""" + _BARE_VALUE),
+        _is_literal,
+    ),
+    Rule("secret", tuple(f"{end}>" for end in _NAME_ENDS), _compiled(_NAME + r""">(?P<value>[^<>"\\\n]{1,4000}+)</"""), _is_literal),
     Rule("secret", ("hooks[.]slack",), _compiled(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,}+)")),
     Rule("secret", tuple("|".join(_ISSUED).split("|")), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
     # A private key is masked line by line, so that a search that returns one line of it shows nothing.

@@ -12,6 +12,10 @@ settings.load_profile("seeded")
 PROJECT = Path(__file__).parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--target", help="HOST:PORT of a deployment for tests/contract/deployment. Without it, a new one.")
+
+
 @pytest.fixture(scope="session")
 def incidents():
     """A folder of labelled incidents. They are not part of the project."""

@@ -29,6 +29,10 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
+def json_pointer(path: Iterable[str]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+
+
 def let(name: str, value: str, body: str) -> str:
     """SQL that computes a value once and uses it several times."""
     return f"list_transform([{value}], lambda {name}: {body})[1]"

@@ -1,7 +1,6 @@
 """Works out a file's format from its name and its first bytes."""
 
 import io
-import json
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +12,7 @@ from evidence_svc.files.header import Layout, find_layout
 from evidence_svc.files.hints import Hint
 from evidence_svc.files.line_formats import LineFormat, find_line_format
 from evidence_svc.files.listing import File
+from evidence_svc.files.records import json_object
 from evidence_svc.files.vocabulary import Role, rank
 
 OPENING_BYTES = 2**19
@@ -41,7 +41,7 @@ def shape_of(file: File) -> Shape:
         raise UnusableFileError("neither Parquet nor UTF-8 text; save it as UTF-8 CSV or JSON Lines")
     stream = io.TextIOWrapper(io.BytesIO(opening), encoding="utf-8-sig", errors="replace", newline="")
     lines = list(islice(stream, OPENING_LINES))
-    records = [record for line in lines if (record := _json_object(line))]
+    records = [record for line in lines if (record := json_object(line))]
     found = _text_format(file, lines, records)
     return Shape(found, file.gzipped, file.hint, frozenset(records[0] if records and found == "json lines" else ()))
 
@@ -68,21 +68,13 @@ def _text_format(file: File, lines: list[str], records: list[dict[str, object]])
 
 def _json_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format | None:
     named_json = file.suffix in (".json", ".jsonl", ".ndjson")
-    if _OTLP_LINE.match(lines[0]) or (records and is_export(records[0]) and _json_object(lines[0])):
+    if _OTLP_LINE.match(lines[0]) or (records and is_export(records[0]) and json_object(lines[0])):
         return "export lines"
     if named_json and lines[0].lstrip().startswith("["):
         return "json"
     if (named_json and file.suffix != ".json") or (len(records) > 1 and 2 * len(records) > len(lines) + 1):
         return "json lines"
     return "json" if named_json else None
-
-
-def _json_object(line: str) -> dict[str, object] | None:
-    try:
-        record = json.loads(line) if line.lstrip().startswith("{") else None
-    except ValueError:
-        return None
-    return record
 
 
 def _timed_layout(lines: list[str]) -> Layout | None:

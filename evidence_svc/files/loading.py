@@ -17,7 +17,7 @@ from evidence_svc.files.graph import load_untimed
 from evidence_svc.files.listing import MAX_UNPACKED_BYTES, Listing, list_folder
 from evidence_svc.files.logs import are_logs, load_logs
 from evidence_svc.files.metrics import load_metrics, measured_columns
-from evidence_svc.files.names import naming_columns
+from evidence_svc.files.names import naming_columns, with_names_from_labels
 from evidence_svc.files.other_tables import keep_for_sql
 from evidence_svc.files.reconciling import reconcile, spellings
 from evidence_svc.files.spans import are_spans, load_spans
@@ -90,7 +90,7 @@ def _load(database: Database, listing: Listing) -> None:
     database.kinds.update(dict.fromkeys(listing.ignored, IGNORED))
     # Headings such as `web_cart` can be read only when the other files have told which components exist.
     unnamed = []
-    for table in _hinted(database, stage(database, listing.files)):
+    for table in _prepared(database, stage(database, listing.files)):
         if any(naming_columns(table)) or not _time_readings(database, table):
             _load_table(database, table, set())
         else:
@@ -107,10 +107,10 @@ def _load(database: Database, listing: Listing) -> None:
     )
 
 
-def _hinted(database: Database, tables: Iterator[Table]) -> Iterator[Table]:
+def _prepared(database: Database, tables: Iterator[Table]) -> Iterator[Table]:
     for table in tables:
         with unused_on_fault(database, table.files):
-            yield with_hinted_columns(database, table)
+            yield with_names_from_labels(database, with_hinted_columns(database, table))
 
 
 def _load_table(database: Database, table: Table, known: set[str]) -> None:

@@ -1,12 +1,13 @@
 """Says which component a row belongs to, from its service, pod, container or host, or else its file's name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from evidence_svc.files.database import Database
+from evidence_svc.files.database import Database, json_pointer
+from evidence_svc.files.records import json_object
 from evidence_svc.files.table import Column, Table
-from evidence_svc.files.vocabulary import Role
+from evidence_svc.files.vocabulary import Role, rank, squeeze
 
 # Kubernetes makes its random suffixes without vowels, so that they spell no words.
 _RANDOM = "[b-df-hj-np-tv-xz0-9]"
@@ -20,6 +21,7 @@ _LOG_ENDING = re.compile(
 )
 _GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
 _KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
+_LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
 
 
@@ -81,6 +83,25 @@ def naming_columns(table: Table) -> list[Column | None]:
     if not service and not any(others) and not table.find(Role.CALLEE):
         service = table.find_label(Role.CALLER)  # With no target beside it, `source` says where a row is from.
     return [service, *others]
+
+
+def with_names_from_labels(database: Database, table: Table) -> Table:
+    """Grafana and log stores put all of a row's labels in one cell of JSON. Those that name it become columns."""
+    if any(naming_columns(table)):
+        return table
+    columns, added = list(table.columns), []
+    for column in table.columns:
+        if _LABELS.fullmatch(squeeze(column.name)):
+            labels = [value for sample in column.samples if (value := json_object(sample))]
+            for key in sorted({key for value in labels for key in value}):
+                if any(rank(key, role) for role in _NAMING_ROLES):
+                    samples = tuple(str(value[key]) for value in labels if key in value)
+                    columns.append(Column(f"c{len(columns)}", (key,), samples))
+                    added.append(f"try({column.sql} ->> {json_pointer([key])}) AS {columns[-1].sql}")
+    if not added:
+        return table
+    database.run(f"CREATE OR REPLACE TEMP TABLE {table.sql} AS SELECT *, {', '.join(added)} FROM {table.sql}")
+    return replace(table, columns=columns)
 
 
 def placed_names(table: Table) -> list[Column | None]:

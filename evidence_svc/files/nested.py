@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from duckdb.sqltypes import DuckDBPyType
 
-from evidence_svc.files.database import Database, UnusableFileError, identifier, literal
+from evidence_svc.files.database import Database, UnusableFileError, identifier, json_pointer, literal
 from evidence_svc.files.delimited import stage_lines
 from evidence_svc.files.exports import exported_records
 from evidence_svc.files.listing import MAX_WHOLE_FILE_BYTES, File
@@ -67,9 +67,7 @@ def flatten_records(database: Database, staged: str, files: list[str]) -> Staged
     paths = list(_json_paths(json.loads(structure or "{}"), ()))
     if not 0 < len(paths) <= MAX_JSON_FIELDS:
         raise UnusableFileError(f"its records have {len(paths):,} fields; 1 to {MAX_JSON_FIELDS:,} can be read")
-    pointers = ", ".join(
-        literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)) for path in paths
-    )
+    pointers = ", ".join(map(json_pointer, paths))
     cells = ", ".join(f"cells[{position + 1}] AS c{position}" for position in range(len(paths)))
     database.run(
         f"""CREATE OR REPLACE TEMP TABLE {staged} AS SELECT file, {cells}

@@ -13,6 +13,14 @@ _ORIGINS = {
 }
 
 
+def json_object(line: str) -> Record | None:
+    try:
+        record = json.loads(line) if line.lstrip().startswith("{") else None
+    except ValueError:
+        return None
+    return record
+
+
 def take_origin(attributes: Record) -> Record:
     """Remove and return the attributes that say where a record is from."""
     return {column: attributes.pop(key, None) for column, key in _ORIGINS.items()}

@@ -79,7 +79,7 @@ class Table:
     rows: int
     hint: Hint
     zone: str
-    _found: dict[Role, list[Column]] = field(default_factory=dict)
+    _found: dict[Role, list[Column]] = field(default_factory=dict, init=False)
 
     def find_all(self, role: Role) -> list[Column]:
         if role not in self._found:
@@ -138,4 +138,4 @@ def with_hinted_columns(database: Database, table: Table) -> Table:
             SELECT *, {literal(component)} AS {columns[-1].sql} FROM {table.sql} WHERE {table.is_filled}"""
         )
     rows = database.value(f"SELECT count(*) FROM {table.sql}") if component else table.rows
-    return replace(table, columns=columns, rows=rows, _found={})
+    return replace(table, columns=columns, rows=rows)

@@ -1,5 +1,6 @@
 """The HTTP API that Prometheus and Loki share: GET, and JSON with `status` and `data`."""
 
+import logging
 import time
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Generic, TypeVar
@@ -13,6 +14,9 @@ from evidence_svc.tool import QueryFailedError
 NARROW = "Narrow the query with labels, or aggregate it."
 
 Data = TypeVar("Data")
+
+# Otherwise each of a pull's hundreds of requests is logged, with its query.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 class UnreachableError(QueryFailedError):

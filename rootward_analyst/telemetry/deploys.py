@@ -13,7 +13,8 @@ _FROM_THE_DATA = re.compile(r'"[^"]*"|\w+_\w+')  # quoted text and metric names
 
 def diffs_to_read(overview: str, component: str) -> list[Query]:
     """Take commits that touch a path with the component's name first, and among those the newest."""
-    commits = sorted(commits_in(overview)[::-1], key=lambda one: not any(component in path for path in one.paths))
+    commits = commits_in(overview)[::-1]
+    commits.sort(key=lambda one: not any(component in path for path in one.paths))
     return [Query(tool="git_diff", arguments={"revision": commit.hash}) for commit in commits[:MOST_DIFFS]]
 
 

@@ -4,7 +4,7 @@ from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS, ROLE_FRAMING
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.journal.v1.event_pb2 import CapReached, Event, ModelAsked, Turn, TurnFailed
 from rootward.usage import exact
-from scheduler_svc.controller.amounts import Amount as Amount
+from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.state import CaseState
 
 

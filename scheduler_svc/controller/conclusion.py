@@ -5,6 +5,7 @@ from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_PLAUSIBLE, DISPOSITION_
 from rootward.journal.v1.event_pb2 import CaseConcluded, Event
 from rootward.words import CONFIDENCE
 from scheduler_svc.controller.endings import ended
+from scheduler_svc.controller.protocols import MAX_ATTEMPTS
 from scheduler_svc.controller.selection import by_confidence_then_number
 from scheduler_svc.controller.state import CaseState, HypothesisState
 
@@ -20,7 +21,7 @@ def conclude(state: CaseState, obstacle: str = "") -> list[Event]:
     if not diagnosis.suspects:
         diagnosis.suspects.extend(_suspects(state))
     conclusion = CaseConcluded(diagnosis=diagnosis)
-    if state.prose_answers:
+    if (state.prose_answers or 0) >= MAX_ATTEMPTS:
         conclusion.reasons.append(UNSUITABLE)
         conclusion.next_checks.append(ANOTHER_MODEL)
     elif not diagnosis.accepted:

@@ -21,11 +21,10 @@ from scheduler_svc.controller.conclusion import UNSUITABLE, conclude
 from scheduler_svc.controller.early_end import consider_early_end
 from scheduler_svc.controller.endings import end_a_spent_hypothesis, ended
 from scheduler_svc.controller.proposals import judge_the_proposal
+from scheduler_svc.controller.protocols import MAX_ATTEMPTS
 from scheduler_svc.controller.selection import next_turn
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import RUNNING, status
-
-MAX_ATTEMPTS = 3
 
 
 def decide(state: CaseState) -> Command | None:

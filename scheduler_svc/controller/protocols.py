@@ -24,3 +24,5 @@ PROTOCOLS = {
     2: Roles(bootstrap=ROLE_FULL_TURN, later=ROLE_SHORT_STEP, brief_writing=ROLE_CONSOLIDATION),
 }
 CONSOLIDATING = (ROLE_CONSOLIDATION, ROLE_BRIEF_REWRITE)
+# An answer and its two repairs (V3).
+MAX_ATTEMPTS = 3

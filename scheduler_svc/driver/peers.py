@@ -105,20 +105,25 @@ class Peers:
         return await _call(EVIDENCE, self._to.evidence.RunQuery, request, LOADING_SECONDS)
 
     async def upload(self, pieces: AsyncIterator[evidence.UploadFilesRequest]) -> str:
-        # Written here, not handed to gRPC, which would swallow the error of a stream that is refused halfway.
-        call = self._to.evidence.UploadFiles(timeout=MODEL_SECONDS)
-        try:
-            with _blaming(EVIDENCE), calling(EVIDENCE):
+        refusals: list[RootwardError] = []
+
+        async def with_tenant() -> AsyncIterator[evidence.UploadFilesRequest]:
+            try:
                 async for piece in pieces:
                     piece.tenant = self._tenant
-                    try:
-                        await call.write(piece)
-                    except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
-                        break  # The peer has already answered, and the answer says why.
-                await call.done_writing()
-                return str((await call).upload_id)
-        finally:
-            call.cancel()
+                    yield piece
+            except RootwardError as error:
+                refusals.append(error)
+                raise
+
+        try:
+            with _blaming(EVIDENCE), calling(EVIDENCE):
+                return (await self._to.evidence.UploadFiles(with_tenant(), timeout=MODEL_SECONDS)).upload_id
+        except asyncio.CancelledError:
+            # gRPC turns an error of the stream that it is sending into a cancellation.
+            if refusals:
+                raise refusals[0] from None
+            raise
 
     async def delete_upload(self, upload_id: str) -> None:
         request = evidence.DeleteUploadRequest(upload_id=upload_id, tenant=self._tenant)

@@ -26,7 +26,7 @@ MOST_STEPS = 1000
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_a_random_case(seed, tmp_path):
     dice, model = Random(seed), Model()
-    gateway = Gateway(model, usd_per_token=0.000001, bytes_per_token=dice.choice([1, 4]))
+    gateway = Gateway(model, bytes_per_token=dice.choice([1, 4]))
     peers = gateway.as_service(), Source(stable=dice.random() < 0.7).as_service()
     async with staged(tmp_path / "first", model, *peers) as stage:
         await stage.open_case(policy=random_policy(seed % 3, dice))

@@ -2,21 +2,38 @@ from pathlib import Path
 
 import pytest
 
+from rootward.client import CallerError
+from rootward.common.v1.policy_pb2 import Policy
 from tests.scenarios.stage.model import Gateway, Model
 from tests.scenarios.stage.services import staged
 from tests.scenarios.stage.source import Source
 from tests.scenarios.stage.story import play, read_story
 
-STORIES = sorted((Path(__file__).parent / "stories").glob("*.yaml"))
+FOLDER = Path(__file__).parent / "stories"
+STORIES = sorted(FOLDER.glob("*.yaml"))
 RULES = {"C": 5, "S": 6, "P": 10, "K": 9, "V": 3, "B": 5, "D": 5}
 
 
 @pytest.mark.parametrize("path", STORIES, ids=lambda path: path.stem)
 async def test_story(path, tmp_path):
     story, model = read_story(path.read_text(encoding="utf-8")), Model()
-    gateway, source = Gateway(model, story.get("usd_per_token", 0.000001)), Source(**story.get("source", {}))
+    gateway, source = Gateway(model, **story.get("gateway", {})), Source(**story.get("source", {}))
     async with staged(tmp_path, model, gateway.as_service(), source.as_service()) as stage:
         await play(stage, story)
+
+
+async def test_a_cap_in_money_is_refused_for_an_unpriced_model(tmp_path):
+    model = Model()
+    async with staged(tmp_path, model, Gateway(model, usd_per_token=None).as_service(), Source().as_service()) as stage:
+        with pytest.raises(CallerError, match="no known price"):
+            await stage.open_case(policy=Policy(max_cost_usd=1))
+
+
+async def test_a_repeated_query_does_not_reach_the_source(tmp_path):
+    story, model, source = read_story((FOLDER / "B1-repeated-query.yaml").read_text()), Model(), Source()
+    async with staged(tmp_path, model, Gateway(model).as_service(), source.as_service()) as stage:
+        await play(stage, story)
+    assert source.queries_run == 1
 
 
 def test_every_rule_has_a_story():

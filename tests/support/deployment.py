@@ -32,9 +32,10 @@ async def deployed(folder, *, service=None, chat=None, storage=None, listener=No
             yield f"127.0.0.1:{port}"
 
 
-async def uploaded(client, folder):
+async def uploaded(client, folder, more_files=None):
     """Return sources in which the CPU of `db` jumps."""
-    return Sources(upload_id=await client.upload({"metrics.csv": write_case(folder / "case") / "metrics.csv"}))
+    files = {"metrics.csv": write_case(folder / "case") / "metrics.csv"} | (more_files or {})
+    return Sources(upload_id=await client.upload(files))
 
 
 async def finished(client, folder, **options):

@@ -30,6 +30,10 @@ SECRETS = [
     ("GET /hook?token={}&page=2", "made-up-token"),
     ("rejected token: {}.", "tok_9f8e7d6c"),
     ("the token {} has expired", NOISE),
+    ("    DB_PASSWORD:                {}\n", "swordfish"),
+    ("- name: DB_PASSWORD\n  value: {}\n- name: MODE\n  value: fast", "swordfish"),
+    ('{{"name": "API_TOKEN", "value": "{}"}}', "swordfish"),
+    ("<password>{}</password>", "sword fish"),
     ("X-Api-Key: {}", "0123456789abcdef0123456789abcdef"),
     ("psql --password {} -h db", "s3cr3tpw"),
     ("dial postgres://shop:{}@db:5432/shop failed", "p@ss!word"),
@@ -99,12 +103,21 @@ def test_ordinary_telemetry_is_left_alone(text):
     assert EVERYTHING.text(text) == text
 
 
+def test_the_prefilter_passes_over_common_lines(prefiltered):
+    assert not prefiltered(SECRETS_ONLY, 'INFO cache miss key=cart:12 {"value": 3} <b>x</b> took 12ms')
+
+
 def test_a_private_key_is_masked_and_its_lines_keep_their_numbers():
     label = "RSA PRIVATE" + " KEY-----"
     lines = [f"-----BEGIN {label}", *re.findall(".{1,64}", KEY_LINES), f"-----END {label}"]
     masked = SECRETS_ONLY.text("\n".join(lines)).splitlines()
     assert [MASK.sub("MASK", line) for line in masked] == [lines[0], "MASK", "MASK", "MASK", lines[-1]]
     assert json.loads(SECRETS_ONLY.text(json.dumps("\n".join(lines)))).splitlines() == masked
+
+
+def test_a_secret_is_masked_at_any_place_in_a_long_text():
+    for padding in range(950, 1010):
+        assert "swordfish" not in SECRETS_ONLY.text(f"{'.' * padding}\n- name: DB_PASSWORD\n  value: swordfish")
 
 
 def test_a_value_has_one_mask_wherever_it_stands():

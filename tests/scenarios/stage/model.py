@@ -65,9 +65,10 @@ class Model:
 class Gateway(rpc.GatewayServiceServicer):
     """Keeps the gateway's contract on limits. A price of None is unknown."""
 
-    def __init__(self, model, usd_per_token, bytes_per_token=4):
+    def __init__(self, model, *, usd_per_token=0.000001, usd_per_call=0, bytes_per_token=4):
         self._model = model
         self._usd_per_token = usd_per_token
+        self._usd_per_call = usd_per_call
         self._bytes_per_token = bytes_per_token
 
     def as_service(self):
@@ -94,4 +95,4 @@ class Gateway(rpc.GatewayServiceServicer):
 
     def _spend(self, tokens):
         price = self._usd_per_token
-        return Spend(tokens=tokens, cost_usd=None if price is None else round(tokens * price, 9))
+        return Spend(tokens=tokens, cost_usd=None if price is None else round(tokens * price + self._usd_per_call, 9))

@@ -14,7 +14,7 @@ from tests.scenarios.stage.matching import as_told, check
 from tests.scenarios.stage.services import PATIENCE_SECONDS
 from tests.scenarios.stage.shorthand import written_out
 
-STORY_KEYS = {"about", "policy", "hypotheses", "given", "cursor", "source", "usd_per_token", "turns"}
+STORY_KEYS = {"about", "policy", "hypotheses", "given", "cursor", "source", "gateway", "turns"}
 
 
 def read_story(text):

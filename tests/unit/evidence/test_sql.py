@@ -65,3 +65,10 @@ def test_an_endless_query_is_stopped(telemetry, monkeypatch):
 
 def test_a_large_result_is_whole(telemetry):
     assert ask(telemetry, "SELECT repeat('x', 99) AS x FROM range(50000)").count("x" * 99) == 50_000
+
+
+def test_other_columns_of_logs_are_named_and_can_be_queried(tmp_path):
+    telemetry = loaded(tmp_path, {"web.csv": f"time,message,http.route,took\n{T},done,/pay,12\n{T},idle,,\n"})
+    assert 'keys include "http.route", took in logs.' in sql.sql_tool(telemetry).description
+    query = "SELECT (attributes->>'took')::INT AS took FROM logs WHERE (attributes->>'http.route') = '/pay'"
+    assert ask(telemetry, query) == "took\n12\n(1 row)"

@@ -1,6 +1,7 @@
 """How a live store is reached: credentials, tenants, and every way in which that can fail."""
 
 import asyncio
+import re
 import ssl
 import subprocess
 import sys
@@ -208,3 +209,12 @@ def test_a_file_as_people_type_it_adds_to_the_flags(tmp_path):
     (tmp_path / "sources.toml").write_text('\ufeff[prometheus]\r\nname = "eu"\r\nurl = "http://eu"\r\n')
     config = load_config(tmp_path / "sources.toml", "http://here", None)
     assert [(each.name, each.url) for each in config.servers] == [("eu", "http://eu"), ("prometheus", "http://here")]
+
+
+def test_the_manuals_examples_are_valid(tmp_path, monkeypatch, pytestconfig):
+    examples = "".join(re.findall(r"```toml\n(.*?)```", (pytestconfig.rootpath / "docs/sources.md").read_text(), re.S))
+    for variable in re.findall(r'_env = "(\w+)"', examples):
+        monkeypatch.setenv(variable, TOKEN)
+    (tmp_path / "sources.toml").write_text(examples)
+    config = load_config(tmp_path / "sources.toml", None, None)
+    assert [each.name for each in config.servers] == ["prometheus", "loki", "k8s"]

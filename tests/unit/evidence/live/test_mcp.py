@@ -92,14 +92,15 @@ async def test_a_command_gets_only_the_secrets_that_are_named(tmp_path, monkeypa
     ("transport", "said"),
     [
         ({"command": ["/no/such/program"]}, "No such file"),
-        ({"command": [sys.executable, "-c", "exit('bad login: token=abc123xyz')"]}, r"bad login: token=\[secret-"),
+        ({"command": [sys.executable, "-c", "exit(print('token=abc123xyz') or 'bad: token=abc123xyz')"]}, r"bad: token=\[secret-"),
         ({"url": f"http://127.0.0.1:{free_port()}/mcp"}, "connect"),
     ],
 )
-async def test_a_server_that_does_not_start_says_why(tmp_path, transport, said):
+async def test_a_server_that_does_not_start_says_why(tmp_path, transport, said, caplog):
     async with served_evidence(tmp_path, table(allow=["pods"], **transport)) as evidence:
         with pytest.raises(CallerError, match=f"cluster failed: .*{said}"):
             await evidence.overview()
+    assert "abc123xyz" not in caplog.text
 
 
 @pytest.mark.parametrize(

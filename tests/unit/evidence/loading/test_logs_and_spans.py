@@ -82,6 +82,9 @@ def test_overlapping_files_count_once_but_a_repeated_line_stays(tmp_path):
 SAME_LINE = {
     "columns": {"l.csv": f"Timestamp,container_name,Severity,Body\n{T},web,warning,disk full\n"},
     "nested": {"l.ndjson": json.dumps({"@timestamp": T, "service": {"name": "web"}, "level": 40, "msg": "disk full"})},
+    "labels in one cell": {
+        "l.csv": f'labels,Time,Line,level\n"{{""app"": ""web"", ""env"": ""live""}}",{T},disk full,warn\n'
+    },
     "two envelopes": {
         "web.jsonl.gz": json.dumps({"time": T, "log": json.dumps({"severity": "warn", "message": "disk full"}) + "\n"})
     },

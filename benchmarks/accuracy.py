@@ -1,0 +1,173 @@
+"""How often the built-in analyst is right on labelled incidents, as recorded and under perturbations.
+
+    python -m benchmarks.accuracy FOLDER_OF_INCIDENTS [--only PERTURBATION] [--misses]
+    python -m benchmarks.accuracy FOLDER_OF_INCIDENTS --held-out 40
+
+A cell gives top-1 / top-3 / accepted / wrong yet accepted, as counts. With --held-out N, the ranking's constants are
+drawn at random N times; each family is then scored with the draw that did best on the other families.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import duckdb
+
+from benchmarks.accuracy_perturbations import PERTURBATIONS, SHUFFLED, Recording, shuffle_columns
+from benchmarks.accuracy_trial import Outcome, investigate
+from evidence_svc.files.cache import DatabaseCache
+from evidence_svc.files.listing import list_folder
+from evidence_svc.folder_source import window_of
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.window import Window
+from rootward.redaction import Redactor
+from rootward_cli.inputs.incident import read_case_folder
+
+ALL = "all"
+SPREAD = 1.5  # a drawn constant lies within this factor of the shipped one
+TUNED = ("attribution", "common_factor", "metric_signs", "proportions", "ranking", "shift", "span_timing", "steps")
+IN_QUERIES = {"MARGIN"}
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    causes: set[str]
+
+    @property
+    def family(self) -> str:
+        return re.sub(r"[-_]?\d+$", "", self.folder.name)
+
+
+class Scores:
+    def __init__(self) -> None:
+        self.families: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, family: str, outcome: Outcome, causes: set[str]) -> bool:
+        """Count an outcome, and say whether it is as it should be."""
+        first, among_three = (not causes.isdisjoint(outcome.suspects[:count]) for count in (1, 3))
+        wrong = outcome.accepted and not first
+        for name in (family, ALL):
+            self.families[name].update(cases=1, top_1=first, top_3=among_three, accepted=outcome.accepted, wrong=wrong)
+        return first if causes else not wrong
+
+    def row(self, title: str) -> str:
+        cells = ("{top_1:d}/{top_3:d}/{accepted:d}/{wrong:d}".format_map(self.families[name]) for name in self._order())
+        return f"{title:<28}" + "".join(f"{cell:>18}" for cell in cells)
+
+    def heading(self) -> str:
+        return " " * 28 + "".join(f"{name} ({self.families[name]['cases']})".rjust(18) for name in self._order())
+
+    def _order(self) -> list[str]:
+        return sorted(self.families, key=lambda name: (name == ALL, name))
+
+
+def labelled_cases(folder: Path) -> list[Case]:
+    labels = json.loads((folder / "labels.json").read_text(encoding="utf-8"))
+    return [
+        Case(folder / name, {label["component"], *label.get("aliases", [])} - {None})
+        for name, label in sorted(labels.items())
+    ]
+
+
+@contextmanager
+def perturbed(case: Case, perturbation: str, cache: DatabaseCache) -> Iterator[tuple[Telemetry, set[str]]]:
+    """Yield the disturbed telemetry, and the names that now count as its cause."""
+    incident, folder = read_case_folder(case.folder).incident, case.folder
+    with TemporaryDirectory() as scratch:
+        if perturbation == SHUFFLED:
+            shuffle_columns(case.folder, folder := Path(scratch, "case"))
+        loaded = cache.telemetry(list_folder(folder), window_of(incident), incident.timezone)
+        path = shutil.copyfile(loaded.database_path, Path(scratch, "perturbed.duckdb"))
+        with duckdb.connect(path) as database:
+            recording = Recording(database, loaded.window, case.causes)
+            PERTURBATIONS[perturbation](recording)
+        with closing(Telemetry(path, recording.window)) as telemetry:
+            yield telemetry, recording.causes
+
+
+def report_perturbations(cases: list[Case], names: list[str], cache: DatabaseCache, show_misses: bool) -> None:
+    for name in names:
+        scores = Scores()
+        for case in cases:
+            with perturbed(case, name, cache) as (telemetry, causes):
+                outcome = investigate(telemetry)
+            if not scores.add(case.family, outcome, causes) and show_misses:
+                print(f"{name}: {case.folder.name}: {outcome}", file=sys.stderr)
+        print(*[scores.heading()] * (name == names[0]), scores.row(name), sep="\n", flush=True)
+
+
+class Remembering(Telemetry):
+    """Answers a query once, since the constants that are drawn change none."""
+
+    def __init__(self, database_path: Path, window: Window, answers: dict[str, list[tuple[Any, ...]]]) -> None:
+        super().__init__(database_path, window)
+        self._answers = answers
+
+    def rows(self, query: str, parameters: Sequence[object] | Mapping[str, object] = ()) -> list[tuple[Any, ...]]:
+        if query not in self._answers:
+            self._answers[query] = super().rows(query, parameters)
+        return self._answers[query]
+
+
+@contextmanager
+def drawn_constants(seed: int) -> Iterator[None]:
+    """Vary every constant that is a float. One that is a share stays at most 1."""
+    with ExitStack() as stack:
+        for module in (sys.modules[f"evidence_svc.statistics.{name}"] for name in TUNED):
+            for name, value in list(vars(module).items()):
+                if name.isupper() and isinstance(value, float) and name not in IN_QUERIES:
+                    drawn = value * SPREAD ** random.Random(f"{seed} {name} {value}").uniform(-1, 1)
+                    stack.enter_context(patch.object(module, name, min(drawn, 1.0) if value <= 1 else drawn))
+        yield
+
+
+def report_held_out(cases: list[Case], draws: int, cache: DatabaseCache) -> None:
+    results = [Scores() for _ in range(draws)]
+    for case in cases:
+        answers: dict[str, list[tuple[Any, ...]]] = {}
+        with perturbed(case, "as recorded", cache) as (loaded, causes):
+            for seed, scores in enumerate(results):
+                with drawn_constants(seed), closing(Remembering(loaded.database_path, loaded.window, answers)) as data:
+                    scores.add(case.family, investigate(data), causes)
+    held_out = Scores()
+    for family in {case.family for case in cases}:
+        others = [scores.families[ALL] - scores.families[family] for scores in results]
+        merits = [(counts["top_1"] - counts["wrong"], counts["top_3"], counts["accepted"]) for counts in others]
+        for name in (family, ALL):
+            held_out.families[name].update(results[merits.index(max(merits))].families[family])
+    results.sort(key=lambda scores: scores.families[ALL]["top_1"])
+    print(held_out.heading(), held_out.row("tuned on the other families"), sep="\n")
+    print(results[draws // 2].row("median draw"), results[0].row("worst draw"), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", action="append", choices=list(PERTURBATIONS), metavar="PERTURBATION")
+    parser.add_argument("--misses", action="store_true", help="name each case that went wrong")
+    parser.add_argument("--held-out", type=int, default=0, metavar="N")
+    given = parser.parse_args()
+    if not (given.folder / "labels.json").is_file():
+        parser.error(f"{given.folder} has no labels.json")
+    with TemporaryDirectory() as scratch:
+        cases, cache = labelled_cases(given.folder), DatabaseCache(Path(scratch), Redactor())
+        if given.held_out > 0:
+            report_held_out(cases, given.held_out, cache)
+        else:
+            report_perturbations(cases, given.only or list(PERTURBATIONS), cache, given.misses)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""One incident through the evidence tools and the built-in analyst, in one process and with no services."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tools import overview, tools_for
+from rootward.datablocks import render
+from rootward.gateway.v1.gateway_pb2 import Message
+from rootward_analyst import answer
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    suspects: list[str]
+    accepted: bool
+
+
+def investigate(telemetry: Telemetry) -> Outcome:
+    """Give each hypothesis full turns until it ends, then ask for the diagnosis."""
+    tools = {tool.name: tool for tool in tools_for(telemetry)}
+    shown = [render("tools", {"tools": list(tools)}), _result("E1", {"tool": "overview"}, overview(telemetry))]
+
+    def ask(role: str, *blocks: str, **task: object) -> Json:
+        text = "\n".join([*shown, *blocks, render("task", {"role": role, "protocol": 0, "credit": 12, **task})])
+        reply: Json = json.loads(answer([Message(role="user", content=text)]))
+        return reply
+
+    briefs = [{"id": f"H{n}", **claim} for n, claim in enumerate(ask("framing")["hypotheses"], start=1)]
+    for brief in briefs:
+        rivals = [rival | {"status": rival.get("disposition", "active")} for rival in briefs if rival is not brief]
+        unread: list[str] = []
+        while "disposition" not in brief:
+            blocks = render("hypothesis", brief), render("rivals", {"rivals": rivals})
+            brief.update(ask("full_turn", *blocks, hypothesis_id=brief["id"], unread=unread, kinds=["query"]))
+            unread = []
+            for query in brief["next"].get("queries", []):
+                tool = tools[query["tool"]]
+                unread.append(f"E{len(shown)}")
+                shown.append(_result(unread[-1], query, tool.run(telemetry, tool.arguments(**query["arguments"]))))
+            if not unread:
+                brief["disposition"] = "rejected" if brief["next"]["kind"] == "reject" else "finished"
+    diagnosis = ask("diagnosis", *(render("hypothesis", brief) for brief in briefs))
+    return Outcome([suspect["component"] for suspect in diagnosis["suspects"]], diagnosis["verdict"] == "supported")
+
+
+def _result(evidence_id: str, query: Json, text: str) -> str:
+    return render("evidence", {"id": evidence_id, **query}, text)

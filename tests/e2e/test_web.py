@@ -1,0 +1,268 @@
+"""The page as people use it: a real server, the built-in analyst, and headless Chromium."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from rootward.client import BlockingClient
+from tests.support.command import Shell
+from tests.support.web import PHONE, chromium, fetch, fits_the_screen, visiting
+
+SHOP = Path(__file__).parents[2] / "examples" / "shop"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Shell(tmp_path_factory.mktemp("server")).serving() as (address, metrics), BlockingClient(address) as client:
+        url = metrics.removesuffix("/metrics")
+        assert "No cases yet." in fetch(url, "/").text
+        assert "Nothing needs review." in fetch(url, "/review").text
+        yield url, address, client
+
+
+@pytest.fixture
+def tab(browser, server):
+    with visiting(browser, server[0]) as tab:
+        yield tab
+
+
+def start(tab, folder):
+    tab.goto("/new")
+    tab.get_by_label("Or a whole folder").set_input_files(folder)
+    tab.get_by_role("button", name="Start the case").click()
+    tab.wait_for_url("**/cases/*")
+    return tab.url.rpartition("/")[2]
+
+
+@pytest.fixture(scope="module")
+def accepted(browser, server):
+    with visiting(browser, server[0]) as tab:
+        return server[2].wait(start(tab, SHOP / "incident"))
+
+
+def test_the_verdict_comes_first_and_its_evidence_is_one_click_away(tab, server, accepted):
+    tab.goto("/")
+    tab.get_by_role("link", name="The cause is in orders").first.click()
+    expect(tab.locator("main > :first-child h1")).to_have_text("The cause is in orders")
+    expect(tab.locator("#verdict")).to_contain_text(accepted.change_request.title)
+    expect(tab.locator("#verdict")).to_contain_text("rules and statistics, not a language model")
+
+    finding = accepted.hypotheses[0].brief.findings[1]
+    tab.locator("#H1 li", has_text=finding.text).get_by_role("link").first.click()
+    expect(tab.locator("h1")).to_have_text(f"Evidence {finding.evidence_refs[0]}")
+    expect(tab.locator(".facts")).to_contain_text("orders")
+    assert tab.locator("#result").text_content() == server[2].evidence_text(accepted.id, finding.evidence_refs[0])
+
+
+def test_the_chart_rises_inside_the_marked_window_and_the_suspect_is_lit(tab, accepted):
+    tab.goto(f"/cases/{accepted.id}")
+    chart = tab.locator(".chart", has_text="db_pool_connections_in_use")
+    expect(chart).to_be_visible()
+    expect(chart).to_contain_text("0 → 4")
+    start = float(chart.locator(".window").get_attribute("x"))
+    points = [tuple(map(float, each.split(","))) for each in chart.locator(".line").get_attribute("points").split()]
+    top = min(y for _, y in points)
+    assert all(x >= start for x, y in points if y == top)
+    assert points[0][0] < start
+
+    expect(tab.locator(".node.lit text")).to_have_text("orders")
+    assert set(tab.locator(".node text").all_text_contents()) == {"storefront", "catalog", "orders", "payments"}
+
+
+def test_the_record_has_every_turn_and_the_cost_by_role(tab, server, accepted):
+    tab.goto(f"/cases/{accepted.id}")
+    tab.locator("#cost > summary").click()
+    expect(tab.locator("#cost tbody tr")).to_have_count(len(accepted.usage_by_role))
+    expect(tab.locator("#cost tfoot")).to_contain_text(f"{accepted.usage.input_tokens:,}")
+    tab.locator("#timeline > summary").click()
+    expect(tab.locator("#timeline li a")).to_have_text([f"Turn {turn.number}" for turn in accepted.turns])
+    tab.locator("#turn-2 a").click()
+    call, shown = server[2].get_turn(accepted.id, 2), tab.locator("pre").all_text_contents()
+    assert all(text.strip() in map(str.strip, shown) for text in (call.answer, *(m.content for m in call.messages)))
+
+
+def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
+    url, _, client = server
+    with visiting(browser, url, java_script_enabled=False) as tab:
+        case = client.wait(start(tab, SHOP / "no-fault"))
+        tab.get_by_role("link", name="To review").click()
+        tab.locator(f"#case-{case.id} a").click()
+        expect(tab.locator("h1")).to_have_text("No cause was established")
+        expect(tab.locator("#verdict")).to_contain_text(case.review.reasons[0])
+
+        tab.get_by_text("Send it back to work").click()
+        tab.get_by_label("What it should know").fill("We moved the\ncatalog at noon.")
+        tab.get_by_label("A new hypothesis").fill("The catalog is slow.")
+        tab.get_by_label("Its component").fill("catalog")
+        tab.get_by_text("Budget", exact=True).click()
+        tab.get_by_label("More tokens").fill("lots")
+        tab.get_by_role("button", name="Reopen").click()
+        expect(tab.get_by_role("alert")).to_contain_text("extra_tokens must be a whole number")
+        tab.get_by_label("More tokens").fill("1,000")
+        tab.get_by_role("button", name="Reopen").click()
+        expect(tab.get_by_text("The case was reopened.")).to_be_visible()
+
+        reopened = client.wait(case.id)
+        [note] = [evidence.id for evidence in reopened.evidence if evidence.testimony]
+        assert client.evidence_text(case.id, note) == "We moved the\ncatalog at noon."
+        assert reopened.hypotheses[-1].component == "catalog"
+        assert reopened.policy.max_tokens == case.policy.max_tokens + 1000
+
+        tab.reload()
+        tab.get_by_text("Close the case").click()
+        tab.get_by_label("Closing note").fill("A false alarm.")
+        tab.get_by_role("button", name="Close").click()
+        expect(tab.locator("#verdict")).to_contain_text("A false alarm.")
+        assert case.id not in fetch(url, "/review").text
+
+
+def test_a_refused_case_keeps_what_was_typed_and_names_the_cause(tab, server):
+    tab.goto("/new")
+    tab.get_by_label("What went wrong").fill("Checkouts fail")
+    tab.get_by_label("Start").fill("yesterday-ish")
+    tab.get_by_role("button", name="Start the case").click()
+    expect(tab.get_by_role("alert")).to_contain_text(re.compile("^start 'yesterday-ish' is not a time"))
+    expect(tab.get_by_label("What went wrong")).to_have_value("Checkouts fail")
+
+    tab.get_by_label("Start").fill("")
+    tab.get_by_label("Your hypotheses").fill("The pool is empty.\n\nThe disk is full.")
+    tab.locator("[name=files]").set_input_files([SHOP / "incident" / name for name in ("incident.toml", "metrics.csv")])
+    tab.get_by_role("button", name="Start the case").click()
+    tab.wait_for_url("**/cases/*")
+    case = server[2].get_case(tab.url.rpartition("/")[2])
+    assert case.incident.title == "Checkouts fail"
+    assert [each.statement for each in case.hypotheses] == ["The pool is empty.", "The disk is full."]
+
+
+def test_every_page_fits_a_phone_with_the_verdict_on_its_first_screen(browser, server, accepted):
+    case = f"/cases/{accepted.id}"
+    with visiting(browser, server[0], color_scheme="dark", **PHONE) as tab:
+        for path in ("/", "/new", f"{case}/evidence/E1", f"{case}/turns/1", "/nowhere", case):
+            tab.goto(path)
+            tab.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
+            assert fits_the_screen(tab), path
+        expect(tab.locator("#verdict .lead")).to_be_in_viewport(ratio=1)
+
+
+def test_the_keyboard_reaches_the_evidence_and_opens_a_rival(tab, accepted):
+    tab.goto(f"/cases/{accepted.id}")
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_text("Skip to the content")).to_be_in_viewport()
+    for key in ("Enter", "Tab"):
+        tab.keyboard.press(key)
+    expect(tab.locator("#verdict .ref").first).to_be_focused()
+    tab.locator("#H1 a").last.focus()
+    for key in ("Tab", "Enter"):
+        tab.keyboard.press(key)
+    expect(tab.locator("#H2 .findings").first).to_be_visible()
+
+
+def test_the_report_of_an_imported_case_is_one_file_with_its_charts(browser, server, accepted, tmp_path):
+    url, _, client = server
+    with (tmp_path / "package").open("wb") as package:
+        client.export_case(accepted.id, package)
+    shell = Shell(tmp_path)
+    shell.run("import", "package", "--data-dir", "elsewhere")
+    report = shell.run("show", accepted.id, "--format", "html", "--data-dir", "elsewhere").stdout
+    assert report.strip() == fetch(url, f"/cases/{accepted.id}/report.html").text.strip()
+    shutil.rmtree(tmp_path / "elsewhere")
+
+    (tmp_path / "report.html").write_text(report)
+    address = (tmp_path / "report.html").as_uri()
+    with visiting(browser, address, **PHONE) as tab:
+        tab.goto(address)
+        expect(tab.locator("h1")).to_have_text("The cause is in orders")
+        expect(tab.locator("#figures .chart", has_text="db_pool_connections_in_use")).to_be_visible()
+        expect(tab.locator(".node.lit")).to_have_css("fill", re.compile("rgb"))
+        expect(tab.locator("script, form")).to_have_count(0)
+        assert fits_the_screen(tab)
+        targets = tab.locator("a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
+        assert targets
+        assert all(target.startswith("#") and tab.locator(target).count() == 1 for target in set(targets))
+        expect(tab.locator("#E2 pre")).to_have_text(client.evidence_text(accepted.id, "E2"))
+
+
+def test_the_change_request_can_be_downloaded(server, accepted):
+    reply = fetch(server[0], f"/cases/{accepted.id}/change-request.md")
+    assert reply.text.startswith("# ")
+    assert "## How to verify" in reply.text
+
+
+def test_a_form_on_another_site_does_nothing(browser, server, accepted):
+    url, _, client = server
+    elsewhere = url.replace("127.0.0.1", "localhost") + "/elsewhere"
+    form = f'<form method="post" action="{url}/cases/{accepted.id}/close"><button>Win</button></form>'
+    with visiting(browser, "http://") as tab:
+        tab.route(elsewhere, lambda route: route.fulfill(content_type="text/html", body=form))
+        tab.goto(elsewhere)
+        tab.get_by_role("button").click()
+        expect(tab.get_by_role("alert")).to_contain_text("sent from another site")
+    assert client.get_case(accepted.id).state == accepted.state
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [("localhost:1", 200), ("[::1]:1", 200), ("other.example", 403), ("localhost.other.example", 403), ("[", 403)],
+)
+def test_a_server_without_tokens_answers_only_to_its_own_names(server, host, status):
+    assert fetch(server[0], "/", headers={"Host": host}).status == status
+    assert fetch(server[0], "/metrics", headers={"Host": "scheduler"}).status == 200
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/cases/nope", 404, "nope"),
+        ("/cases/%00%ff", 404, "no case"),
+        ("/?page=x", 400, "page_token"),
+        ("CASE?after=x", 400, "after must be a whole number"),
+        ("CASE/evidence/E99", 404, "has no evidence"),
+        ("CASE/evidence/E1?offset=-1", 400, "offset must be from 0"),
+        ("CASE/turns/0", 404, "has no turn 0"),
+        ("CASE/turns/99999999999", 404, "Not Found"),
+        ("CASE/close", 405, "Method Not Allowed"),
+    ],
+)
+def test_a_bad_address_gets_a_page_that_names_the_cause(server, accepted, path, status, cause):
+    reply = fetch(server[0], path.replace("CASE", f"/cases/{accepted.id}"))
+    assert (reply.status, cause in reply.text) == (status, True)
+
+
+def part(name, content, filename=None):
+    disposition = f'form-data; name="{name}"' + (f'; filename="{filename}"' if filename else "")
+    return f"--cut\r\nContent-Disposition: {disposition}\r\n\r\n{content}\r\n"
+
+
+WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2024-03-05 14:05")
+
+
+@pytest.mark.parametrize(
+    ("body", "length", "cause"),
+    [
+        (part("title", ""), None, "Give a title, a start and an end"),
+        (WINDOW + part("files", "a", "../up.csv"), None, "../up.csv"),
+        (WINDOW + part("files", "a", "a.csv") * 2, None, "Two files are named"),
+        (WINDOW + part("files", "a", "a.csv") + part("folder", "/data"), None, "not both"),
+        (WINDOW + part("max_cost_usd", "nan"), None, "max_cost_usd must be a number"),
+        (part("files", "title = ", "incident.toml"), None, ">incident.toml is not valid TOML"),
+        (part("title", "T") + part("repo", "code"), None, "full path of a repository on the server"),
+        (part("title", "\udcff"), None, "The form cannot be read"),
+        (WINDOW + part("files", "a" * 100_000, "a.csv"), 3 * 10**9, "larger than 2,000,000,000 bytes"),
+        ("no parts", None, "The form cannot be read"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_bad_upload_is_refused_with_its_cause(server, body, length, cause):
+    headers = {"Content-Type": "multipart/form-data; boundary=cut"} | ({"Content-Length": length} if length else {})
+    reply = fetch(server[0], "/new", body=f"{body}--cut--\r\n".encode(errors="surrogateescape"), headers=headers)
+    assert reply.status == 400
+    assert cause in reply.text
