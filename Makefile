@@ -6,7 +6,7 @@ STUBS ?= .
 .PHONY: demo test contract lint stubs lock secrets dashboards
 
 demo: $(READY)
-	$(BIN)/rootward run examples/shop/incident
+	$(BIN)/rootward demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2
@@ -44,7 +44,7 @@ lock:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --generate-hashes \
 		--no-header --no-annotate --quiet -o requirements.lock
 
-$(READY): pyproject.toml requirements.lock
+$(READY): pyproject.toml requirements.lock $(wildcard config/investigation.*.toml)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rootward needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.lock

@@ -12,6 +12,7 @@ from typer import Typer
 # By heading: each command's function under rootward_cli.commands, and its line in the list.
 COMMANDS = {
     "Investigate": {
+        "demo": ("run:demo", "Investigate the example incident."),
         "run": ("run:run", "Investigate an incident."),
         "resume": ("run:resume", "Carry on with an unfinished case."),
         "cancel": ("cases:cancel", "Stop a case for good."),

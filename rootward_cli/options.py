@@ -17,7 +17,8 @@ Server = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, alone on standard output.")]
 PolicyFile = Annotated[
-    Path | None, Option("--policy", metavar="FILE", help="A policy file. Without one, protocol 2 on the defaults.")
+    Path | None,
+    Option("--policy", metavar="FILE", help="A file, or lean, lean1 or full. Without one, protocol 2 on the defaults."),
 ]
 TestsFile = Annotated[
     Path | None, Option("--tests", metavar="FILE", help="Offer the tests that this file lists, and run those ordered.")

@@ -1,4 +1,4 @@
-"""`rootward run` and `rootward resume`."""
+"""`rootward run`, `demo` and `resume`."""
 
 import asyncio
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from typer import Exit, Option
 from rootward.client import Client, OutageError
 from rootward.common.v1.evidence_pb2 import Sources
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
-from rootward_cli import options
+from rootward_cli import bundled, options
 from rootward_cli.following import follow
 from rootward_cli.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
 from rootward_cli.inputs.policy import read_policy
@@ -109,6 +109,11 @@ async def run(
         )
         case = await sitting.see_through(client, case.id, 0, tests)
     sitting.conclude(case)
+
+
+async def demo(policy_file: options.PolicyFile = None, *, sitting: Sitting) -> None:
+    """Investigate a recording of a small shop whose checkouts time out, and print the report."""
+    await run(bundled.demo_incident(), policy_file, sitting=sitting, flags=IncidentFlags())
 
 
 async def resume(case_id: options.CaseId, sitting: Sitting) -> None:

@@ -6,6 +6,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.json_format import ParseDict, ParseError
 
 from rootward.common.v1.policy_pb2 import Policy
+from rootward_cli import bundled
 from rootward_cli.inputs.table import Table
 
 FIELDS = Policy.DESCRIPTOR.fields_by_name
@@ -23,6 +24,8 @@ def read_policy(path: Path | None) -> Policy:
     policy = Policy()
     if path is None:
         return policy
+    if str(path) in bundled.POLICIES and not path.is_file():
+        path = bundled.policy_file(str(path))
     table = Table.from_file(path, list(FIELDS))
     for key, value in table.values.items():
         kind = FIELDS[key].type

@@ -21,11 +21,15 @@ def shell(tmp_path):
 
 
 def test_the_demo_asks_for_a_change_to_the_pool(shell):
-    case = shell.json("run", str(SHOP / "incident"))
+    case = shell.json("demo")
 
     assert case["state"].endswith("CHANGE_REQUESTED")
     assert case["diagnosis"]["suspects"][0]["component"] == "orders"
     assert re.search("pool|connection", case["change_request"]["description"])
+
+
+def test_a_shipped_policy_is_found_by_name_from_any_folder(shell):
+    assert shell.json("demo", "--policy", "full")["policy"]["lean_protocol"] == 0
 
 
 def test_each_recorded_fault_is_found_and_no_fault_goes_to_review(shell):
