@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from rootward.client import Client
 from rootward.common.v1.test_pb2 import TEST_STATE_OPEN
 from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING, Case
+from rootward.report.inert import one_line
 from rootward.words import clipped
 from rootward_cli.inputs.tests import ListedTest
-from rootward_cli.output import one_line, print_note
+from rootward_cli.output import print_note
 from rootward_cli.runner.orders import Runner
 
 POLL_SECONDS = 0.2

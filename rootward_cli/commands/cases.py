@@ -9,16 +9,16 @@ from typer import Option
 
 from rootward.client import CallerError, Client
 from rootward.investigation.v1.case_pb2 import Case, CaseState
+from rootward.report import phrases
+from rootward.report.change_request import change_request_report, grounds
+from rootward.report.markdown import markdown
 from rootward.words import CASE_STATE, ROLE, clipped
 from rootward_cli import options
 from rootward_cli.inputs.ids import numbered
 from rootward_cli.location import Equipment, Location
 from rootward_cli.output import print_json, print_note, print_text
 from rootward_cli.presenting import confirm, print_case
-from rootward_cli.report import phrases
 from rootward_cli.report.case import case_report
-from rootward_cli.report.change_request import change_request_report, grounds
-from rootward_cli.report.markdown import markdown
 from rootward_cli.report.terminal import print_table
 from rootward_cli.settings import ModelSettings, SourceSettings
 

@@ -7,10 +7,10 @@ from typer import Option
 from rootward.errors import CallerError
 from rootward.gateway.v1.gateway_pb2 import Dimension, GetUsageRequest, UsageGroup
 from rootward.gateway_client import GatewayClient
+from rootward.report import phrases
 from rootward_cli import options
 from rootward_cli.location import Location
 from rootward_cli.output import print_json, print_note, print_text
-from rootward_cli.report import phrases
 from rootward_cli.report.terminal import print_table
 
 DIMENSIONS = {name.removeprefix("DIMENSION_").lower(): value for name, value in Dimension.items() if value}

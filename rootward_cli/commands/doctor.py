@@ -5,12 +5,13 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from rootward.report.inert import one_line
 from rootward_cli import options
 from rootward_cli.doctor.checks import Check, Status
 from rootward_cli.doctor.services import check_embedded, check_server
 from rootward_cli.doctor.storage import check_storage
 from rootward_cli.doctor.surroundings import check_git, check_protection, check_roots, check_temporal
-from rootward_cli.output import one_line, print_json, print_text
+from rootward_cli.output import print_json, print_text
 from rootward_cli.settings import Service, ServiceName, Settings, checked_address
 
 

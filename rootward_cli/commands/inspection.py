@@ -9,13 +9,14 @@ from typer import Option
 from rootward.errors import calling
 from rootward.evidence.v1.evidence_pb2 import GetOverviewRequest, InspectSourcesRequest, InspectSourcesResponse
 from rootward.evidence.v1.evidence_pb2_grpc import EvidenceServiceStub
+from rootward.report import phrases
+from rootward.report.inert import one_line
 from rootward.runtime.channels import connect
 from rootward_cli import options
 from rootward_cli.inputs.incident import FILE_NAME, IncidentFlags, evidence_roots, incident_file, read_case_folder
 from rootward_cli.launcher import embedded_dependency
 from rootward_cli.location import throwaway_storage
-from rootward_cli.output import as_dict, one_line, print_json, print_text
-from rootward_cli.report import phrases
+from rootward_cli.output import as_dict, print_json, print_text
 from rootward_cli.settings import ServiceName, Settings, SourceSettings
 
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument
 
+from rootward.report.phrases import counted
 from rootward.words import CASE_STATE
 from rootward_cli import options
 from rootward_cli.location import Location, throwaway_records
 from rootward_cli.output import print_json, print_note, print_text
 from rootward_cli.presenting import confirm
 from rootward_cli.report.case import case_report
-from rootward_cli.report.phrases import counted
 from rootward_cli.report.terminal import print_document
 from rootward_cli.saving import saving
 

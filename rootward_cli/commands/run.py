@@ -11,6 +11,8 @@ from typer import Exit, Option
 from rootward.client import Client, OutageError
 from rootward.common.v1.evidence_pb2 import Sources
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
+from rootward.report.inert import one_line
+from rootward.report.phrases import ANALYST, counted
 from rootward_cli import bundled, options
 from rootward_cli.following import follow
 from rootward_cli.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
@@ -18,9 +20,8 @@ from rootward_cli.inputs.policy import read_policy
 from rootward_cli.inputs.tests import ListedTest, read_tests
 from rootward_cli.launcher import evidence_files
 from rootward_cli.location import Equipment, Location
-from rootward_cli.output import one_line, print_json, print_note
+from rootward_cli.output import print_json, print_note
 from rootward_cli.presenting import UNFINISHED, print_case
-from rootward_cli.report.phrases import ANALYST, counted
 
 EXIT_PAUSED = 3
 EXIT_CANCELLED = 4

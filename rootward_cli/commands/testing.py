@@ -10,6 +10,7 @@ from typer import Argument, FileText, Option
 
 from rootward.client import CallerError
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
+from rootward.report import phrases
 from rootward.words import TEST_STATE
 from rootward_cli import options
 from rootward_cli.inputs.ids import numbered
@@ -17,7 +18,6 @@ from rootward_cli.inputs.tests import read_tests
 from rootward_cli.location import Location
 from rootward_cli.output import print_json, print_note, print_text
 from rootward_cli.presenting import confirm
-from rootward_cli.report import phrases
 from rootward_cli.report.terminal import print_table
 from rootward_cli.runner.orders import Runner
 

@@ -24,11 +24,11 @@ from rootward.gateway.v1.gateway_pb2 import ListProfilesRequest, Profile
 from rootward.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from rootward.investigation.v1.investigation_pb2 import GetCallerRequest
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
+from rootward.report.phrases import model_names
 from rootward.runtime.channels import Credentials, connect
 from rootward_cli.doctor.checks import TIMEOUT_SECONDS, Check, Status
 from rootward_cli.launcher import embedded_dependency
 from rootward_cli.location import throwaway_storage
-from rootward_cli.report.phrases import model_names
 from rootward_cli.settings import TOKEN_VARIABLE, ServiceName, Settings
 
 HEALTH_NAMES = {

@@ -1,12 +1,13 @@
 """Prints an evaluation's results, and a comparison of two."""
 
 from rootward.common.v1.usage_pb2 import Usage
+from rootward.report import phrases
+from rootward.report.inert import one_line
 from rootward_cli.evaluation.comparison import AmountChange, Comparison, ShareChange
 from rootward_cli.evaluation.intervals import share_interval
 from rootward_cli.evaluation.runs import Run
 from rootward_cli.evaluation.scoring import Score, Tally, by_family, by_role, tally
-from rootward_cli.output import one_line, print_text
-from rootward_cli.report import phrases
+from rootward_cli.output import print_text
 from rootward_cli.report.terminal import print_table
 
 HEADINGS = {

@@ -1,1 +1,1 @@
-"""Turns a case into a document, and a document into terminal text or Markdown."""
+"""Turns a case into a report for the terminal or the browser."""

@@ -3,29 +3,22 @@
 from collections.abc import Iterator
 
 from rootward.common.v1.test_pb2 import TestOrder
-from rootward.investigation.v1 import case_pb2
 from rootward.investigation.v1.case_pb2 import Case
-from rootward.words import CASE_STATE, TEST_STATE
-from rootward_cli.report import phrases
-from rootward_cli.report.document import Block, Heading, Item, Paragraph, Title, Tone, listing, prose
+from rootward.report import phrases
+from rootward.report.document import Block, Heading, Item, Paragraph, listing, prose
+from rootward.report.phrases import cited, counted, spoken
+from rootward.report.verdict import verdict
+from rootward.words import TEST_STATE
 from rootward_cli.report.hypotheses import fates
-from rootward_cli.report.phrases import cited, counted, spoken
 
 MAX_FILES_LISTED = 10
-VERDICTS: dict[int, tuple[str, Tone]] = {
-    case_pb2.CASE_STATE_NEEDS_REVIEW: ("no cause was established", "yellow"),
-    case_pb2.CASE_STATE_WAITING: ("test results are outstanding", "yellow"),
-    case_pb2.CASE_STATE_PAUSED: ("nothing is lost, and the case can be resumed", "red"),
-    case_pb2.CASE_STATE_CANCELLED: ("stopped before an outcome", "red"),
-    case_pb2.CASE_STATE_CLOSED: ("no cause was established", "default"),
-}
 
 
 def case_report(case: Case) -> list[Block]:
     accepted = case.HasField("change_request")
     suspects = [Item(suspect.reason, f"{suspect.component}:") for suspect in case.diagnosis.suspects]
     return [
-        _verdict(case),
+        verdict(case),
         *_particulars(case),
         *(_cause_and_change(case) if accepted else ()),
         *listing("Why it needs review", case.review.reasons),
@@ -44,15 +37,6 @@ def case_report(case: Case) -> list[Block]:
         Heading("Cost"),
         Paragraph(phrases.spending(case.usage)),
     ]
-
-
-def _verdict(case: Case) -> Title:
-    state = spoken(CASE_STATE.word(case.state)).upper()
-    if case.HasField("change_request"):
-        component = case.change_request.component
-        return Title(f"{state}: the cause is in {component}" if component else f"{state}: the cause was found", "green")
-    verdict, tone = VERDICTS.get(case.state, ("no outcome yet", "default"))
-    return Title(f"{state}: {verdict}", tone)
 
 
 def _particulars(case: Case) -> Iterator[Block]:

@@ -5,9 +5,9 @@ from itertools import groupby
 
 from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_SUPPORTS, Finding, Hypothesis, Note
 from rootward.investigation.v1.case_pb2 import Case
+from rootward.report.document import Item
+from rootward.report.phrases import cited, spoken
 from rootward.words import ALTERNATIVE, CONFIDENCE, DISPOSITION
-from rootward_cli.report.document import Item
-from rootward_cli.report.phrases import cited, spoken
 
 DIRECTIONS = {DIRECTION_SUPPORTS: "For", DIRECTION_CONTRADICTS: "Against"}
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from rootward_cli.output import inert, one_line
-from rootward_cli.report.document import Block, Heading, Items, Paragraph, Title, Verbatim
+from rootward.report.document import Block, Heading, Items, Paragraph, Title, Verbatim
+from rootward.report.inert import inert, one_line
 
 READABLE_WIDTH = 120
 UNWRAPPED_WIDTH = 100_000

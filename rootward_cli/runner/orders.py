@@ -6,8 +6,9 @@ from typing import NoReturn
 
 from rootward.client import Client, OutageError
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
+from rootward.report.inert import one_line
 from rootward_cli.inputs.tests import ListedTest
-from rootward_cli.output import one_line, print_note
+from rootward_cli.output import print_note
 from rootward_cli.runner.execution import execute
 
 

@@ -10,12 +10,12 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from rootward.client import CallerError
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW, Case
-from rootward_cli.report import phrases
-from rootward_cli.report.change_request import change_request_report, grounds
+from rootward.report import phrases
+from rootward.report.change_request import change_request_report, grounds
+from rootward.report.markdown import markdown
 from rootward_cli.report.html import html_report
 from rootward_cli.report.html.charts import charts
 from rootward_cli.report.html.dossier import gather
-from rootward_cli.report.markdown import markdown
 from rootward_cli.web.forms import query_of
 from rootward_cli.web.responses import download, page
 from rootward_cli.web.site import VISITOR

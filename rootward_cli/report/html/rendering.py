@@ -12,8 +12,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rootward import words
-from rootward_cli.output import inert
-from rootward_cli.report import phrases
+from rootward.report import phrases
+from rootward.report.inert import inert
 from rootward_cli.report.html.charts import track
 from rootward_cli.report.hypotheses import whole_findings
 

@@ -6,12 +6,12 @@ from markdown_it import MarkdownIt
 
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.investigation.v1.case_pb2 import Case
-from rootward_cli.output import one_line
+from rootward.report.change_request import change_request_report
+from rootward.report.document import Heading, Item, Items, Paragraph, Verbatim
+from rootward.report.inert import one_line
+from rootward.report.markdown import markdown
+from rootward.report.phrases import money
 from rootward_cli.report.case import case_report
-from rootward_cli.report.change_request import change_request_report
-from rootward_cli.report.document import Heading, Item, Items, Paragraph, Verbatim
-from rootward_cli.report.markdown import markdown
-from rootward_cli.report.phrases import money
 from rootward_cli.report.terminal import print_document, print_table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from rootward_cli.output import inert, one_line
-from rootward_cli.report.document import Block, Heading, Items, Paragraph, Title, Verbatim
+from rootward.report.document import Block, Heading, Items, Paragraph, Title, Verbatim
+from rootward.report.inert import inert, one_line
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<|~$#]"

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from rootward.investigation.v1.case_pb2 import Case
+from rootward.report import phrases
+from rootward.report.document import Block, Heading, Item, Paragraph, Title, Verbatim, listing, prose
+from rootward.report.phrases import cited, spoken
 from rootward.words import ALTERNATIVE
-from rootward_cli.report import phrases
-from rootward_cli.report.document import Block, Heading, Item, Paragraph, Title, Verbatim, listing, prose
-from rootward_cli.report.phrases import cited, spoken
 
 EXCERPT_CHARACTERS = 3000
 

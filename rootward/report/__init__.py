@@ -1,0 +1,1 @@
+"""The parts of reports that both the command line and the scheduler write."""
