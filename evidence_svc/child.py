@@ -19,16 +19,12 @@ class Finished:
     complaint: str
 
 
-def run_child(
-    command: Sequence[str], environment: Mapping[str, str], seconds: float, advice: str, stdin: str = ""
-) -> Finished:
+def run_child(command: Sequence[str], environment: Mapping[str, str], seconds: float, advice: str) -> Finished:
     """`advice` says how to narrow the query, should it pass a limit."""
-    with TemporaryFile() as given, TemporaryFile() as complaints:
-        given.write(stdin.encode(errors="replace"))
-        given.seek(0)
+    with TemporaryFile() as complaints:
         deadline = time.monotonic() + seconds
         with subprocess.Popen(
-            command, stdin=given, stdout=subprocess.PIPE, stderr=complaints, env=environment
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints, env=environment
         ) as child:
             assert child.stdout
             alarm = Timer(seconds, child.kill)

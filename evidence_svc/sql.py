@@ -1,23 +1,17 @@
 """The `sql` tool: one read-only SELECT over the loaded tables."""
 
-import os
-import sys
-
 from pydantic import Field
 
-from evidence_svc import sql_sandbox
-from evidence_svc.child import run_child
 from evidence_svc.files.database import identifier
+from evidence_svc.sql_workers import SqlWorkers
 from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Arguments, QueryFailedError, Tool
+from evidence_svc.tool import Arguments, Tool
 
 SECONDS = 20.0
 TABLES_SHOWN = 16
 COLUMNS_SHOWN = 20
 KEYS_SHOWN = 10
 ROWS_SAMPLED = 20_000
-_ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
-_NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
 
 class SqlArguments(Arguments):
@@ -31,18 +25,11 @@ def sql_tool(telemetry: Telemetry) -> Tool[Telemetry]:
 
 
 def run_sql(telemetry: Telemetry, arguments: SqlArguments) -> str:
-    finished = run_child(
-        [sys.executable, "-P", sql_sandbox.__file__, str(telemetry.database_path)],
-        {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ},
-        SECONDS,
-        _ADVICE,
-        stdin=arguments.query,
-    )
-    if finished.exit_code == sql_sandbox.REFUSED:
-        raise QueryFailedError(finished.complaint)
-    if finished.exit_code:
-        raise QueryFailedError(f"The query ran out of memory or crashed its process. {_ADVICE}")
-    return finished.output.removesuffix("\n")
+    return telemetry.memo(_workers).run(arguments.query, SECONDS)
+
+
+def _workers(telemetry: Telemetry) -> SqlWorkers:
+    return SqlWorkers(telemetry.database_path)
 
 
 def _describe_tables(telemetry: Telemetry) -> str:

@@ -1,19 +1,35 @@
-"""The program that runs a model's SQL: the database's path is its argument, and the query its input.
+"""The program that runs a model's SQL. Its arguments are the database's path and the most bytes of a result.
 
-DuckDB's own memory limit is soft, so the query gets a process that the kernel limits and the service can end.
+DuckDB's own memory limit is soft, so queries get a process that the kernel limits and the service can end. It takes
+one query after another from the socket that is its standard input, for as long as none can have left a trace.
 """
 
+import json
 import resource
 import sys
+import time
 from collections.abc import Iterator
+from enum import StrEnum
+from multiprocessing.connection import Connection
+from typing import Any
 
 import duckdb
 
 MEMORY_BYTES = 2**30
 CPU_SECONDS = 60
-REFUSED = 3
+IDLE_SECONDS = 600
+# A heavy query leaves memory behind, and beside it a new process costs little.
+HEAVY_QUERY_CPU_SECONDS = 0.25
+LIFETIME_CPU_SECONDS = 10
 _AS_TEXT = "SELECT COLUMNS(*)::VARCHAR FROM query(?)"
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r", "\0": r"\0"})
+_PURE_TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
+
+
+class Outcome(StrEnum):
+    ANSWERED = "answered"
+    REFUSED = "refused"
+    TOO_LARGE = "too large"
 
 
 def connect(database_path: str) -> duckdb.DuckDBPyConnection:
@@ -30,15 +46,15 @@ def connect(database_path: str) -> duckdb.DuckDBPyConnection:
             "threads": 1,
         },
     )
-    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET lock_configuration = true")
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
     return connection
 
 
-def answer(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[str]:
-    statements = connection.extract_statements(query)
+def lines_of(session: duckdb.DuckDBPyConnection, query: str) -> Iterator[str]:
+    statements = session.extract_statements(query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise duckdb.InvalidInputException("Only one SELECT statement can be run, and nothing can be changed.")
-    texts = connection.execute(_AS_TEXT, [query])
+    texts = session.execute(_AS_TEXT, [query])
     yield "\t".join(column[0].translate(_ESCAPES) for column in texts.description)
     count = 0
     while rows := texts.fetchmany(256):
@@ -48,22 +64,54 @@ def answer(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[str]:
     yield f"({count} {'row' if count == 1 else 'rows'})"
 
 
-def main() -> int:
-    query = sys.stdin.buffer.read().decode()
-    connection = connect(sys.argv[1])
+def answer(session: duckdb.DuckDBPyConnection, query: str, max_bytes: int) -> tuple[Outcome, str]:
+    lines, size = [], 0
+    try:
+        for line in lines_of(session, query):
+            lines.append(line)
+            size += len(line.encode()) + 1
+            if size > max_bytes:
+                return Outcome.TOO_LARGE, ""
+    except (duckdb.OutOfMemoryException, duckdb.InternalException, duckdb.FatalException):
+        raise
+    except duckdb.Error as error:
+        return Outcome.REFUSED, str(error).partition(f"LINE 1: {_AS_TEXT}")[0].strip()[:max_bytes]
+    return Outcome.ANSWERED, "\n".join(lines)
+
+
+def leaves_no_trace(session: duckdb.DuckDBPyConnection, query: str) -> bool:
+    """Some table functions change DuckDB itself, even from a SELECT, and the next query may be another tenant's."""
+    pure = True
+
+    def check(node: dict[str, Any]) -> dict[str, Any]:
+        nonlocal pure
+        if node.get("error") or node.get("type") == "TABLE_FUNCTION":
+            pure &= node.get("function", {}).get("function_name") in _PURE_TABLE_FUNCTIONS
+        return node
+
+    ((tree,),) = session.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    try:
+        json.loads(tree, object_hook=check)
+    except RecursionError:
+        return False
+    return pure
+
+
+def main() -> None:
+    service, database, max_bytes = Connection(sys.stdin.fileno()), connect(sys.argv[1]), int(sys.argv[2])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    try:
-        for line in answer(connection, query):
-            sys.stdout.buffer.write(line.encode() + b"\n")
-    except (MemoryError, duckdb.OutOfMemoryException):
-        return 1
-    except duckdb.Error as error:
-        sys.stderr.buffer.write(str(error).partition(f"LINE 1: {_AS_TEXT}")[0].encode())
-        return REFUSED
-    return 0
+    reusable = True
+    while reusable and service.poll(IDLE_SECONDS):
+        query = service.recv_bytes().decode()
+        retires_at = min(time.process_time() + HEAVY_QUERY_CPU_SECONDS, LIFETIME_CPU_SECONDS)
+        with database.cursor() as session:
+            reusable = leaves_no_trace(session, query)
+            outcome, text = answer(session, query, max_bytes)
+        reusable &= time.process_time() < retires_at
+        service.send_bytes(json.dumps([outcome, text, reusable]).encode())
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

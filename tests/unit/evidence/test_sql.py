@@ -1,3 +1,8 @@
+import gc
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
 import pytest
 
 from evidence_svc import sql
@@ -61,6 +66,45 @@ def test_an_endless_query_is_stopped(telemetry, monkeypatch):
     monkeypatch.setattr(sql, "SECONDS", 1)
     with pytest.raises(QueryFailedError, match="stopped after 1 s"):
         ask(telemetry, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)")
+    monkeypatch.undo()
+    assert ask(telemetry, "SELECT 1 AS x") == "x\n1\n(1 row)"
+
+
+def workers(telemetry):
+    children = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
+    return [child for child in children if str(telemetry.database_path) in child.cmdline()]
+
+
+def test_a_process_serves_plain_queries_until_one_may_have_left_a_trace(telemetry):
+    ask(telemetry, "SELECT setseed(0.5)")
+    (kept,) = workers(telemetry)
+    first = ask(telemetry, "SELECT random() FROM range(1)")
+    ask(telemetry, "SELECT setseed(0.5)")
+    assert ask(telemetry, "SELECT random() FROM range(1)") != first
+    with pytest.raises(QueryFailedError, match="nothing"):
+        ask(telemetry, "SELECT nothing FROM metrics")
+    assert workers(telemetry) == [kept]
+    ask(telemetry, "SELECT (SELECT count(*) FROM Duckdb_Logs()) FROM metrics")
+    assert workers(telemetry) == []
+
+
+def test_an_idle_process_that_died_is_replaced_and_none_outlives_its_database(tmp_path):
+    telemetry = loaded(tmp_path, {"m.csv": f"time,web-cpu\n{T},1.5\n"})
+    ask(telemetry, "SELECT 1")
+    (first,) = workers(telemetry)
+    first.kill()
+    os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
+    assert ask(telemetry, "SELECT value FROM metrics") == "value\n1.5\n(1 row)"
+    (second,) = workers(telemetry)
+    del telemetry
+    gc.collect()
+    assert not second.is_running()
+
+
+def test_queries_at_once_get_their_own_answers(telemetry):
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(lambda number: ask(telemetry, f"SELECT {number} AS n"), range(30)))
+    assert answers == [f"n\n{number}\n(1 row)" for number in range(30)]
 
 
 def test_a_large_result_is_whole(telemetry):
