@@ -3,13 +3,17 @@ BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= .
 
-.PHONY: demo test contract lint stubs lock secrets dashboards
+.PHONY: demo test bench contract lint stubs lock secrets dashboards
 
 demo: $(READY)
 	$(BIN)/rootward demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+# Prices whole cases under each protocol. On your own incidents: make bench INCIDENTS=folder
+bench: $(READY)
+	$(BIN)/python -m benchmarks.cost $(if $(INCIDENTS),"$(INCIDENTS)")
 
 # Runs against a deployment of your own: make contract TARGET=host:port
 contract: $(READY)
