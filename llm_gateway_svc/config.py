@@ -6,7 +6,7 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
@@ -16,8 +16,14 @@ from rootward.errors import CallerError
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
 MODEL_NEUTRAL = {"effort", "max_output_tokens", "timeout_seconds", "attempts", "concurrency", "queue_seconds"}
-# Request fields on which the price, the worst case or the reading of the reply depends.
-RESERVED_FIELD = re.compile(r"model|n|stream|candidate_?count|max_?(completion_?|output_?)?tokens", re.IGNORECASE)
+# Request fields on which the prompt, the price, the worst case or the reading of the reply depends.
+RESERVED_FIELD = re.compile(
+    r"messages|contents|system(_?instruction)?|output_config"
+    r"|model|n|stream|candidate_?count|max_?(completion_?|output_?)?tokens",
+    re.IGNORECASE,
+)
+# Their APIs have no field for a cache key.
+TAGGED_PROVIDERS = ("anthropic", "gemini")
 
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
@@ -73,6 +79,12 @@ class ModelConfig(_Section):
         if reserved := next(filter(RESERVED_FIELD.fullmatch, (*fields, *nested)), None):
             raise ValueError(f"{reserved} is the gateway's to set")
         return fields
+
+    @model_validator(mode="after")
+    def _can_be_partitioned(self) -> Self:
+        if self.provider in TAGGED_PROVIDERS and self.partition != "prompt_tag":
+            raise ValueError(f'{self.provider} has no {self.partition}, so its partition must be "prompt_tag"')
+        return self
 
     @property
     def provider(self) -> str:

@@ -126,6 +126,11 @@ def _from_rpc(failure: grpc.aio.AioRpcError, dependency: str) -> RootwardError:
     serialized = (failure.trailing_metadata() or grpc.aio.Metadata()).get(STATUS_KEY)
     status = status_pb2.Status.FromString(serialized if isinstance(serialized, bytes) else b"")
     detail = _unpacked(status.details, ErrorDetail)
+    if detail is None and failure.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return OutageError(
+            f"The address given for the {dependency} is that of another service, or of a version without this call.",
+            dependency=dependency,
+        )
     if detail is None:
         kind = UnansweredError if failure.code() in UNANSWERED else OutageError
         return kind(

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints
+from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints, counted
 from llm_gateway_svc.providers.failures import (
     CONNECT_SECONDS,
+    POOL,
     UNREADABLE,
     Count,
     connection_failure,
@@ -36,7 +37,7 @@ class AnthropicProvider:
             base_url=model.base_url,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False, limits=httpx2.Limits(max_connections=0)),
+            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False, limits=POOL),
         )
 
     async def ask(self, prompt: Prompt) -> Result:
@@ -128,10 +129,11 @@ def _read(response: httpx2.Response) -> Result:
         reply = _Reply.model_validate_json(response.content)
     except ValidationError:
         return UNREADABLE
+    tokens = counted(reply.usage.tokens())
     if reply.stop_reason == "schema_enforcement_failed":
-        return Result(Outcome.UNAVAILABLE, "it could not keep the reply to the schema", reply.usage.tokens())
+        return Result(Outcome.UNAVAILABLE, "it could not keep the reply to the schema", tokens)
     text = "".join(block.text for block in reply.content if block.type == "text")
-    return answer(ENDINGS.get(reply.stop_reason or "", Outcome.COMPLETE), text, reply.usage.tokens())
+    return answer(ENDINGS.get(reply.stop_reason or "", Outcome.COMPLETE), text, tokens)
 
 
 def _failure(response: httpx2.Response) -> Result:

@@ -8,9 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints, merged
+from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints, counted, merged
 from llm_gateway_svc.providers.failures import (
     CONNECT_SECONDS,
+    POOL,
     UNREADABLE,
     Count,
     connection_failure,
@@ -37,7 +38,7 @@ class ChatProvider:
             base_url=model.base_url,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False, limits=httpx2.Limits(max_connections=0)),
+            http_client=openai.DefaultAioHttpClient(follow_redirects=False, limits=POOL),
         )
         self._headers: dict[str, str | openai.Omit] = {}
         if model.provider != "openai":
@@ -95,6 +96,7 @@ class _Details(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
+    total_tokens: Count = 0
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
 
@@ -102,7 +104,8 @@ class _Usage(BaseModel):
         of_input, of_output = self.prompt_tokens_details or _Details(), self.completion_tokens_details or _Details()
         return Tokens.within(
             self.prompt_tokens,
-            self.completion_tokens,
+            # Some servers bill reasoning, and count it in the total alone.
+            max(self.completion_tokens, self.total_tokens - self.prompt_tokens),
             cached=of_input.cached_tokens,
             cache_write=of_input.cache_write_tokens,
             reasoning=of_output.reasoning_tokens,
@@ -115,13 +118,23 @@ class _Error(BaseModel):
     code: int | str | None = None
 
 
+class _Part(BaseModel):
+    type: str
+    text: str = ""
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Choice(BaseModel):
-    message: _Message = _Message()
+    message: _Message | None = None
     finish_reason: str | None = None
     error: _Error | None = None
 
@@ -137,8 +150,10 @@ def _read(response: httpx2.Response) -> Result:
         reply = _Reply.model_validate_json(response.content)
     except ValidationError:
         reply = _Reply()
-    # No prompt has no tokens: a server that says so is not counting.
-    tokens = reply.usage.tokens() if reply.usage and reply.usage.prompt_tokens else None
+    tokens = counted(reply.usage.tokens()) if reply.usage else None
+    if reply.error and reply.error.code == "content_filter":
+        # Azure's filter stops a prompt with HTTP 400.
+        return Result(Outcome.REFUSED, "", tokens)
     if reply.error or not response.is_success:
         return _failure(response, reply.error or _Error(), tokens)
     if not reply.choices:
@@ -146,9 +161,10 @@ def _read(response: httpx2.Response) -> Result:
     choice = reply.choices[0]
     if choice.error or choice.finish_reason == "error":
         return _failure(response, choice.error or _Error(), tokens)
-    if choice.message.refusal:
-        return Result(Outcome.REFUSED, choice.message.refusal, tokens)
-    return answer(ENDINGS.get(choice.finish_reason or "", Outcome.COMPLETE), choice.message.content or "", tokens)
+    message = choice.message or _Message()
+    if message.refusal:
+        return Result(Outcome.REFUSED, message.refusal, tokens)
+    return answer(ENDINGS.get(choice.finish_reason or "", Outcome.COMPLETE), message.text(), tokens)
 
 
 def _failure(response: httpx2.Response, error: _Error, tokens: Tokens | None) -> Result:

@@ -48,6 +48,11 @@ def answer(outcome: Outcome, text: str, tokens: Tokens | None) -> Result:
     return Result(Outcome.EMPTY if outcome is Outcome.COMPLETE and not text.strip() else outcome, text, tokens)
 
 
+def counted(tokens: Tokens) -> Tokens | None:
+    """No prompt has no tokens: a server that says so is not counting, and its call is not free."""
+    return tokens if tokens.whole_input else None
+
+
 def merged(messages: list[Message]) -> list[tuple[str, str]]:
     """Join each run of one role, because many chat templates insist that roles alternate."""
     return [(role, "\n\n".join(m.content for m in run)) for role, run in groupby(messages, lambda m: m.role)]

@@ -7,12 +7,16 @@ from email.utils import parsedate_to_datetime
 from typing import Annotated
 
 import aiohttp
+import httpx2
 from pydantic import BeforeValidator, Field
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.providers.contract import Result
 
 CONNECT_SECONDS = 10
+# The profile limits the calls, so the pool need not. Servers often close an idle connection after 5 s, and a request
+# that met the close would be entered as lost.
+POOL = httpx2.Limits(max_connections=0, keepalive_expiry=4)
 UNREADABLE = Result(Outcome.LOST, "its reply is not in the form of this API", None)
 
 # A count in a reply. Providers write null for those that they do not keep.

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, merged
+from llm_gateway_svc.providers.contract import Prompt, Result, answer, counted, merged
 from llm_gateway_svc.providers.failures import UNREADABLE, connection_failure, status_failure
 
 ROLES = {"user": "user", "assistant": "model"}
@@ -70,17 +70,19 @@ class GeminiProvider:
         return config
 
 
+def _tokens(usage: types.GenerateContentResponseUsageMetadata) -> Tokens:
+    thoughts = usage.thoughts_token_count or 0
+    return Tokens.within(
+        usage.prompt_token_count or 0,
+        (usage.candidates_token_count or 0) + thoughts,
+        cached=usage.cached_content_token_count or 0,
+        cache_write=0,
+        reasoning=thoughts,
+    )
+
+
 def _read(reply: types.GenerateContentResponse) -> Result:
-    tokens = None
-    if usage := reply.usage_metadata:
-        thoughts = usage.thoughts_token_count or 0
-        tokens = Tokens.within(
-            usage.prompt_token_count or 0,
-            (usage.candidates_token_count or 0) + thoughts,
-            cached=usage.cached_content_token_count or 0,
-            cache_write=0,
-            reasoning=thoughts,
-        )
+    tokens = counted(_tokens(reply.usage_metadata)) if reply.usage_metadata else None
     if reply.prompt_feedback and reply.prompt_feedback.block_reason:
         return Result(Outcome.REFUSED, "", tokens)
     if not reply.candidates:

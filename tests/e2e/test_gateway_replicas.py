@@ -86,6 +86,15 @@ async def test_a_replica_drains_on_sigterm(providers, replicas):
     assert len(providers.seen) == total.attempts == total.usage.calls == len(calls)
 
 
+def test_costs_says_that_a_lone_scheduler_is_no_gateway(tmp_path):
+    shell = Shell(tmp_path)
+    peers = (
+        word for name in ("gateway", "consolidator", "evidence") for word in (f"--{name}", f"unix:{tmp_path}/none")
+    )
+    with shell.serving("scheduler", *peers) as (address, _):
+        assert "for the gateway is that of another service" in shell.refusal("costs", "--server", address)
+
+
 def test_costs_names_the_flag_at_fault_and_creates_nothing(tmp_path):
     shell = Shell(tmp_path)
     assert shell.refusal("costs", "--since", "yesterday").startswith("--since must be a date")

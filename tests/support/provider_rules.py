@@ -71,7 +71,12 @@ def anthropic(body):
         yield "a maximum of 4 blocks with cache_control may be provided"
     if "effort" in output and "haiku-4-5" in body["model"]:
         yield "this model does not support the effort parameter"
-    for node in nodes(output["format"]["schema"]) if "format" in output else ():
+    every = [*nodes(output["format"]["schema"])] if "format" in output else []
+    if sum("anyOf" in node or isinstance(node.get("type"), list) for node in every) > 16:
+        yield "the schema has too many parameters with union types"
+    if sum(len(node.get("properties", {}).keys() - node.get("required", ())) for node in every) > 24:
+        yield "the schema has too many optional parameters"
+    for node in every:
         if {"minimum", "maximum", "minLength", "maxLength"} & node.keys() or node.get("minItems", 0) > 1:
             yield "the schema has unsupported bounds"
         if node.get("type") == "object" and node.get("additionalProperties") is not False:

@@ -49,6 +49,8 @@ def test_the_model_flag_sets_every_profile_and_keeps_what_is_not_the_models():
         ({}, LOCAL + "attempts = 0", "profiles.default.attempts"),
         ({}, LOCAL + "extra_body = {since = 2026-01-01}", "extra_body"),
         ({}, LOCAL + "extra_body = {generationConfig = {maxOutputTokens = 9}}", "maxOutputTokens is the gateway's"),
+        ({}, LOCAL + "extra_body = {output_config = {effort = 'low'}}", "output_config is the gateway's"),
+        ({}, '[profiles.a]\nmodel = "anthropic:claude"\npartition = "cache_salt"', "anthropic has no cache_salt"),
         ({}, "daily_budget_usd = 1\n" + LOCAL, "openai-compatible:mine has no known price"),
         ({}, "[prices.mine]\ninput = -1\noutput = 1", "prices.mine.input"),
     ],

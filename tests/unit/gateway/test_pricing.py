@@ -1,6 +1,8 @@
 from functools import cache
 
 import pytest
+from genai_prices import Usage
+from genai_prices.data_snapshot import get_snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,7 +10,7 @@ from llm_gateway_svc.attempts import Tokens
 from llm_gateway_svc.config import ModelConfig
 from llm_gateway_svc.ledger.tables import Money
 from llm_gateway_svc.models import Model
-from llm_gateway_svc.prices import find_price
+from llm_gateway_svc.prices import find_price, listed_cost
 
 MODELS = ["openai:gpt-4o", "openai:gpt-5.6", "anthropic:claude-sonnet-4-5", "gemini:gemini-3.8-flash"]
 
@@ -25,6 +27,21 @@ def test_no_answer_costs_more_than_the_worst_case_and_the_ledger_holds_it_exactl
     cost = model.price(tokens)
     assert cost <= model.worst_case(tokens.whole_input).usd
     assert Money().process_result_value(Money().process_bind_param(cost, None), None) == cost
+
+
+@pytest.mark.parametrize("tokens", [Tokens(700, 200, 100, 50, 30), Tokens(150_000, 150_000, 9000, 50, 30)])
+def test_every_listed_model_costs_what_the_library_says(tokens):
+    usage = Usage(
+        input_tokens=tokens.whole_input,
+        cache_read_tokens=tokens.cached,
+        cache_write_tokens=tokens.cache_write,
+        output_tokens=tokens.whole_output,
+        output_reasoning_tokens=tokens.reasoning,
+    )
+    listings = [(vendor, listing) for vendor in get_snapshot().providers for listing in vendor.models]
+    assert len(listings) > 500
+    for vendor, listing in listings:
+        assert listed_cost(listing, tokens) == listing.calc_price(usage, vendor).total_price, listing.id
 
 
 @pytest.mark.parametrize(("base_url", "known"), [("https://openrouter.ai/api/v1", True), ("http://127.0.0.1:1", False)])

@@ -163,11 +163,28 @@ async def test_each_ending_is_typed_and_billed(providers, start, model):
     [
         (OPENAI, Says().as_openai() | {"choices": [{"message": {"refusal": "No."}, "finish_reason": "stop"}]}),
         (GEMINI, {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 9}}),
+        (COMPATIBLE, Says().as_openai() | {"choices": [{"message": None, "finish_reason": "content_filter"}]}),
+        (COMPATIBLE, {"error": {"code": "content_filter", "message": "The prompt was filtered."}}),
     ],
 )
 async def test_refusals_in_other_forms(providers, start, model, body):
-    providers.usual = Raw(200, body)
+    providers.usual = Raw(400 if "error" in body else 200, body)
     assert (await (await start(profile(providers, model))).complete(request())).ending == api.ENDING_REFUSED
+    assert len(providers.seen) == 1
+
+
+async def test_a_reply_in_parts_is_joined_without_its_thoughts(providers, start):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "An "}, {"type": "text", "text": "answer."}]
+    providers.usual = Raw(200, Says(text=parts).as_openai())
+    assert (await (await start()).complete(request())).text == "An answer."
+
+
+@pytest.mark.parametrize("details", [None, {"reasoning_tokens": 900}])
+async def test_reasoning_that_is_counted_in_the_total_alone_is_billed(providers, start, details):
+    counts = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 2000}
+    providers.usual = Raw(200, Says().as_openai() | {"usage": counts | {"completion_tokens_details": details}})
+    usage = (await (await start()).complete(request())).usage
+    assert (usage.output_tokens, usage.cost_usd) == (1000, 0.011)
 
 
 @every_provider
@@ -268,9 +285,17 @@ async def test_a_billed_failure_counts(providers, start, model, failure):
     assert (answer.usage.calls, answer.usage.cost_usd, answer.charged.cost_usd) == (1, 0.004, 0.004)
 
 
-async def test_a_reply_with_no_counts_is_estimated_and_never_free(providers, start):
-    providers.usual = Raw(200, Says().as_openai() | {"usage": None})
-    answer = await (await start()).complete(request())
+@pytest.mark.parametrize(
+    ("model", "reply"),
+    [
+        (COMPATIBLE, Raw(200, Says().as_openai() | {"usage": None})),
+        *((model, Says(fresh=0, output=0)) for model in (OPENAI, ANTHROPIC, GEMINI)),
+    ],
+)
+async def test_a_reply_with_no_counts_is_estimated_and_never_free(providers, start, model, reply):
+    providers.usual = reply
+    gateway = await start(profile(providers, model), prices={model: {"input": 1, "output": 10}})
+    answer = await gateway.complete(request())
     assert answer.usage.estimated and not answer.usage.HasField("cost_usd")
     assert (answer.usage.input_tokens, answer.charged.cost_usd) == (186, 0.011)
 
