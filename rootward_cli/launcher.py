@@ -137,6 +137,7 @@ def _scheduler(
         temporal=settings.peers.temporal and checked_address("--temporal", settings.peers.temporal),
         retention_days=settings.storage.retention_days,
         redact_personal_data=settings.sources.mask_personal_data,
+        alert_rules=settings.alerts.rules(),
     )
 
 

@@ -11,9 +11,11 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, CallbackParam, Option
 
+from rootward.alerts import AlertRules
 from rootward.errors import CallerError
 from rootward.runtime.channels import Credentials
 from rootward.runtime.security import Security, is_local
+from rootward_cli.inputs.policy import read_policy
 from rootward_cli.inputs.table import read_text
 from rootward_cli.options import DEFAULT_DATA_DIR, DataDir
 
@@ -66,6 +68,7 @@ _caller = partial(setting, "Calling a server")
 _listener = partial(setting, "Listening")
 _storage = partial(setting, "Storage")
 _peer = partial(setting, "What runs elsewhere")
+_alert = partial(setting, "Alerts in, results out")
 _log = partial(setting, "Logs and traces")
 
 
@@ -185,6 +188,36 @@ class PeerSettings:
 
 
 @dataclass(frozen=True)
+class AlertSettings:
+    alert_service_labels: Annotated[
+        str, _alert("alert-service-labels", "A,B", "The first of these labels that an alert has names its service.")
+    ] = ",".join(AlertRules.service_labels)
+    alert_scope_labels: Annotated[
+        str, _alert("alert-scope-labels", "A,B", "Labels that tell services of one name apart.")
+    ] = ",".join(AlertRules.scope_labels)
+    alert_join_seconds: Annotated[
+        int, _alert("alert-join-seconds", "SECONDS", "How long a case takes its service's further alerts.", min=1)
+    ] = AlertRules.join_seconds
+    alert_lead_seconds: Annotated[
+        int, _alert("alert-lead-seconds", "SECONDS", "How long before an alert its window starts.", min=1, max=86_400)
+    ] = AlertRules.lead_seconds
+    alert_cases_per_hour: Annotated[
+        int, _alert("alert-cases-per-hour", "N", "How many cases one tenant's alerts may start.", min=1)
+    ] = AlertRules.cases_per_hour
+    alert_policy: Annotated[Path | None, _alert("alert-policy", "FILE", "The policy of those cases.")] = None
+
+    def rules(self) -> AlertRules:
+        return AlertRules(
+            service_labels=tuple(self.alert_service_labels.replace(",", " ").split()),
+            scope_labels=tuple(self.alert_scope_labels.replace(",", " ").split()),
+            join_seconds=self.alert_join_seconds,
+            lead_seconds=self.alert_lead_seconds,
+            cases_per_hour=self.alert_cases_per_hour,
+            policy=read_policy(self.alert_policy),
+        )
+
+
+@dataclass(frozen=True)
 class LogSettings:
     log_format: Annotated[
         Literal["text", "json"], _log("log-format", None, "The form of each line.", case_sensitive=False)
@@ -210,6 +243,7 @@ class Settings:
     listener: ListenerSettings = ListenerSettings()
     peers: PeerSettings = PeerSettings()
     caller: CallerSettings = CallerSettings()
+    alerts: AlertSettings = AlertSettings()
 
     def served_here(self, service: ServiceName | None) -> list[ServiceName]:
         elsewhere = self.peers.targets()

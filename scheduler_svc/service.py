@@ -8,6 +8,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Gauge
 from sqlalchemy import Engine
 
+from rootward.alerts import AlertRules
 from rootward.errors import CallerError
 from rootward.investigation.v1.investigation_pb2 import DESCRIPTOR
 from rootward.investigation.v1.investigation_pb2_grpc import add_InvestigationServiceServicer_to_server
@@ -16,6 +17,7 @@ from rootward.runtime.channels import Credentials
 from rootward.runtime.database import check_database, sqlite_url
 from rootward.runtime.server import Service
 from rootward.runtime.tasks import every, in_background
+from scheduler_svc.api.alerts import Intake
 from scheduler_svc.api.servicer import ROLES, Investigations
 from scheduler_svc.driver.deletion import delete_expired
 from scheduler_svc.driver.engine import CaseEngine
@@ -43,6 +45,7 @@ def create(
     temporal: str | None = None,
     retention_days: float | None = None,
     redact_personal_data: bool = False,
+    alert_rules: AlertRules | None = None,
 ) -> Service:
     """Without `autostart` it only reads and records.
 
@@ -73,7 +76,9 @@ def create(
                 await stack.enter_async_context(in_background(every(RETENTION_SWEEP_SECONDS, expire)))
             yield
 
-    servicer = Investigations(workspaces, engine, Redactor(redact_personal_data), autostart=autostart)
+    redactor = Redactor(redact_personal_data)
+    intake = Intake(database, alert_rules or AlertRules(), redactor, registry)
+    servicer = Investigations(workspaces, engine, redactor, intake, autostart=autostart)
     name = DESCRIPTOR.services_by_name["InvestigationService"].full_name
     register = partial(add_InvestigationServiceServicer_to_server, servicer)
     return Service(name, register, lifespan, ROLES, check_ready, servicer.end_streams)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from rootward.client.files import chunks, files_in, pieces, readable_size
+from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.policy_pb2 import Policy
@@ -82,6 +83,11 @@ class Client:
             cursor=cursor,
         )
         return (await retried(self._server, lambda: self._stub.CreateCase(request))).case
+
+    async def report_alerts(self, alerts: Iterable[Alert]) -> list[str]:
+        """Return the ID of the case that each firing alert started or joined."""
+        request = api.ReportAlertsRequest(alerts=alerts)
+        return list((await retried(self._server, lambda: self._stub.ReportAlerts(request))).case_ids)
 
     async def get_case(self, case_id: str) -> Case:
         return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case

@@ -65,6 +65,7 @@ class BlockingClient:
 
     investigate = _awaited(Client.investigate)
     create_case = _awaited(Client.create_case)
+    report_alerts = _awaited(Client.report_alerts)
     get_case = _awaited(Client.get_case)
     list_page = _awaited(Client.list_page)
     list_cases = _iterated(Client.list_cases)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from rootward.alerts import alert_details, alert_name
+from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.test_pb2 import TestOrder
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report import phrases
@@ -25,6 +27,7 @@ def case_report(case: Case) -> list[Block]:
         *listing("What to check next", case.review.next_checks),
         *listing("Suspects" if accepted else "Suspects, unconfirmed", suspects, numbered=True),
         *listing("Notices", case.notices),
+        *listing("Alerts", map(_alert, case.alerts)),
         *listing("Hypotheses", fates(case)),
         *listing(
             "Proposed, and not investigated",
@@ -59,6 +62,10 @@ def _cause_and_change(case: Case) -> Iterator[Block]:
     yield Paragraph("", change.title)
     yield from prose(change.description)
     yield from prose(change.verification, "To verify:")
+
+
+def _alert(alert: Alert) -> Item:
+    return Item(f"since {phrases.moment(alert.start)} UTC", alert_name(alert), alert_details(alert))
 
 
 def _test(order: TestOrder) -> Item:

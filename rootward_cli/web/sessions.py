@@ -19,8 +19,12 @@ routes = web.RouteTableDef()
 
 
 def token_of(request: web.Request) -> str | None:
+    return bearer_of(request, otherwise=request.cookies.get(COOKIE, ""))
+
+
+def bearer_of(request: web.Request, otherwise: str = "") -> str | None:
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    token = bearer.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+    token = bearer.strip() if scheme.lower() == "bearer" else otherwise
     return token if _TOKEN.fullmatch(token) else None
 
 

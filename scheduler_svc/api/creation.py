@@ -17,6 +17,10 @@ from scheduler_svc.journal.cases import Journal
 from scheduler_svc.journal.store import ConflictError
 
 
+def new_case_id() -> str:
+    return f"c{secrets.token_hex(6)}"
+
+
 async def create_case(
     journal: Journal, peers: Peers, request: CreateCaseRequest, most_running: int | None
 ) -> CaseState:
@@ -26,7 +30,7 @@ async def create_case(
     check_length("cursor", request.cursor, 1000)
     check_incident(request.incident)
     created = CaseCreated(
-        case_id=f"c{secrets.token_hex(6)}",
+        case_id=new_case_id(),
         incident=request.incident,
         sources=request.sources,
         policy=filled_in(request.policy),

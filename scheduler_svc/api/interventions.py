@@ -102,7 +102,11 @@ def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
         raise CallerError(f"reactivate: {unknown[0]!r} is none of {', '.join(known) or 'any'}.", field="reactivate")
     if state.capped and not (request.extra_cost_usd or request.extra_tokens):
         raise CallerError(f"{state.capped} Raise it with extra_cost_usd or extra_tokens.", field="extra_cost_usd")
-    if not (request.note.strip() or request.add or request.reactivate or state.dead_end or state.capped):
+    if state.overview is None and request.note.strip():
+        message = f"Case {state.id} has no overview yet. Reopen it without a note, and add the fact once it has."
+        raise CallerError(message, field="note")
+    was_cut_short = state.dead_end or state.capped or state.overview is None
+    if not (request.note.strip() or request.add or request.reactivate or was_cut_short):
         raise CallerError("Reopening needs something new: a note, or hypotheses to add or reactivate.", field="note")
     reopened = events.CaseReopened(
         reactivate=dict.fromkeys(request.reactivate),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rootward.alerts import alert_name
 from rootward.common.v1.answer_pb2 import Next
 from rootward.investigation.v1.investigation_pb2 import WatchCaseResponse
 from rootward.journal.v1 import event_pb2 as events
@@ -99,4 +100,5 @@ SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "case_cancelled": lambda _, e: f"Cancelled. {e.reason}",
     "case_closed": lambda _, e: f"Closed. {e.note}",
     "case_reopened": lambda _, e: "Reopened",
+    "alert_joined": lambda _, e: f"Alert joined: {alert_name(e)}. {e.annotations.get('summary', '')}",
 }

@@ -15,6 +15,7 @@ from rootward.redaction import Redactor
 from rootward.runtime.access import Role, caller
 from rootward.runtime.server import Context
 from scheduler_svc.api import interventions, reading, transfer
+from scheduler_svc.api.alerts import Intake
 from scheduler_svc.api.checks import check_length, check_range, digest_of, is_retry
 from scheduler_svc.api.creation import create_case
 from scheduler_svc.api.views import as_case
@@ -33,7 +34,7 @@ Request = TypeVar("Request", bound=Message)
 # The longest text that any request may hold, at four bytes a character, with room for the rest.
 MAX_REQUEST_BYTES = 5_000_000
 READING = "GetCase ListCases WatchCase GetEvidence GetTurn ListTestOrders ExportCase GetCaller"
-STEERING = "CreateCase ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult"
+STEERING = "CreateCase ReportAlerts ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult"
 SENDING = "ImportCase ReplayPackage UploadEvidence"
 REVIEWING = "CloseCase ReopenCase DeleteCase"
 ROLES = (
@@ -44,7 +45,10 @@ ROLES = (
 
 
 class Investigations(InvestigationServiceServicer):
-    def __init__(self, workspaces: Workspaces, engine: CaseEngine, redactor: Redactor, *, autostart: bool) -> None:
+    def __init__(
+        self, workspaces: Workspaces, engine: CaseEngine, redactor: Redactor, intake: Intake, *, autostart: bool
+    ) -> None:
+        self._intake = intake
         self._workspaces = workspaces
         self._engine = engine
         self._redactor = redactor
@@ -59,6 +63,10 @@ class Investigations(InvestigationServiceServicer):
         request.incident.CopyFrom(await self._masked(request.incident, "title", "description", "failure_output"))
         state = await create_case(self._journal, self._workspace.peers, request, caller().limits.running_cases)
         return api.CreateCaseResponse(case=as_case(self._woken(state)))
+
+    async def ReportAlerts(self, request: api.ReportAlertsRequest, context: Context) -> api.ReportAlertsResponse:
+        check_range("the request's size in bytes", request.ByteSize(), 0, MAX_REQUEST_BYTES)
+        return api.ReportAlertsResponse(case_ids=await self._intake.report(self._journal, request.alerts, self._woken))
 
     async def GetCase(self, request: api.GetCaseRequest, context: Context) -> api.GetCaseResponse:
         return api.GetCaseResponse(case=as_case(await self._journal.load(request.case_id)))

@@ -36,6 +36,7 @@ def as_case(state: CaseState) -> api.Case:
         position=state.sequence,
         create_time=state.create_time,
         update_time=state.update_time,
+        alerts=state.alerts,
     )
     if state.pause and case.state == api.CASE_STATE_PAUSED:
         retry_time = state.pause.retry_time if state.pause.HasField("retry_time") else None

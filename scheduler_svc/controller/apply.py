@@ -25,6 +25,7 @@ def begin(event: events.Event) -> CaseState:
         create_time=event.time,
         update_time=event.time,
         requests={event.request_id: event.request_digest} if event.request_id else {},
+        alerts=tuple(created.alerts),
         is_framed=bool(created.hypotheses),
     )
     return state.with_hypotheses(*(turns.newcomer(state, claim, ORIGIN_CALLER) for claim in created.hypotheses))
@@ -203,4 +204,5 @@ EFFECTS: dict[str, Callable[[CaseState, Any], CaseState]] = {
     "case_cancelled": lambda state, cancellation: replace(_tests_cancelled(state), cancellation=cancellation),
     "case_closed": lambda state, closure: replace(state, closure=closure),
     "case_reopened": _case_reopened,
+    "alert_joined": lambda state, alert: replace(state, alerts=(*state.alerts, alert)),
 }

@@ -31,6 +31,12 @@ def conclude(state: CaseState, obstacle: str = "") -> list[Event]:
     return [*unfinished, Event(case_concluded=conclusion)]
 
 
+def conclude_without_evidence(cause: str) -> Event:
+    reason = f"No source of evidence could be used, so nothing was investigated. {cause}"
+    check = "Configure a source, or mend the one that failed. Then reopen the case."
+    return Event(case_concluded=CaseConcluded(reasons=[reason], next_checks=[check]))
+
+
 def _reasons(state: CaseState, diagnosis: Diagnosis, obstacle: str) -> list[str]:
     leads = ", ".join(_described(lead) for lead in _leads(state))
     reasons = [obstacle, *diagnosis.shortfalls, state.capped, f"Leads: {leads}." if leads else ""]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from google.protobuf.timestamp_pb2 import Timestamp
 from rpds import HashTrieSet
 
+from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
 from rootward.common.v1.evidence_pb2 import FailedQuery
 from rootward.common.v1.hypothesis_pb2 import (
@@ -27,7 +28,7 @@ from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.evidence_index import EvidenceIndex
 
 # No prompt shows more of a hypothesis's results than those of its last few steps.
-RESULTS_KEPT = 6
+RESULTS_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ class CaseState:
     update_time: Timestamp
     sequence: int = 1
     requests: dict[str, str] = field(default_factory=dict)  # Callers' request IDs, with their digests.
+    alerts: tuple[Alert, ...] = ()
 
     overview: events.OverviewTaken | None = None
     is_framed: bool = False

@@ -4,9 +4,12 @@ import asyncio
 import json
 import re
 
+from rootward.common.v1.error_pb2 import ERROR_REASON_UNUSABLE_EVIDENCE
 from rootward.common.v1.evidence_pb2 import FailedQuery, Incident, Query
+from rootward.errors import CallerError
 from rootward.evidence.v1.evidence_pb2 import RunQueryResponse
 from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, QueryOutcome, Rereading
+from scheduler_svc.controller.conclusion import conclude_without_evidence
 from scheduler_svc.controller.results import Shelf
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.driver.peers import Peers
@@ -20,7 +23,13 @@ LEAD_IN_CHARACTERS = 200
 
 
 async def take_overview(peers: Peers, state: CaseState) -> Entry:
-    response = await peers.overview(state.created.incident, state.created.sources)
+    try:
+        response = await peers.overview(state.created.incident, state.created.sources)
+    except CallerError as error:
+        # Nobody watches a case that an alert started, so a pause would go unnoticed.
+        if state.created.alerts and error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:
+            return Entry([conclude_without_evidence(str(error))])
+        raise
     shelf, result = Shelf(state), response.overview
     taken = OverviewTaken(
         evidence=shelf.add(

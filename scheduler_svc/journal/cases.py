@@ -11,7 +11,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.journal.v1.event_pb2 import Event
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.journal.store import ConflictError, Store
+from scheduler_svc.journal.store import Also, ConflictError, Store
 
 CACHED_STATES = 256
 # Another process may write to the same database, and gives no word of it.
@@ -39,9 +39,9 @@ class Journal:
         self._states: OrderedDict[str, CaseState] = OrderedDict()
         self._signals: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
-    async def create(self, first: Event, most_running: int | None = None) -> CaseState:
+    async def create(self, first: Event, most_running: int | None = None, also: Also | None = None) -> CaseState:
         _stamp([first], after=0)
-        return self._remembered(await asyncio.to_thread(self.store.create, first, most_running))
+        return self._remembered(await asyncio.to_thread(self.store.create, first, most_running, also))
 
     async def load(self, case_id: str) -> CaseState:
         known = self._states.get(case_id)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import reduce
@@ -22,7 +22,7 @@ from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import Status, status
 from scheduler_svc.journal.agenda import due_time, seconds
-from scheduler_svc.journal.tables import CaseRow, EventRow, TextRow
+from scheduler_svc.journal.tables import CaseRow, DeliveryRow, EventRow, TextRow
 
 CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 EVENTS_PER_READ = 500
@@ -36,6 +36,10 @@ ADD_TEXT = {
     "sqlite": sqlite.insert(TextRow).on_conflict_do_nothing(),
     "postgresql": postgresql.insert(TextRow).on_conflict_do_nothing(),
 }
+ADD_DELIVERY = {
+    "sqlite": sqlite.insert(DeliveryRow).on_conflict_do_nothing(),
+    "postgresql": postgresql.insert(DeliveryRow).on_conflict_do_nothing(),
+}
 READ_EVENTS = (
     select(EventRow.payload)
     .where(EventRow.tenant == TENANT, EventRow.case_id == CASE, EventRow.sequence > bindparam("after"))
@@ -45,6 +49,12 @@ READ_EVENTS = (
 READ_TEXTS = select(TextRow.hash, TextRow.content).where(
     TextRow.tenant == TENANT, TextRow.case_id == CASE, col(TextRow.hash).in_(bindparam("hashes", expanding=True))
 )
+
+
+# Given a tenant and its case that has just reached an outcome: the destination of each delivery, by the delivery's ID.
+Addressing = Callable[[str, CaseState], Mapping[str, str]]
+# More work for the same transaction. If it raises, nothing is stored.
+Also = Callable[[Connection], None]
 
 
 class ConflictError(Exception):
@@ -59,16 +69,19 @@ class NoSuchCaseError(CallerError):
 class Store:
     """Where a method takes `most_running`, it refuses a change that would give the tenant more running cases."""
 
-    def __init__(self, engine: Engine, tenant: str) -> None:
+    def __init__(self, engine: Engine, tenant: str, addressing: Addressing | None = None) -> None:
         self._engine = engine
+        self._addressing = addressing
         self.tenant = tenant
 
-    def create(self, first: Event, most_running: int | None = None) -> CaseState:
+    def create(self, first: Event, most_running: int | None = None, also: Also | None = None) -> CaseState:
         state = begin(first)
         with self._writing(state.id, most_running) as connection:
             request_hash = text_hash(first.request_id) if first.request_id else None
             self._insert_case(connection, state, request_hash=request_hash)
             self._insert(connection, state.id, [first], [])
+            if also:
+                also(connection)
         return state
 
     def import_case(self, state: CaseState, events: Iterable[Event], texts: Iterable[str]) -> None:
@@ -91,6 +104,8 @@ class Store:
             if not connection.execute(MOVE_ON, self._at(state.id) | {"was": state.sequence} | _index(after)).rowcount:
                 raise ConflictError
             self._insert(connection, state.id, events, texts)
+            if state.conclusion is None and after.conclusion is not None:
+                self._queue_deliveries(connection, after)
         return after
 
     def delete(self, state: CaseState) -> None:
@@ -179,6 +194,13 @@ class Store:
         # The range, unlike IS NOT NULL, makes both engines use the index on `due`.
         rows = select(CaseRow.id).where(CaseRow.tenant == self.tenant, col(CaseRow.due).between(0, 1e12))
         return list(connection.scalars(rows))
+
+    def _queue_deliveries(self, connection: Connection, state: CaseState) -> None:
+        now = time.time()
+        row = {"tenant": self.tenant, "case_id": state.id, "sequence": state.sequence, "created": now, "due": now}
+        for delivery_id, destination in (self._addressing(self.tenant, state) if self._addressing else {}).items():
+            delivery = row | {"id": delivery_id, "destination": destination, "attempt": 0}
+            connection.execute(ADD_DELIVERY[self._engine.dialect.name], delivery)
 
     def _insert_case(self, connection: Connection, state: CaseState, **values: object) -> None:
         upload_id = state.created.sources.upload_id

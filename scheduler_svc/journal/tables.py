@@ -64,3 +64,43 @@ class TextRow(SQLModel, table=True):
     case_id: str = Field(primary_key=True)
     hash: str = Field(primary_key=True)
     content: bytes
+
+
+class AlertRow(SQLModel, table=True):
+    """An alert that has its case."""
+
+    __tablename__ = "journal_alerts"
+    __table_args__ = (
+        _belongs_to_a_case(),
+        Index("journal_alerts_case", "tenant", "case_id"),
+        Index("journal_alerts_started", "tenant", "started"),
+    )
+
+    tenant: str = Field(primary_key=True)
+    hash: str = Field(primary_key=True)
+    service_hash: str
+    case_id: str
+    # When it started its case. None if it joined one.
+    started: float | None = Field(default=None, sa_type=Double)
+
+
+class DeliveryRow(SQLModel, table=True):
+    """One outcome for one destination. It is written with the outcome."""
+
+    __tablename__ = "journal_outbox"
+    __table_args__ = (
+        _belongs_to_a_case(),
+        Index("journal_outbox_case", "tenant", "case_id"),
+        Index("journal_outbox_due", "destination", "due"),
+    )
+
+    id: str = Field(primary_key=True)
+    tenant: str
+    case_id: str
+    sequence: int
+    # Its name. Addresses and secrets are never stored.
+    destination: str
+    created: float = Field(sa_type=Double)
+    attempt: int
+    # None once it was delivered or given up.
+    due: float | None = Field(default=None, sa_type=Double)

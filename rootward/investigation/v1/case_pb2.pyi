@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from rootward.common.v1 import alert_pb2 as _alert_pb2
 from rootward.common.v1 import answer_pb2 as _answer_pb2
 from rootward.common.v1 import evidence_pb2 as _evidence_pb2
 from rootward.common.v1 import hypothesis_pb2 as _hypothesis_pb2
@@ -109,6 +110,7 @@ class Case(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    ALERTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the server. It survives export and import."""
     state: Global___CaseState.ValueType
@@ -199,6 +201,10 @@ class Case(_message.Message):
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """When it last changed."""
 
+    @_builtins.property
+    def alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alert_pb2.Alert]:
+        """The alerts that started or joined it: one for each set of labels, and at most 50."""
+
     def __init__(
         self,
         *,
@@ -227,10 +233,11 @@ class Case(_message.Message):
         position: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "create_time", b"create_time", "diagnosis", b"diagnosis", "incident", b"incident", "pause", b"pause", "policy", b"policy", "review", b"review", "sources", b"sources", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "evidence", b"evidence", "failed_queries", b"failed_queries", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "evidence", b"evidence", "failed_queries", b"failed_queries", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

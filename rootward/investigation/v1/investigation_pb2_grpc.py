@@ -46,6 +46,11 @@ class InvestigationServiceStub:
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseRequest.SerializeToString,
                 response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseResponse.FromString,
                 _registered_method=True)
+        self.ReportAlerts = channel.unary_unary(
+                '/rootward.investigation.v1.InvestigationService/ReportAlerts',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsResponse.FromString,
+                _registered_method=True)
         self.GetCase = channel.unary_unary(
                 '/rootward.investigation.v1.InvestigationService/GetCase',
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCaseRequest.SerializeToString,
@@ -157,6 +162,15 @@ class InvestigationServiceServicer:
         """Checks the sources, stores the case and returns; the investigation runs in the background.
         Safe to retry: the same request_id returns the same case.
         INVALID_ARGUMENT names the field, or says why the sources cannot be used.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportAlerts(self, request, context):
+        """Gives each firing alert a case: the one that it had before, its service's recent one, or a new one.
+        Safe to repeat, also at once and on several replicas. The sources are not checked first: with none that can be
+        used, the case goes to review. RESOURCE_EXHAUSTED: a limit left some alerts without a case; the rest have theirs.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -310,6 +324,11 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseRequest.FromString,
                     response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseResponse.SerializeToString,
             ),
+            'ReportAlerts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportAlerts,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsResponse.SerializeToString,
+            ),
             'GetCase': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCase,
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.GetCaseRequest.FromString,
@@ -440,6 +459,33 @@ class InvestigationService:
             '/rootward.investigation.v1.InvestigationService/CreateCase',
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseRequest.SerializeToString,
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.CreateCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportAlerts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.investigation.v1.InvestigationService/ReportAlerts',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.ReportAlertsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,11 @@ class InvestigationServiceStub:
     Safe to retry: the same request_id returns the same case.
     INVALID_ARGUMENT names the field, or says why the sources cannot be used.
     """
+    ReportAlerts: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.ReportAlertsRequest, _investigation_pb2.ReportAlertsResponse]
+    """Gives each firing alert a case: the one that it had before, its service's recent one, or a new one.
+    Safe to repeat, also at once and on several replicas. The sources are not checked first: with none that can be
+    used, the case goes to review. RESOURCE_EXHAUSTED: a limit left some alerts without a case; the rest have theirs.
+    """
     GetCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetCaseRequest, _investigation_pb2.GetCaseResponse]
     """Returns a case as it stands."""
     ListCases: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.ListCasesRequest, _investigation_pb2.ListCasesResponse]
@@ -114,6 +119,11 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     """Checks the sources, stores the case and returns; the investigation runs in the background.
     Safe to retry: the same request_id returns the same case.
     INVALID_ARGUMENT names the field, or says why the sources cannot be used.
+    """
+    ReportAlerts: _aio.UnaryUnaryMultiCallable[_investigation_pb2.ReportAlertsRequest, _investigation_pb2.ReportAlertsResponse]  # type: ignore[assignment]
+    """Gives each firing alert a case: the one that it had before, its service's recent one, or a new one.
+    Safe to repeat, also at once and on several replicas. The sources are not checked first: with none that can be
+    used, the case goes to review. RESOURCE_EXHAUSTED: a limit left some alerts without a case; the rest have theirs.
     """
     GetCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetCaseRequest, _investigation_pb2.GetCaseResponse]  # type: ignore[assignment]
     """Returns a case as it stands."""
@@ -187,6 +197,17 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         """Checks the sources, stores the case and returns; the investigation runs in the background.
         Safe to retry: the same request_id returns the same case.
         INVALID_ARGUMENT names the field, or says why the sources cannot be used.
+        """
+
+    @_abc_1.abstractmethod
+    def ReportAlerts(
+        self,
+        request: _investigation_pb2.ReportAlertsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_investigation_pb2.ReportAlertsResponse, _abc.Awaitable[_investigation_pb2.ReportAlertsResponse]]:
+        """Gives each firing alert a case: the one that it had before, its service's recent one, or a new one.
+        Safe to repeat, also at once and on several replicas. The sources are not checked first: with none that can be
+        used, the case goes to review. RESOURCE_EXHAUSTED: a limit left some alerts without a case; the rest have theirs.
         """
 
     @_abc_1.abstractmethod

@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from rootward.common.v1 import alert_pb2 as rootward_dot_common_dot_v1_dot_alert__pb2
 from rootward.common.v1 import answer_pb2 as rootward_dot_common_dot_v1_dot_answer__pb2
 from rootward.common.v1 import evidence_pb2 as rootward_dot_common_dot_v1_dot_evidence__pb2
 from rootward.common.v1 import hypothesis_pb2 as rootward_dot_common_dot_v1_dot_hypothesis__pb2
@@ -31,65 +32,65 @@ from rootward.common.v1 import test_pb2 as rootward_dot_common_dot_v1_dot_test__
 from rootward.common.v1 import usage_pb2 as rootward_dot_common_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/journal/v1/event.proto\x12\x13rootward.journal.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1frootward/common/v1/answer.proto\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\x1a\x1frootward/common/v1/policy.proto\x1a\x1drootward/common/v1/test.proto\x1a\x1erootward/common/v1/usage.proto\"\x96\x0c\n\x05\x45vent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x38\n\x0c\x63\x61se_created\x18\x03 \x01(\x0b\x32 .rootward.journal.v1.CaseCreatedH\x00\x12<\n\x0eoverview_taken\x18\x04 \x01(\x0b\x32\".rootward.journal.v1.OverviewTakenH\x00\x12\x36\n\x0bmodel_asked\x18\x05 \x01(\x0b\x32\x1f.rootward.journal.v1.ModelAskedH\x00\x12<\n\x0emodel_answered\x18\x06 \x01(\x0b\x32\".rootward.journal.v1.ModelAnsweredH\x00\x12>\n\x0f\x61nswer_accepted\x18\x07 \x01(\x0b\x32#.rootward.journal.v1.AnswerAcceptedH\x00\x12<\n\x0e\x61nswer_refused\x18\x08 \x01(\x0b\x32\".rootward.journal.v1.AnswerRefusedH\x00\x12\x36\n\x0bturn_failed\x18\t \x01(\x0b\x32\x1f.rootward.journal.v1.TurnFailedH\x00\x12\x36\n\x0bqueries_run\x18\n \x01(\x0b\x32\x1f.rootward.journal.v1.QueriesRunH\x00\x12@\n\x10hypothesis_added\x18\x0b \x01(\x0b\x32$.rootward.journal.v1.HypothesisAddedH\x00\x12\x42\n\x11proposal_declined\x18\x0c \x01(\x0b\x32%.rootward.journal.v1.ProposalDeclinedH\x00\x12@\n\x10hypothesis_ended\x18\r \x01(\x0b\x32$.rootward.journal.v1.HypothesisEndedH\x00\x12\x41\n\x11\x65\x61rly_end_refused\x18\x0e \x01(\x0b\x32$.rootward.journal.v1.EarlyEndRefusedH\x00\x12\x35\n\x0ctest_ordered\x18\x0f \x01(\x0b\x32\x1d.rootward.common.v1.TestOrderH\x00\x12\x38\n\x0ctest_settled\x18\x10 \x01(\x0b\x32 .rootward.journal.v1.TestSettledH\x00\x12?\n\x10late_test_result\x18\x11 \x01(\x0b\x32#.rootward.journal.v1.LateTestResultH\x00\x12\x32\n\nfact_added\x18\x12 \x01(\x0b\x32\x1c.rootward.common.v1.EvidenceH\x00\x12\x36\n\x0b\x63\x61p_reached\x18\x13 \x01(\x0b\x32\x1f.rootward.journal.v1.CapReachedH\x00\x12\x36\n\x0b\x63\x61ll_failed\x18\x14 \x01(\x0b\x32\x1f.rootward.journal.v1.CallFailedH\x00\x12\x36\n\x0b\x63\x61se_paused\x18\x15 \x01(\x0b\x32\x1f.rootward.journal.v1.CasePausedH\x00\x12\x38\n\x0c\x63\x61se_resumed\x18\x16 \x01(\x0b\x32 .rootward.journal.v1.CaseResumedH\x00\x12<\n\x0e\x63\x61se_concluded\x18\x17 \x01(\x0b\x32\".rootward.journal.v1.CaseConcludedH\x00\x12<\n\x0e\x63\x61se_cancelled\x18\x18 \x01(\x0b\x32\".rootward.journal.v1.CaseCancelledH\x00\x12\x36\n\x0b\x63\x61se_closed\x18\x19 \x01(\x0b\x32\x1f.rootward.journal.v1.CaseClosedH\x00\x12:\n\rcase_reopened\x18\x1a \x01(\x0b\x32!.rootward.journal.v1.CaseReopenedH\x00\x12\x12\n\nrequest_id\x18\x1b \x01(\t\x12\x16\n\x0erequest_digest\x18\x1c \x01(\tB\x06\n\x04kind\"\xfc\x01\n\x0b\x43\x61seCreated\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12.\n\x08incident\x18\x02 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x03 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12*\n\x06policy\x18\x04 \x01(\x0b\x32\x1a.rootward.common.v1.Policy\x12-\n\nhypotheses\x18\x05 \x03(\x0b\x32\x19.rootward.common.v1.Claim\x12\x0e\n\x06\x63ursor\x18\x06 \x01(\t\x12\x13\n\x0bneeds_price\x18\x07 \x01(\x08\"\xd2\x01\n\rOverviewTaken\x12.\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Evidence\x12\'\n\x05tools\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x31\n\x07reports\x18\x03 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x11\n\trevisions\x18\x05 \x03(\t\x12\x10\n\x08guidance\x18\x06 \x01(\t\"V\n\x04Turn\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x15\n\rhypothesis_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63losing\x18\x03 \x01(\x08\"\xdf\x02\n\nModelAsked\x12\'\n\x04turn\x18\x01 \x01(\x0b\x32\x19.rootward.journal.v1.Turn\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\t\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12\x0f\n\x07purpose\x18\x06 \x01(\t\x12\x34\n\x08messages\x18\x07 \x03(\x0b\x32\".rootward.journal.v1.StoredMessage\x12\x13\n\x0bschema_name\x18\x08 \x01(\t\x12\x13\n\x0bschema_hash\x18\t \x01(\t\x12\x16\n\x0eschema_version\x18\n \x01(\x05\x12\r\n\x05tools\x18\x0b \x03(\t\x12\x16\n\x0eshown_evidence\x18\x0c \x03(\t\x12,\n\theld_back\x18\r \x01(\x0b\x32\x19.rootward.common.v1.Spend\"M\n\rStoredMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontent_hash\x18\x02 \x01(\t\x12\x18\n\x10\x63\x61\x63he_breakpoint\x18\x03 \x01(\x08\"\xb2\x01\n\rModelAnswered\x12\x14\n\x0crequest_hash\x18\x01 \x01(\t\x12\x13\n\x0b\x61nswer_hash\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12(\n\x05usage\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x05 \x01(\x0b\x32\x19.rootward.common.v1.Spend\x12\x11\n\ttruncated\x18\x06 \x01(\x08\">\n\x0e\x41nswerAccepted\x12,\n\x07outcome\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.Outcome\"0\n\rAnswerRefused\x12\x10\n\x08problems\x18\x01 \x03(\t\x12\r\n\x05prose\x18\x02 \x01(\x08\"E\n\nTurnFailed\x12\'\n\x04turn\x18\x01 \x01(\x0b\x32\x19.rootward.journal.v1.Turn\x12\x0e\n\x06reason\x18\x02 \x01(\t\"X\n\nQueriesRun\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x33\n\x08outcomes\x18\x02 \x03(\x0b\x32!.rootward.journal.v1.QueryOutcome\"\xb1\x01\n\x0cQueryOutcome\x12\x30\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.EvidenceH\x00\x12\x33\n\trereading\x18\x02 \x01(\x0b\x32\x1e.rootward.journal.v1.RereadingH\x00\x12\x32\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x1f.rootward.common.v1.FailedQueryH\x00\x42\x06\n\x04kind\"B\n\tRereading\x12\x13\n\x0b\x65vidence_id\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"g\n\x0fHypothesisAdded\x12(\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12*\n\x06origin\x18\x02 \x01(\x0e\x32\x1a.rootward.common.v1.Origin\"L\n\x10ProposalDeclined\x12(\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12\x0e\n\x06reason\x18\x02 \x01(\t\"n\n\x0fHypothesisEnded\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x34\n\x0b\x64isposition\x18\x02 \x01(\x0e\x32\x1f.rootward.common.v1.Disposition\x12\x0e\n\x06reason\x18\x03 \x01(\t\"8\n\x0f\x45\x61rlyEndRefused\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x97\x01\n\x0bTestSettled\x12\x0f\n\x07test_id\x18\x01 \x01(\t\x12,\n\x05state\x18\x02 \x01(\x0e\x32\x1d.rootward.common.v1.TestState\x12\x32\n\x07outcome\x18\x03 \x01(\x0b\x32!.rootward.journal.v1.QueryOutcome\x12\x15\n\rresult_digest\x18\x04 \x01(\t\"Q\n\x0eLateTestResult\x12\x0f\n\x07test_id\x18\x01 \x01(\t\x12.\n\x06result\x18\x02 \x01(\x0b\x32\x1e.rootward.common.v1.TestResult\"\x1c\n\nCapReached\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x8a\x01\n\nCallFailed\x12(\n\x05usage\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Spend\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.rootward.common.v1.Role\"a\n\nCasePaused\x12\x12\n\ndependency\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12.\n\nretry_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\r\n\x0b\x43\x61seResumed\"g\n\rCaseConcluded\x12\x30\n\tdiagnosis\x18\x01 \x01(\x0b\x32\x1d.rootward.common.v1.Diagnosis\x12\x0f\n\x07reasons\x18\x02 \x03(\t\x12\x13\n\x0bnext_checks\x18\x03 \x03(\t\"\x1f\n\rCaseCancelled\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1a\n\nCaseClosed\x12\x0c\n\x04note\x18\x01 \x01(\t\"k\n\x0c\x43\x61seReopened\x12\x12\n\nreactivate\x18\x01 \x03(\t\x12\x0e\n\x06\x63redit\x18\x02 \x01(\x05\x12\r\n\x05turns\x18\x03 \x01(\x05\x12(\n\x05\x65xtra\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Spendb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/journal/v1/event.proto\x12\x13rootward.journal.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1erootward/common/v1/alert.proto\x1a\x1frootward/common/v1/answer.proto\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\x1a\x1frootward/common/v1/policy.proto\x1a\x1drootward/common/v1/test.proto\x1a\x1erootward/common/v1/usage.proto\"\xc9\x0c\n\x05\x45vent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x38\n\x0c\x63\x61se_created\x18\x03 \x01(\x0b\x32 .rootward.journal.v1.CaseCreatedH\x00\x12<\n\x0eoverview_taken\x18\x04 \x01(\x0b\x32\".rootward.journal.v1.OverviewTakenH\x00\x12\x36\n\x0bmodel_asked\x18\x05 \x01(\x0b\x32\x1f.rootward.journal.v1.ModelAskedH\x00\x12<\n\x0emodel_answered\x18\x06 \x01(\x0b\x32\".rootward.journal.v1.ModelAnsweredH\x00\x12>\n\x0f\x61nswer_accepted\x18\x07 \x01(\x0b\x32#.rootward.journal.v1.AnswerAcceptedH\x00\x12<\n\x0e\x61nswer_refused\x18\x08 \x01(\x0b\x32\".rootward.journal.v1.AnswerRefusedH\x00\x12\x36\n\x0bturn_failed\x18\t \x01(\x0b\x32\x1f.rootward.journal.v1.TurnFailedH\x00\x12\x36\n\x0bqueries_run\x18\n \x01(\x0b\x32\x1f.rootward.journal.v1.QueriesRunH\x00\x12@\n\x10hypothesis_added\x18\x0b \x01(\x0b\x32$.rootward.journal.v1.HypothesisAddedH\x00\x12\x42\n\x11proposal_declined\x18\x0c \x01(\x0b\x32%.rootward.journal.v1.ProposalDeclinedH\x00\x12@\n\x10hypothesis_ended\x18\r \x01(\x0b\x32$.rootward.journal.v1.HypothesisEndedH\x00\x12\x41\n\x11\x65\x61rly_end_refused\x18\x0e \x01(\x0b\x32$.rootward.journal.v1.EarlyEndRefusedH\x00\x12\x35\n\x0ctest_ordered\x18\x0f \x01(\x0b\x32\x1d.rootward.common.v1.TestOrderH\x00\x12\x38\n\x0ctest_settled\x18\x10 \x01(\x0b\x32 .rootward.journal.v1.TestSettledH\x00\x12?\n\x10late_test_result\x18\x11 \x01(\x0b\x32#.rootward.journal.v1.LateTestResultH\x00\x12\x32\n\nfact_added\x18\x12 \x01(\x0b\x32\x1c.rootward.common.v1.EvidenceH\x00\x12\x36\n\x0b\x63\x61p_reached\x18\x13 \x01(\x0b\x32\x1f.rootward.journal.v1.CapReachedH\x00\x12\x36\n\x0b\x63\x61ll_failed\x18\x14 \x01(\x0b\x32\x1f.rootward.journal.v1.CallFailedH\x00\x12\x36\n\x0b\x63\x61se_paused\x18\x15 \x01(\x0b\x32\x1f.rootward.journal.v1.CasePausedH\x00\x12\x38\n\x0c\x63\x61se_resumed\x18\x16 \x01(\x0b\x32 .rootward.journal.v1.CaseResumedH\x00\x12<\n\x0e\x63\x61se_concluded\x18\x17 \x01(\x0b\x32\".rootward.journal.v1.CaseConcludedH\x00\x12<\n\x0e\x63\x61se_cancelled\x18\x18 \x01(\x0b\x32\".rootward.journal.v1.CaseCancelledH\x00\x12\x36\n\x0b\x63\x61se_closed\x18\x19 \x01(\x0b\x32\x1f.rootward.journal.v1.CaseClosedH\x00\x12:\n\rcase_reopened\x18\x1a \x01(\x0b\x32!.rootward.journal.v1.CaseReopenedH\x00\x12\x31\n\x0c\x61lert_joined\x18\x1d \x01(\x0b\x32\x19.rootward.common.v1.AlertH\x00\x12\x12\n\nrequest_id\x18\x1b \x01(\t\x12\x16\n\x0erequest_digest\x18\x1c \x01(\tB\x06\n\x04kind\"\xa7\x02\n\x0b\x43\x61seCreated\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12.\n\x08incident\x18\x02 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x03 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12*\n\x06policy\x18\x04 \x01(\x0b\x32\x1a.rootward.common.v1.Policy\x12-\n\nhypotheses\x18\x05 \x03(\x0b\x32\x19.rootward.common.v1.Claim\x12\x0e\n\x06\x63ursor\x18\x06 \x01(\t\x12\x13\n\x0bneeds_price\x18\x07 \x01(\x08\x12)\n\x06\x61lerts\x18\x08 \x03(\x0b\x32\x19.rootward.common.v1.Alert\"\xd2\x01\n\rOverviewTaken\x12.\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Evidence\x12\'\n\x05tools\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x31\n\x07reports\x18\x03 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x11\n\trevisions\x18\x05 \x03(\t\x12\x10\n\x08guidance\x18\x06 \x01(\t\"V\n\x04Turn\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x15\n\rhypothesis_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63losing\x18\x03 \x01(\x08\"\xdf\x02\n\nModelAsked\x12\'\n\x04turn\x18\x01 \x01(\x0b\x32\x19.rootward.journal.v1.Turn\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\t\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12\x0f\n\x07purpose\x18\x06 \x01(\t\x12\x34\n\x08messages\x18\x07 \x03(\x0b\x32\".rootward.journal.v1.StoredMessage\x12\x13\n\x0bschema_name\x18\x08 \x01(\t\x12\x13\n\x0bschema_hash\x18\t \x01(\t\x12\x16\n\x0eschema_version\x18\n \x01(\x05\x12\r\n\x05tools\x18\x0b \x03(\t\x12\x16\n\x0eshown_evidence\x18\x0c \x03(\t\x12,\n\theld_back\x18\r \x01(\x0b\x32\x19.rootward.common.v1.Spend\"M\n\rStoredMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontent_hash\x18\x02 \x01(\t\x12\x18\n\x10\x63\x61\x63he_breakpoint\x18\x03 \x01(\x08\"\xb2\x01\n\rModelAnswered\x12\x14\n\x0crequest_hash\x18\x01 \x01(\t\x12\x13\n\x0b\x61nswer_hash\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12(\n\x05usage\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x05 \x01(\x0b\x32\x19.rootward.common.v1.Spend\x12\x11\n\ttruncated\x18\x06 \x01(\x08\">\n\x0e\x41nswerAccepted\x12,\n\x07outcome\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.Outcome\"0\n\rAnswerRefused\x12\x10\n\x08problems\x18\x01 \x03(\t\x12\r\n\x05prose\x18\x02 \x01(\x08\"E\n\nTurnFailed\x12\'\n\x04turn\x18\x01 \x01(\x0b\x32\x19.rootward.journal.v1.Turn\x12\x0e\n\x06reason\x18\x02 \x01(\t\"X\n\nQueriesRun\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x33\n\x08outcomes\x18\x02 \x03(\x0b\x32!.rootward.journal.v1.QueryOutcome\"\xb1\x01\n\x0cQueryOutcome\x12\x30\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.EvidenceH\x00\x12\x33\n\trereading\x18\x02 \x01(\x0b\x32\x1e.rootward.journal.v1.RereadingH\x00\x12\x32\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x1f.rootward.common.v1.FailedQueryH\x00\x42\x06\n\x04kind\"B\n\tRereading\x12\x13\n\x0b\x65vidence_id\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"g\n\x0fHypothesisAdded\x12(\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12*\n\x06origin\x18\x02 \x01(\x0e\x32\x1a.rootward.common.v1.Origin\"L\n\x10ProposalDeclined\x12(\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12\x0e\n\x06reason\x18\x02 \x01(\t\"n\n\x0fHypothesisEnded\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x34\n\x0b\x64isposition\x18\x02 \x01(\x0e\x32\x1f.rootward.common.v1.Disposition\x12\x0e\n\x06reason\x18\x03 \x01(\t\"8\n\x0f\x45\x61rlyEndRefused\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x97\x01\n\x0bTestSettled\x12\x0f\n\x07test_id\x18\x01 \x01(\t\x12,\n\x05state\x18\x02 \x01(\x0e\x32\x1d.rootward.common.v1.TestState\x12\x32\n\x07outcome\x18\x03 \x01(\x0b\x32!.rootward.journal.v1.QueryOutcome\x12\x15\n\rresult_digest\x18\x04 \x01(\t\"Q\n\x0eLateTestResult\x12\x0f\n\x07test_id\x18\x01 \x01(\t\x12.\n\x06result\x18\x02 \x01(\x0b\x32\x1e.rootward.common.v1.TestResult\"\x1c\n\nCapReached\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x8a\x01\n\nCallFailed\x12(\n\x05usage\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Usage\x12*\n\x07\x63harged\x18\x02 \x01(\x0b\x32\x19.rootward.common.v1.Spend\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.rootward.common.v1.Role\"a\n\nCasePaused\x12\x12\n\ndependency\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12.\n\nretry_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\r\n\x0b\x43\x61seResumed\"g\n\rCaseConcluded\x12\x30\n\tdiagnosis\x18\x01 \x01(\x0b\x32\x1d.rootward.common.v1.Diagnosis\x12\x0f\n\x07reasons\x18\x02 \x03(\t\x12\x13\n\x0bnext_checks\x18\x03 \x03(\t\"\x1f\n\rCaseCancelled\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1a\n\nCaseClosed\x12\x0c\n\x04note\x18\x01 \x01(\t\"k\n\x0c\x43\x61seReopened\x12\x12\n\nreactivate\x18\x01 \x03(\t\x12\x0e\n\x06\x63redit\x18\x02 \x01(\x05\x12\r\n\x05turns\x18\x03 \x01(\x05\x12(\n\x05\x65xtra\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Spendb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.journal.v1.event_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVENT']._serialized_start=291
-  _globals['_EVENT']._serialized_end=1849
-  _globals['_CASECREATED']._serialized_start=1852
-  _globals['_CASECREATED']._serialized_end=2104
-  _globals['_OVERVIEWTAKEN']._serialized_start=2107
-  _globals['_OVERVIEWTAKEN']._serialized_end=2317
-  _globals['_TURN']._serialized_start=2319
-  _globals['_TURN']._serialized_end=2405
-  _globals['_MODELASKED']._serialized_start=2408
-  _globals['_MODELASKED']._serialized_end=2759
-  _globals['_STOREDMESSAGE']._serialized_start=2761
-  _globals['_STOREDMESSAGE']._serialized_end=2838
-  _globals['_MODELANSWERED']._serialized_start=2841
-  _globals['_MODELANSWERED']._serialized_end=3019
-  _globals['_ANSWERACCEPTED']._serialized_start=3021
-  _globals['_ANSWERACCEPTED']._serialized_end=3083
-  _globals['_ANSWERREFUSED']._serialized_start=3085
-  _globals['_ANSWERREFUSED']._serialized_end=3133
-  _globals['_TURNFAILED']._serialized_start=3135
-  _globals['_TURNFAILED']._serialized_end=3204
-  _globals['_QUERIESRUN']._serialized_start=3206
-  _globals['_QUERIESRUN']._serialized_end=3294
-  _globals['_QUERYOUTCOME']._serialized_start=3297
-  _globals['_QUERYOUTCOME']._serialized_end=3474
-  _globals['_REREADING']._serialized_start=3476
-  _globals['_REREADING']._serialized_end=3542
-  _globals['_HYPOTHESISADDED']._serialized_start=3544
-  _globals['_HYPOTHESISADDED']._serialized_end=3647
-  _globals['_PROPOSALDECLINED']._serialized_start=3649
-  _globals['_PROPOSALDECLINED']._serialized_end=3725
-  _globals['_HYPOTHESISENDED']._serialized_start=3727
-  _globals['_HYPOTHESISENDED']._serialized_end=3837
-  _globals['_EARLYENDREFUSED']._serialized_start=3839
-  _globals['_EARLYENDREFUSED']._serialized_end=3895
-  _globals['_TESTSETTLED']._serialized_start=3898
-  _globals['_TESTSETTLED']._serialized_end=4049
-  _globals['_LATETESTRESULT']._serialized_start=4051
-  _globals['_LATETESTRESULT']._serialized_end=4132
-  _globals['_CAPREACHED']._serialized_start=4134
-  _globals['_CAPREACHED']._serialized_end=4162
-  _globals['_CALLFAILED']._serialized_start=4165
-  _globals['_CALLFAILED']._serialized_end=4303
-  _globals['_CASEPAUSED']._serialized_start=4305
-  _globals['_CASEPAUSED']._serialized_end=4402
-  _globals['_CASERESUMED']._serialized_start=4404
-  _globals['_CASERESUMED']._serialized_end=4417
-  _globals['_CASECONCLUDED']._serialized_start=4419
-  _globals['_CASECONCLUDED']._serialized_end=4522
-  _globals['_CASECANCELLED']._serialized_start=4524
-  _globals['_CASECANCELLED']._serialized_end=4555
-  _globals['_CASECLOSED']._serialized_start=4557
-  _globals['_CASECLOSED']._serialized_end=4583
-  _globals['_CASEREOPENED']._serialized_start=4585
-  _globals['_CASEREOPENED']._serialized_end=4692
+  _globals['_EVENT']._serialized_start=323
+  _globals['_EVENT']._serialized_end=1932
+  _globals['_CASECREATED']._serialized_start=1935
+  _globals['_CASECREATED']._serialized_end=2230
+  _globals['_OVERVIEWTAKEN']._serialized_start=2233
+  _globals['_OVERVIEWTAKEN']._serialized_end=2443
+  _globals['_TURN']._serialized_start=2445
+  _globals['_TURN']._serialized_end=2531
+  _globals['_MODELASKED']._serialized_start=2534
+  _globals['_MODELASKED']._serialized_end=2885
+  _globals['_STOREDMESSAGE']._serialized_start=2887
+  _globals['_STOREDMESSAGE']._serialized_end=2964
+  _globals['_MODELANSWERED']._serialized_start=2967
+  _globals['_MODELANSWERED']._serialized_end=3145
+  _globals['_ANSWERACCEPTED']._serialized_start=3147
+  _globals['_ANSWERACCEPTED']._serialized_end=3209
+  _globals['_ANSWERREFUSED']._serialized_start=3211
+  _globals['_ANSWERREFUSED']._serialized_end=3259
+  _globals['_TURNFAILED']._serialized_start=3261
+  _globals['_TURNFAILED']._serialized_end=3330
+  _globals['_QUERIESRUN']._serialized_start=3332
+  _globals['_QUERIESRUN']._serialized_end=3420
+  _globals['_QUERYOUTCOME']._serialized_start=3423
+  _globals['_QUERYOUTCOME']._serialized_end=3600
+  _globals['_REREADING']._serialized_start=3602
+  _globals['_REREADING']._serialized_end=3668
+  _globals['_HYPOTHESISADDED']._serialized_start=3670
+  _globals['_HYPOTHESISADDED']._serialized_end=3773
+  _globals['_PROPOSALDECLINED']._serialized_start=3775
+  _globals['_PROPOSALDECLINED']._serialized_end=3851
+  _globals['_HYPOTHESISENDED']._serialized_start=3853
+  _globals['_HYPOTHESISENDED']._serialized_end=3963
+  _globals['_EARLYENDREFUSED']._serialized_start=3965
+  _globals['_EARLYENDREFUSED']._serialized_end=4021
+  _globals['_TESTSETTLED']._serialized_start=4024
+  _globals['_TESTSETTLED']._serialized_end=4175
+  _globals['_LATETESTRESULT']._serialized_start=4177
+  _globals['_LATETESTRESULT']._serialized_end=4258
+  _globals['_CAPREACHED']._serialized_start=4260
+  _globals['_CAPREACHED']._serialized_end=4288
+  _globals['_CALLFAILED']._serialized_start=4291
+  _globals['_CALLFAILED']._serialized_end=4429
+  _globals['_CASEPAUSED']._serialized_start=4431
+  _globals['_CASEPAUSED']._serialized_end=4528
+  _globals['_CASERESUMED']._serialized_start=4530
+  _globals['_CASERESUMED']._serialized_end=4543
+  _globals['_CASECONCLUDED']._serialized_start=4545
+  _globals['_CASECONCLUDED']._serialized_end=4648
+  _globals['_CASECANCELLED']._serialized_start=4650
+  _globals['_CASECANCELLED']._serialized_end=4681
+  _globals['_CASECLOSED']._serialized_start=4683
+  _globals['_CASECLOSED']._serialized_end=4709
+  _globals['_CASEREOPENED']._serialized_start=4711
+  _globals['_CASEREOPENED']._serialized_end=4818
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from rootward.common.v1 import alert_pb2 as _alert_pb2
 from rootward.common.v1 import answer_pb2 as _answer_pb2
 from rootward.common.v1 import evidence_pb2 as _evidence_pb2
 from rootward.common.v1 import hypothesis_pb2 as _hypothesis_pb2
@@ -59,6 +60,7 @@ class Event(_message.Message):
     CASE_CANCELLED_FIELD_NUMBER: _builtins.int
     CASE_CLOSED_FIELD_NUMBER: _builtins.int
     CASE_REOPENED_FIELD_NUMBER: _builtins.int
+    ALERT_JOINED_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REQUEST_DIGEST_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
@@ -167,6 +169,10 @@ class Event(_message.Message):
     def case_reopened(self) -> Global___CaseReopened:
         """A reviewer sent the case back to work."""
 
+    @_builtins.property
+    def alert_joined(self) -> _alert_pb2.Alert:
+        """Another alert came for the same service."""
+
     def __init__(
         self,
         *,
@@ -196,14 +202,15 @@ class Event(_message.Message):
         case_cancelled: Global___CaseCancelled | None = ...,
         case_closed: Global___CaseClosed | None = ...,
         case_reopened: Global___CaseReopened | None = ...,
+        alert_joined: _alert_pb2.Alert | None = ...,
         request_id: _builtins.str = ...,
         request_digest: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "request_digest", b"request_digest", "request_id", b"request_id", "sequence", b"sequence", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "request_digest", b"request_digest", "request_id", b"request_id", "sequence", b"sequence", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["case_created", "overview_taken", "model_asked", "model_answered", "answer_accepted", "answer_refused", "turn_failed", "queries_run", "hypothesis_added", "proposal_declined", "hypothesis_ended", "early_end_refused", "test_ordered", "test_settled", "late_test_result", "fact_added", "cap_reached", "call_failed", "case_paused", "case_resumed", "case_concluded", "case_cancelled", "case_closed", "case_reopened"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["case_created", "overview_taken", "model_asked", "model_answered", "answer_accepted", "answer_refused", "turn_failed", "queries_run", "hypothesis_added", "proposal_declined", "hypothesis_ended", "early_end_refused", "test_ordered", "test_settled", "late_test_result", "fact_added", "cap_reached", "call_failed", "case_paused", "case_resumed", "case_concluded", "case_cancelled", "case_closed", "case_reopened", "alert_joined"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -222,6 +229,7 @@ class CaseCreated(_message.Message):
     HYPOTHESES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     NEEDS_PRICE_FIELD_NUMBER: _builtins.int
+    ALERTS_FIELD_NUMBER: _builtins.int
     case_id: _builtins.str
     """The case's ID."""
     cursor: _builtins.str
@@ -244,6 +252,10 @@ class CaseCreated(_message.Message):
     def hypotheses(self) -> _containers.RepeatedCompositeFieldContainer[_hypothesis_pb2.Claim]:
         """The caller's hypotheses, with their IDs. If there are any, there is no framing."""
 
+    @_builtins.property
+    def alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alert_pb2.Alert]:
+        """The alerts that started it, if any did."""
+
     def __init__(
         self,
         *,
@@ -254,10 +266,11 @@ class CaseCreated(_message.Message):
         hypotheses: _abc.Iterable[_hypothesis_pb2.Claim] | None = ...,
         cursor: _builtins.str = ...,
         needs_price: _builtins.bool = ...,
+        alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident", "policy", b"policy", "sources", b"sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cursor", b"cursor", "hypotheses", b"hypotheses", "incident", b"incident", "needs_price", b"needs_price", "policy", b"policy", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "case_id", b"case_id", "cursor", b"cursor", "hypotheses", b"hypotheses", "incident", b"incident", "needs_price", b"needs_price", "policy", b"policy", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

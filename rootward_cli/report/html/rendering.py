@@ -12,9 +12,11 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rootward import words
+from rootward.alerts import alert_details, alert_name
 from rootward.report import phrases
 from rootward.report.inert import inert
 from rootward_cli.report.html.charts import track
+from rootward_cli.report.html.inline import coded, linked
 from rootward_cli.report.hypotheses import whole_findings
 
 STYLE = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
@@ -54,8 +56,12 @@ def environment(*packages: str) -> Environment:
         role=_spoken(words.ROLE),
         state=_spoken(words.CASE_STATE),
         test_state=_spoken(words.TEST_STATE),
+        alert_details=alert_details,
+        alert_name=alert_name,
         arguments=_arguments,
         clipped=words.clipped,
+        coded=coded,
+        linked=linked,
         counted=phrases.counted,
         moment=phrases.moment,
         thousands="{:,}".format,

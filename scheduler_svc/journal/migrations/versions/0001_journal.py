@@ -36,7 +36,35 @@ def upgrade() -> None:
             sa.Column("case_id", sa.String, primary_key=True),
             key,
             sa.Column(content, sa.LargeBinary, nullable=False),
-            sa.ForeignKeyConstraint(
-                ["tenant", "case_id"], ["journal_cases.tenant", "journal_cases.id"], ondelete="CASCADE"
-            ),
+            _belongs_to_a_case(),
         )
+    op.create_table(
+        "journal_alerts",
+        sa.Column("tenant", sa.String, primary_key=True),
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("service_hash", sa.String, nullable=False),
+        sa.Column("case_id", sa.String, nullable=False),
+        sa.Column("started", sa.Double),
+        _belongs_to_a_case(),
+        sa.Index("journal_alerts_case", "tenant", "case_id"),
+        sa.Index("journal_alerts_started", "tenant", "started"),
+    )
+    op.create_table(
+        "journal_outbox",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("tenant", sa.String, nullable=False),
+        sa.Column("case_id", sa.String, nullable=False),
+        sa.Column("sequence", sa.Integer, nullable=False),
+        sa.Column("destination", sa.String, nullable=False),
+        sa.Column("created", sa.Double, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("due", sa.Double),
+        _belongs_to_a_case(),
+        sa.Index("journal_outbox_case", "tenant", "case_id"),
+        sa.Index("journal_outbox_due", "destination", "due"),
+    )
+
+
+def _belongs_to_a_case() -> sa.ForeignKeyConstraint:
+    case = ["journal_cases.tenant", "journal_cases.id"]
+    return sa.ForeignKeyConstraint(["tenant", "case_id"], case, ondelete="CASCADE")
