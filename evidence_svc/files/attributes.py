@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from evidence_svc.files.database import literal
-from evidence_svc.files.table import Column, Table, mostly
+from evidence_svc.files.table import Column, Table, mostly, text
 
 
 def attributes(table: Table, used: Collection[Column | None]) -> str:
@@ -12,7 +12,7 @@ def attributes(table: Table, used: Collection[Column | None]) -> str:
     rest = [column for column in table.columns if column not in used]
     given = next(filter(_holds_objects, rest), None)
     pairs = [
-        f"{literal(json.dumps(_key(column), ensure_ascii=False) + ':')} || to_json(nullif({column.sql}, ''))::VARCHAR"
+        f"{literal(json.dumps(_key(column), ensure_ascii=False) + ':')} || to_json({text(column)})::VARCHAR"
         for column in rest
         if column != given
     ]

@@ -1,4 +1,4 @@
-"""Finds flat records in JSON documents: plain lists, and what OpenTelemetry, Jaeger, Prometheus and Loki export."""
+"""Finds flat records in JSON documents: plain lists, and what tracing, metrics and log stores export."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,12 +20,14 @@ def exported_records(export: Any) -> list[Record]:
     try:
         return list(read(export))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise UnusableFileError(f"a damaged OpenTelemetry, Jaeger, Prometheus or Loki export: {error!r}") from error
+        raise UnusableFileError(f"a damaged export: {error!r}") from error
 
 
 def records_in(values: list[Any]) -> list[Record]:
     """The records in a file's JSON values. There are none in one that is only a document."""
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    if items and all(isinstance(item, list) for item in items):  # Zipkin gives a list of spans for each trace.
+        items = [inner for item in items for inner in item]
     if not items or not all(isinstance(item, dict) for item in items):
         return []
     if exports := list(filter(is_export, items)):
@@ -36,7 +38,7 @@ def records_in(values: list[Any]) -> list[Record]:
         return items
     if edges := _adjacency_lists(values[0]):
         return edges
-    tables = [inner for inner in values[0].values() if isinstance(inner, list)]
+    tables = [inner for inner in values[0].values() if isinstance(inner, list) and inner]
     return records_in(tables) if len(tables) == 1 and "apiVersion" not in values[0] else []
 
 
@@ -62,6 +64,8 @@ def _reader(value: Any) -> Callable[[Record], Iterator[Record]] | None:
             return _prometheus_samples
         case {"data": {"resultType": "streams"}}:
             return _loki_lines
+        case {"hits": {"hits": list()}}:
+            return _elasticsearch_hits
         case {"status": "error", "errorType": _, "error": why}:
             raise UnusableFileError(f"the answer to a query that failed: {why}")
     return None
@@ -121,3 +125,8 @@ def _loki_lines(export: Record) -> Iterator[Record]:
     for stream in export["data"]["result"]:
         for time, line, *_ in stream["values"]:
             yield stream["stream"] | {"timestamp": time, "message": line}
+
+
+def _elasticsearch_hits(export: Record) -> Iterator[Record]:
+    for hit in export["hits"]["hits"]:
+        yield hit["_source"]

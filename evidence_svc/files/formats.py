@@ -20,7 +20,7 @@ OPENING_LINES = 40
 Format = Layout | LineFormat | Literal["json lines", "export lines", "json", "parquet", "text"]
 # Its lines may be longer than the opening.
 _OTLP_LINE = re.compile(r'\s*\{\s*"resource(Spans|Logs|Metrics)"\s*:\s*\[\s*\{\s*"')
-_LOG_NAME = re.compile(r"\.(log|out)\b|(^|/)(syslog|messages)\b", re.IGNORECASE)
+_LOG_NAME = re.compile(r"[._](log|out|err)\b|(^|/)(syslog|messages)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ def shape_of(file: File) -> Shape:
     return Shape(found, file.gzipped, file.hint, frozenset(records[0] if records and found == "json lines" else ()))
 
 
+def is_named_as_log(file: File) -> bool:
+    return bool(_LOG_NAME.search(file.name))
+
+
 def _text_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format:
     filled = [line.rstrip("\r\n") for line in lines if line.strip()]
     if not filled:
@@ -57,7 +61,7 @@ def _text_format(file: File, lines: list[str], records: list[dict[str, object]])
     if found := _json_format(file, filled, records) or _timed_layout(lines):
         return found
     if not file.hint.columns and file.hint.kind in ("", "logs"):
-        is_surely_a_log = bool(file.hint.kind or _LOG_NAME.search(file.name))
+        is_surely_a_log = bool(file.hint.kind) or is_named_as_log(file)
         if line_format := find_line_format(filled, file.hint.time_format, is_surely_a_log):
             return line_format
         if not file.hint.kind:
@@ -74,7 +78,7 @@ def _json_format(file: File, lines: list[str], records: list[dict[str, object]])
         return "json"
     if (named_json and file.suffix != ".json") or (len(records) > 1 and 2 * len(records) > len(lines) + 1):
         return "json lines"
-    return "json" if named_json else None
+    return "json" if named_json else "json lines" if len(records) == len(lines) and is_named_as_log(file) else None
 
 
 def _timed_layout(lines: list[str]) -> Layout | None:

@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from evidence_svc.files.hints import DIRECTIVES
+from evidence_svc.files.zones import AMBIGUOUS, OFFSETS
 
-LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL|PANIC"
+LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|CRIT|EMERG|FATAL|PANIC"
 # Colours meant for a terminal would hide the time and the level.
 COLOUR = r"\x1b\[[\d;]*m"
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
-_ZONE = r"(?:Z| ?[+-]\d\d:?\d\d\b| UTC\b)?"
+# An offset of hours alone, as PostgreSQL writes it, could be a number in the message if a word followed.
+_ZONE = rf"(?:Z| ?[+-]\d\d:?\d\d\b| [+-][01]\d \B| (?:UTC|GMT|{'|'.join([*OFFSETS, *AMBIGUOUS])})\b)?"
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _ISO = rf"\d{{4}}-\d\d-\d\dT{_CLOCK}{_ZONE}"
 _YEARLESS = rf"{_MONTH} [ \d]?\d {_CLOCK}"
@@ -88,6 +90,14 @@ _FORMATS = [
             "level": "['INFO', 'WARN', 'ERROR', 'FATAL'][strpos('IWEF', level)]",
             "time": "strftime(try_strptime('2000' || time[:4], '%Y%m%d'), '%b %d') || time[5:]",
         },
+    ),
+    LineFormat(
+        "Ruby's log", rf"[A-Z], \[(?P<time>{_ISO}) #(?P<process_id>\d+)\] +(?P<level>\w+) -- (?:: )?(?P<message>.*)"
+    ),
+    LineFormat(
+        "Redis's log",
+        rf"(?P<process_id>\d+):(?P<role>[A-Z]) (?P<time>{_TIME}) (?P<level>[.*#-]) (?P<message>.*)",
+        {"level": "['DEBUG', 'DEBUG', 'INFO', 'WARN'][strpos('.-*#', level)]"},
     ),
     LOGFMT,
     LineFormat("kubectl's prefixed log", rf"\[pod/(?P<pod>[^/\s]+)/(?P<container>[^\]\s]+)\] {_STAMPED}"),

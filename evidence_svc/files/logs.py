@@ -19,7 +19,7 @@ _LEVEL_SPELLINGS = {
     "INFO": ("30", "INF", "INFORMATION"),
     "WARN": ("40", "WRN", "WARNING"),
     "ERROR": ("50", "ERR", "SEVERE"),
-    "FATAL": ("60", "CRIT", "CRITICAL", "PANIC"),
+    "FATAL": ("60", "CRIT", "CRITICAL", "EMERG", "PANIC"),
 }
 
 
@@ -47,7 +47,8 @@ def load_logs(database: Database, table: Table, readings: list[times.Reading]) -
     if database.value(f"SELECT bool_or({message.sql} ^@ '{{') FROM {table.sql}"):
         # A container runtime wraps each line in JSON, and the line within is often JSON too.
         lines = _unwrapped(_unwrapped(lines))
-    trimmed = r"CASE WHEN message[-1] > ' ' THEN message ELSE regexp_replace(message, '\s+$', '') END"
+    trimmed = r"""CASE WHEN message[-1] > ' ' AND NOT message ^@ ' ' THEN message
+        ELSE regexp_replace(message, '^ +|\s+$', '', 'g') END"""
     rows = f"SELECT *, concat_ws(' ', {trimmed}, failure) AS entry FROM ({lines})"
     database.run(
         f"""INSERT INTO logs

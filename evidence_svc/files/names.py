@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from evidence_svc.files.database import Database, json_pointer
 from evidence_svc.files.records import json_object
-from evidence_svc.files.table import Column, Table
+from evidence_svc.files.table import Column, Table, mostly
 from evidence_svc.files.vocabulary import Role, rank, squeeze
 
 # Kubernetes makes its random suffixes without vowels, so that they spell no words.
@@ -14,14 +14,17 @@ _RANDOM = "[b-df-hj-np-tv-xz0-9]"
 _DEPLOYMENT_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{6,10}}|(?=[a-z]*\d)[a-z0-9]{{8,10}})-[a-z0-9]{{5}}", re.IGNORECASE)
 _OTHER_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{5}}|0|[1-9]\d?)", re.IGNORECASE)
 _EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
-# What follows the subject in `nginx/access.log.1`, `web-error.log` and the kubelet's `POD_NAMESPACE_CONTAINER-ID.log`.
+# What follows the subject in `nginx/access.log.1`, `apache/error_log`, `web-2024-03-05.log` and the kubelet's
+# `POD_NAMESPACE_CONTAINER-ID.log`.
 _LOG_ENDING = re.compile(
-    r"((^|[/_.-])(access|error|stdout|stderr)|/\d+|_[^_/]+_[^_/]+-[0-9a-f]{64})?\.log([.-][\d-]+)?(\.gz)?$",
+    r"((^|[/_.-])(access|error|stdout|stderr)|/\d+|_[^_/]+_[^_/]+-[0-9a-f]{64})?([/_.-]20\d\d-?\d\d-?\d\d[\d_.T-]*)?"
+    r"(\.log|\.err|\.out|_log)([.-][\d-]+)?(\.gz)?$",
     re.IGNORECASE,
 )
 _GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
 _KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
 _LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
+_PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
 
 
@@ -81,8 +84,13 @@ def owner(*cells: str | None) -> Owner:
 def naming_columns(table: Table) -> list[Column | None]:
     service, *others = (table.find_label(role) for role in _NAMING_ROLES)
     if not service and not any(others) and not table.find(Role.CALLEE):
-        service = table.find_label(Role.CALLER)  # With no target beside it, `source` says where a row is from.
+        # With no target beside it, `source` says where a row is from, unless it is the line of code that logged it.
+        service = next((c for c in [table.find_label(Role.CALLER)] if c and not _holds_places(c)), None)
     return [service, *others]
+
+
+def _holds_places(column: Column) -> bool:
+    return mostly(map(_PLACE_IN_A_PROGRAM.fullmatch, column.samples))
 
 
 def with_names_from_labels(database: Database, table: Table) -> Table:

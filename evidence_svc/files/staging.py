@@ -14,7 +14,7 @@ from evidence_svc.files.database import Database, UnusableFileError
 from evidence_svc.files.delimited import stage_delimited
 from evidence_svc.files.documents import load_documents
 from evidence_svc.files.exports import records_in
-from evidence_svc.files.formats import Shape, shape_of
+from evidence_svc.files.formats import Shape, is_named_as_log, shape_of
 from evidence_svc.files.header import Layout
 from evidence_svc.files.hints import Hint
 from evidence_svc.files.line_formats import LineFormat
@@ -95,6 +95,10 @@ def _stage(database: Database, name: str, files: list[File], shape: Shape) -> St
             return _stage_json(database, name, files[0])
         case "text":
             load_documents(database, files[0].name, {files[0].name: _whole_text(files[0])})
+            if is_named_as_log(files[0]) and not shape.hint.kind:
+                database.note(
+                    [files[0].name], "no line starts with a time in a known form; a hint can give time_format"
+                )
             return None
 
 

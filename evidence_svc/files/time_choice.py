@@ -1,5 +1,6 @@
 """Chooses among the ways to read a table's times, and counts the rows that have none."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,10 +8,12 @@ from datetime import datetime, timedelta
 from evidence_svc.files.database import Database, literal
 from evidence_svc.files.table import Column, Table
 from evidence_svc.files.times import Reading
+from evidence_svc.files.zones import AMBIGUOUS
 from evidence_svc.window import Window
 
 AGREEMENT = timedelta(seconds=2)
 BEYOND_ANY_ZONE = timedelta(days=1)
+_AMBIGUOUS_ZONE = re.compile(rf":[\d.,]+(?: [AP]M)? ?({'|'.join(AMBIGUOUS)})$")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class _Fit:
 
 def choose_time(database: Database, table: Table, candidates: list[Reading]) -> str:
     """SQL for each row's time. The reading nearest the window wins, and those that agree with it fill its gaps."""
+    _note_ambiguous_zone(database, table, candidates[0].column)
     if len(candidates) == 1:
         return candidates[0].sql
     fits = _fits(database, table, candidates)
@@ -54,6 +58,11 @@ def choose_time(database: Database, table: Table, candidates: list[Reading]) -> 
     *rarer, commonest = sorted(files_by_time, key=lambda time: len(files_by_time[time])) or [usual.sql]
     exceptions = " ".join(f"WHEN file IN ({', '.join(files_by_time[time])}) THEN {time}" for time in rarer)
     return f"CASE {exceptions} ELSE {commonest} END" if rarer else commonest
+
+
+def _note_ambiguous_zone(database: Database, table: Table, column: Column) -> None:
+    if name := next(filter(None, map(_AMBIGUOUS_ZONE.search, column.samples)), None):
+        database.note(table.files, f"the zone {name[1]} is ambiguous: it was read as the timezone, {table.zone}")
 
 
 def _fits(database: Database, table: Table, candidates: list[Reading]) -> dict[str, dict[Reading, _Fit]]:

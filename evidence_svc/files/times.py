@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from evidence_svc.files.database import let, literal
 from evidence_svc.files.table import Column, Table, mostly
 from evidence_svc.files.vocabulary import Role, mentions_a_measure
+from evidence_svc.files.zones import AMBIGUOUS, OFFSETS
 from evidence_svc.window import Window
 
 _EPOCH = re.compile(r"[1-9]\d{8,18}([.,]\d+)?|[1-9]([.,]\d+)?[eE]\+?(0?9|1\d)|[1-9]\d{0,2}([,. ]\d{3}){3,6}([.,]\d+)?")
@@ -164,7 +165,9 @@ def _from_text(cell: str, zone: str, month_and_day: str) -> str:
     # A cast would read `2:00 PM` as 2:00 in the zone PM.
     iso = "CASE WHEN b NOT LIKE '%M' THEN try_cast(b AS TIMESTAMP) END"
     local = let("b", bare, f"coalesce({iso}, try_strptime(b, {_WORDY_FORMATS})::TIMESTAMP)")
-    zone_given = f"coalesce(nullif(regexp_extract(t, '{_ZONE_AT_END}', 2), ''), {literal(zone)})"
+    offsets = OFFSETS | dict.fromkeys(("", *AMBIGUOUS), zone)
+    stated = f"regexp_extract(t, '{_ZONE_AT_END}', 2)"
+    zone_given = let("z", stated, f"coalesce({list(offsets.values())}[list_position({list(offsets)}, z)], z)")
     suffix = f"regexp_replace({zone_given}, '^([A-Z].)', ' \\1')"
     instant = f"make_timestamp(epoch_us(try_cast({local}::VARCHAR || {suffix} AS TIMESTAMPTZ)))"
     plain = f"{cell} LIKE '____-__-__T%Z'"

@@ -17,7 +17,7 @@ class Role(Enum):
     DURATION = "duration elapsed elapsedtime latency dur took responsetime"
     SERVICE = (
         "servicename service component componentname microservice svc app appname application applicationname "
-        "workload deployment deploymentname cmdbid entity"
+        "workload deployment deploymentname cmdbid entity syslogidentifier"
     )
     POD = "podname pod"
     INSTANCE = "instance serviceinstanceid instanceid instancename replica"

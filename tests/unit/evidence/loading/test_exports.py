@@ -149,3 +149,26 @@ def test_pods_saved_as_json_or_yaml(tmp_path, name, write, is_list):
     placed = pod("db-0", nodeName="node-1")
     content = {"apiVersion": "v1", "items": [pod("pending-0"), placed], "kind": "List"} if is_list else placed
     assert loaded(tmp_path, {name: write(content)}).rows("FROM placement") == [("db", "db-0", "node-1")]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"hits": {"hits": [{"_id": "1", "_source": {"@timestamp": T, "message": "up"}}]}},
+        {"events": [{"timestamp": EPOCH * 1000, "message": "up"}], "searchedLogStreams": []},
+    ],
+)
+def test_the_answers_of_other_log_stores(tmp_path, answer):
+    telemetry = loaded(tmp_path, {"web.json": json.dumps(answer, indent=1)})
+    assert telemetry.rows("SELECT time, component, message FROM logs") == [(START, "web", "up")]
+
+
+def test_a_list_of_spans_for_each_trace(tmp_path):
+    web = {"traceId": "a", "id": "b", "name": "get", "timestamp": EPOCH * 10**6, "duration": 5000}
+    db = web | {"id": "c", "parentId": "b", "timestamp": EPOCH * 10**6 + 1000, "duration": 2000}
+    trace = [span | {"localEndpoint": {"serviceName": name}} for name, span in (("web", web), ("db", db))]
+    telemetry = loaded(tmp_path, {"traces.json": json.dumps([trace])})
+    assert telemetry.rows("SELECT component, parent_id, duration_ms FROM spans ORDER BY 1") == [
+        ("db", "b", 2),
+        ("web", None, 5),
+    ]

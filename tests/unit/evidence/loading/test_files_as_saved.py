@@ -62,6 +62,9 @@ def test_a_file_as_saved_gives_the_clean_result(tmp_path, content):
         ("45356.375", "-05:00"),
         ("45356.4375", "-03:30"),
         ("20240305T140000Z", "+01:00"),
+        ("2024-03-05 16:00:00 CEST", ""),
+        ("2024-03-05 7:00:00 AM PDT", "Asia/Tokyo"),
+        ("2024-03-05 15:00:00 BST", "+01:00"),
     ],
 )
 def test_spellings_of_one_instant(tmp_path, spelling, timezone):

@@ -17,6 +17,10 @@ SAME_LINE = {
     "colours": ("web.log", "\x1b[31mERROR\x1b[0m 2024-03-05 14:00:00 disk full"),
     "klog": ("web.txt", "E0305 14:00:00.000000       1 disk full"),
     "a runtime": ("web/0.log", f'{T} stderr F {{"level": "error", "msg": "disk full"}}'),
+    "Ruby": ("web.log", "E, [2024-03-05T14:00:00.000000 #12] ERROR -- : disk full"),
+    "a zone's name": ("web/error_log", "ERROR 2024-03-05 15:00:00.000 CET  disk full"),
+    "logfmt, from Go": ("web.err", f'level=error ts={T} caller=store/disk.go:12 msg="disk full"'),
+    "JSON, from Go": ("web.log", f'{{"level": "error", "ts": "{T}", "caller": "main.go:7", "msg": "disk full"}}'),
     "kubectl": ("all.log", f'[pod/web-7c5f46fc47-sqdfl/app] {T} {{"level": "error", "msg": "disk full"}}'),
     "compose": ("all.log", f'web-1  | {T} {{"level": "error", "msg": "disk full"}}'),
 }
@@ -102,8 +106,34 @@ def test_notes_that_quote_a_line_stay_a_document(tmp_path):
     assert loaded(tmp_path, {"notes.md": text}).rows("SELECT text FROM documents") == [(text,)]
 
 
+def test_a_redis_log(tmp_path):
+    telemetry = loaded(tmp_path, {"redis.log": "1:M 05 Mar 2024 14:00:00.000 # Cannot save\n"})
+    assert telemetry.rows(LINE) == [(START, "redis", "WARN", "Cannot save")]
+
+
+def test_postgresql_gives_an_offset_in_hours(tmp_path):
+    telemetry = loaded(tmp_path, {"db.log": "2024-03-05 17:00:00.000 +03 [7] ERROR:  deadlock\n"})
+    assert telemetry.rows(LINE) == [(START, "db", "ERROR", "[7] ERROR:  deadlock")]
+
+
+def test_a_zone_with_several_meanings_is_the_incidents_and_that_is_said(tmp_path):
+    telemetry = loaded(tmp_path, {"db.log": "2024-03-05 22:00:00 CST [crit] full\n"}, "Asia/Shanghai")
+    assert telemetry.rows(LINE) == [(START, "db", "FATAL", "[crit] full")]
+    assert "the zone CST is ambiguous: it was read as the timezone, Asia/Shanghai" in notes(telemetry)["db.log"]
+
+
+def test_a_log_of_one_json_line_is_a_log_and_one_with_no_times_says_so(tmp_path):
+    telemetry = loaded(tmp_path, {"web.log": f'{{"time": "{T}", "msg": "up"}}\n', "db.log": "ready\nstopping\n"})
+    assert telemetry.rows(LINE) == [(START, "web", None, "up")]
+    assert "no line starts with a time" in notes(telemetry)["db.log"]
+
+
 @pytest.mark.parametrize(
-    "name", ["web.log.2.gz", "web.log-20240305", "web-error.log", "web/access.log", f"web_shop_app-{'a' * 64}.log"]
+    "name",
+    [
+        *("web.log.2.gz", "web.log-20240305", "web-error.log", "web/access.log", f"web_shop_app-{'a' * 64}.log"),
+        *("web-2024-03-05_000000.log", "web/2024-03-05.log", "web.out", "web/access_log.1"),
+    ],
 )
 def test_the_names_that_logs_are_saved_under(name):
     assert subject_of_file(name) == "web"
