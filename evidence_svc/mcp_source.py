@@ -126,7 +126,7 @@ class McpConnector:
 
     def _open(self, server: Server) -> McpSource:
         try:
-            listed = {tool.name: tool for tool in server.ask(_list_tools)}
+            listed = {tool.name: tool for tool in server.ask(all_tools)}
         except QueryFailedError as error:
             raise UnusableEvidenceError(str(error)) from error
         offered, warnings = [], []
@@ -144,10 +144,12 @@ class McpConnector:
         return Tool(f"{config.name}_{tool.name}", description, _arguments(tool.input_schema), partial(_call, tool.name))
 
 
-async def _list_tools(client: Client) -> list[types.Tool]:
+async def all_tools(client: Client) -> list[types.Tool]:
+    """An empty cursor is a cursor too. Some servers end with one, and the repeat then ends the list."""
     page = await client.list_tools()
-    tools = list(page.tools)
-    while page.next_cursor:
+    tools, followed = list(page.tools), set()
+    while page.next_cursor is not None and page.next_cursor not in followed:
+        followed.add(page.next_cursor)
         page = await client.list_tools(cursor=page.next_cursor)
         tools += page.tools
     return tools

@@ -1,6 +1,7 @@
 """The HTTP API that Prometheus and Loki share: GET, and JSON with `status` and `data`."""
 
 import logging
+import math
 import time
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Generic, TypeVar
@@ -12,6 +13,9 @@ from evidence_svc.config import StoreConfig
 from evidence_svc.tool import QueryFailedError
 
 NARROW = "Narrow the query with labels, or aggregate it."
+# Not 503 or 504: they tell of a query that took too long, and asking again would only add to the load.
+BUSY = (429, 502)
+PAUSES_SECONDS = (0.25, 1.0)
 
 Data = TypeVar("Data")
 
@@ -21,6 +25,10 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 class UnreachableError(QueryFailedError):
     """The fault is with the server or the credentials, so no other query would fare better."""
+
+
+class TooLargeError(QueryFailedError):
+    """Asking for less at a time may work."""
 
 
 class Reply(BaseModel, Generic[Data]):
@@ -40,7 +48,6 @@ class Api:
         self.config = config
         self._client = httpx2.Client(
             verify=config.trust(),
-            timeout=config.timeout_seconds,
             follow_redirects=False,
             trust_env=False,
             # Tenants share this client, so one's session must not be sent for another.
@@ -53,7 +60,7 @@ class Api:
     def get(self, tenant: str, path: str, parameters: dict[str, str], shape: type[Reply[Data]]) -> Reply[Data]:
         name = self.config.name
         try:
-            status, body = self._fetch(tenant, path, parameters)
+            status, body = self._fetch_patiently(tenant, path, parameters)
         except (httpx2.ReadTimeout, TimeoutError) as error:
             raise QueryFailedError(f"{name} gave no answer in {self.config.timeout_seconds:g} s.") from error
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -71,21 +78,36 @@ class Api:
             raise QueryFailedError(f"{name} answered: {_complaint(body)}")
         return reply
 
-    def _fetch(self, tenant: str, path: str, parameters: dict[str, str]) -> tuple[int, bytes]:
+    def _fetch_patiently(self, tenant: str, path: str, parameters: dict[str, str]) -> tuple[int, bytes]:
+        """A busy server is asked again, for as long as one request may take."""
+        deadline = time.monotonic() + self.config.timeout_seconds
+        pauses = iter(PAUSES_SECONDS)
+        while True:
+            response, body = self._fetch(tenant, path, parameters, deadline)
+            pause = next(pauses, math.inf)
+            if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                pause = max(pause, float(asked))
+            if response.status_code not in BUSY or time.monotonic() + pause >= deadline:
+                return response.status_code, body
+            time.sleep(pause)
+
+    def _fetch(
+        self, tenant: str, path: str, parameters: dict[str, str], deadline: float
+    ) -> tuple[httpx2.Response, bytes]:
         base = httpx2.URL(self.config.address)
         url = base.copy_with(path=base.path.rstrip("/") + path).copy_merge_params(parameters)
         # Unpacked replies only: the limit must hold before anything is expanded.
         headers = {"Accept-Encoding": "identity", **self.config.headers_for(tenant)}
-        deadline, body = time.monotonic() + self.config.timeout_seconds, bytearray()
-        with self._client.stream("GET", url, headers=headers) as response:
+        body, seconds = bytearray(), max(0.01, deadline - time.monotonic())
+        with self._client.stream("GET", url, headers=headers, timeout=seconds) as response:
             for part in response.iter_raw():
                 body += part
                 if len(body) > self.config.max_response_bytes:
                     limit = f"{self.config.max_response_bytes:,} bytes"
-                    raise QueryFailedError(f"The answer of {self.config.name} is larger than {limit}. {NARROW}")
+                    raise TooLargeError(f"The answer of {self.config.name} is larger than {limit}. {NARROW}")
                 if time.monotonic() > deadline:
                     raise TimeoutError
-        return response.status_code, bytes(body)
+        return response, bytes(body)
 
 
 def _complaint(body: bytes) -> str:

@@ -1,6 +1,8 @@
 """Pulls a period's lines from Loki, as rows of the logs table."""
 
 import json
+import re
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evidence_svc.config import LokiConfig
-from evidence_svc.live.api import Reply
+from evidence_svc.live.api import Reply, TooLargeError
 from evidence_svc.live.labels import LAST_RESORTS, SERVICES, first_of, owner
 from evidence_svc.live.period import written
 from evidence_svc.live.results import Streams
@@ -19,6 +21,8 @@ from evidence_svc.tool import QueryFailedError
 QUERY_RANGE = "/loki/api/v1/query_range"
 SLICES = 20
 LEVELS = ("level", "severity_text", "severity", "detected_level")
+SMALLEST_PAGE = 100
+_OWN_LIMIT = re.compile(r"max entries limit per query exceeded.*> (\d+)\)")
 
 
 class Entry(NamedTuple):
@@ -49,6 +53,7 @@ class Pager:
     start: int
     end: int
     warnings: list[str]
+    most_lines: int = sys.maxsize
     _seen_at_start: set[Entry] = field(default_factory=set)
 
     @property
@@ -56,10 +61,21 @@ class Pager:
         return self.start < self.end
 
     def page(self, limit: int) -> list[Entry]:
+        """Read the next lines, at most `limit`. A page that is too large for Loki or for us is asked for in parts."""
+        limit = min(limit, self.most_lines)
         parameters = {"query": self.logql, "start": str(self.start), "end": str(self.end), "limit": str(limit)}
-        found = entries(
-            self.view.data(QUERY_RANGE, parameters | {"direction": "forward"}, Reply[Streams], self.warnings)
-        )
+        try:
+            found = entries(
+                self.view.data(QUERY_RANGE, parameters | {"direction": "forward"}, Reply[Streams], self.warnings)
+            )
+        except QueryFailedError as error:
+            if (stated := _OWN_LIMIT.search(str(error))) and 1 < int(stated[1]) < limit:
+                self.most_lines = int(stated[1])
+            elif isinstance(error, TooLargeError) and limit > SMALLEST_PAGE:
+                self.most_lines = limit // 4
+            else:
+                raise
+            return self.page(limit)
         new = [entry for entry in found if entry not in self._seen_at_start]
         if len(found) < limit:
             self.start = self.end
@@ -84,7 +100,9 @@ def pull(view: View, config: LokiConfig) -> Pull:
     pulled: list[Entry] = []
     while unfinished and len(pulled) + page_lines <= max(page_lines, config.max_lines) and time.monotonic() < deadline:
         pager = unfinished.popleft()
+        # A page that fails ends the pull: the hole that it left would look like services falling silent.
         pulled += pager.page(page_lines)
+        page_lines = min(page_lines, pager.most_lines)
         if pager.has_more:
             unfinished.append(pager)
     if unfinished:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evidence_svc.live.labels import NAMING
+from evidence_svc.live.results import quoted
 from evidence_svc.statistics.kinds import Measure, measure_of
 
 STATUSES = (
@@ -24,7 +25,7 @@ FAILED_STATUS = re.compile(
 )
 _UNINFORMATIVE = re.compile(
     r"(prometheus|promhttp|scrape|net_conntrack|go_memstats(?!_heap_inuse)|go_gc|python_gc|ALERTS_FOR).*"
-    r"|.*_(created|info|labels|annotations|timestamp_seconds)|ALERTS|.*[^\w:].*"
+    r"|.*_(created|info|labels|annotations|timestamp_seconds)|ALERTS"
 )
 _DURATION = re.compile(r"_(duration|latency|handling|time)?_?(seconds|milliseconds|ms)$|_(duration|latency)$")
 START_TIME = "process_start_time_seconds"
@@ -62,8 +63,12 @@ def questions(
     # cAdvisor reports each pod's total beside its containers.
     only = ",".join(filter(None, [selector[1:-1].strip(" ,"), 'container!=""' * metric.startswith("container_")]))
 
+    def series(suffix: str = "") -> str:
+        """By `__name__`, since a name that came from OpenTelemetry may hold dots, and any name may be a keyword."""
+        return "{" + ",".join(filter(None, [f"__name__={quoted(metric + suffix)}", only])) + "}"
+
     def rate(suffix: str, by: str) -> str:
-        return f"sum by ({by}) (rate({metric}{suffix}{{{only}}}[RANGE]))"
+        return f"sum by ({by}) (rate({series(suffix)}[RANGE]))"
 
     if f"{metric}_sum" in names and f"{metric}_count" in names:
         yield Question(metric, f"{metric}_mean", f"{rate('_sum', owners)} / {rate('_count', owners)}", "level")
@@ -74,8 +79,8 @@ def questions(
         if (calls := _DURATION.sub("_calls", metric)) != metric:
             yield Question(metric, calls, rate("_count", f"{owners},{','.join(STATUSES)}"), "rate")
     elif metric == START_TIME:
-        yield Question(metric, "process_restarts", f"max by ({owners}) (changes({metric}{{{only}}}[RANGE]))", "level")
+        yield Question(metric, "process_restarts", f"max by ({owners}) (changes({series()}[RANGE]))", "level")
     elif types.get(metric, "counter" if metric.endswith("_total") else "") == "counter":
         yield Question(metric, metric.removesuffix("_total"), rate("", f"{parts},{','.join(STATUSES)}"), "rate")
     else:
-        yield Question(metric, metric, f"max by ({parts}) ({metric}{{{only}}})", "level")
+        yield Question(metric, metric, f"max by ({parts}) ({series()})", "level")

@@ -42,7 +42,8 @@ class Loki:
     def _streams(self, entries, parameters):
         limit = int(parameters.get("limit", 100))
         if limit > self.max_entries:
-            return web.Response(status=400, text="max entries limit per query exceeded")
+            passed = f"limit > max_entries_limit_per_query ({limit} > {self.max_entries})"
+            return web.Response(status=400, text=f"max entries limit per query exceeded, {passed}")
         streams = defaultdict(list)
         for moment, labels, line in entries[:: 1 if parameters.get("direction") == "forward" else -1][:limit]:
             streams[tuple(labels.items())].append([str(moment), line])

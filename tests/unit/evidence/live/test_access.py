@@ -81,6 +81,24 @@ async def test_a_cookie_is_not_sent_back(tmp_path, loki):
     assert [request.headers.get("Cookie") for request in loki.requests] == [None, None]
 
 
+@pytest.mark.parametrize(("refusals", "retry_after", "requests"), [(1, "0", 2), (9, "0", 3), (9, "3600", 1)])
+async def test_a_busy_server_is_asked_again_within_bounds(tmp_path, loki, refusals, retry_after, requests):
+    async def busy(request):
+        if len(loki.requests) == refusals:
+            loki.instead = None
+        return web.Response(status=429, text="too many outstanding requests", headers={"Retry-After": retry_after})
+
+    async with served_evidence(tmp_path, loki=loki.url) as evidence:
+        await evidence.inspect()
+        loki.requests.clear()
+        loki.instead = busy
+        response = await evidence.ask("loki_labels")
+    assert len(loki.requests) == requests
+    assert (response.result.text or response.error) == (
+        "app" if refusals == 1 else "loki answered 429: too many outstanding requests"
+    )
+
+
 async def slowly(request):
     response = web.StreamResponse()
     await response.prepare(request)

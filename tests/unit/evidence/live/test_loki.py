@@ -60,11 +60,14 @@ async def test_logql_and_discovery(tmp_path, loki):
         assert (await evidence.ask("logql", query="{")).error.startswith("loki answered 400: parse error")
 
 
-async def test_pages_lose_and_repeat_no_line(tmp_path):
+@pytest.mark.parametrize(
+    ("max_entries", "setting"), [(7, "page_lines = 7"), (7, ""), (5000, "max_response_bytes = 5000")]
+)
+async def test_pages_lose_and_repeat_no_line(tmp_path, max_entries, setting):
     lines = [entry(second, "web", f"line {second} {n}") for second in range(-60, 60) for n in range(3)]
     async with (
-        running_loki(lines, max_entries=7) as loki,
-        served_evidence(tmp_path, f'[[loki]]\nurl = "{loki.url}"\npage_lines = 7') as evidence,
+        running_loki(lines, max_entries) as loki,
+        served_evidence(tmp_path, f'[[loki]]\nurl = "{loki.url}"\n{setting}') as evidence,
     ):
         assert await evidence.rows("SELECT count(*) AS n, count(DISTINCT message) AS d FROM logs") == [["360"] * 2]
         found = (await evidence.text("logql", query='{app="web"}', limit=500)).splitlines()

@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import pytest
-from mcp import types
+from mcp import Client, types
+from mcp.server import Server
 
 from evidence_svc.config import McpConfig
-from evidence_svc.mcp_source import why_withheld
+from evidence_svc.mcp_source import all_tools, why_withheld
 from rootward.errors import CallerError
 from tests.support import mcp_server
 from tests.support.evidence import served_evidence
@@ -92,7 +93,10 @@ async def test_a_command_gets_only_the_secrets_that_are_named(tmp_path, monkeypa
     ("transport", "said"),
     [
         ({"command": ["/no/such/program"]}, "No such file"),
-        ({"command": [sys.executable, "-c", "exit(print('token=abc123xyz') or 'bad: token=abc123xyz')"]}, r"bad: token=\[secret-"),
+        (
+            {"command": [sys.executable, "-c", "exit(print('token=abc123xyz') or 'bad: token=abc123xyz')"]},
+            r"bad: token=\[secret-",
+        ),
         ({"url": f"http://127.0.0.1:{free_port()}/mcp"}, "connect"),
     ],
 )
@@ -114,3 +118,15 @@ async def test_a_server_that_does_not_start_says_why(tmp_path, transport, said, 
 def test_a_schema_must_stand_alone(schema, why):
     tool = types.Tool(name="a", input_schema={"type": "object", **schema})
     assert why_withheld(tool, McpConfig(name="a", command=["a"], allow=["a"])) == why
+
+
+@pytest.mark.parametrize("last", [None, ""])
+async def test_every_page_of_tools_is_read(last):
+    pages = {None: ("a", ""), "": ("b", "2"), "2": ("c", last)}
+
+    async def list_tools(context, params):
+        name, cursor = pages[params and params.cursor]
+        return types.ListToolsResult(tools=[types.Tool(name=name, input_schema={"type": "object"})], next_cursor=cursor)
+
+    async with Client(Server("paged", on_list_tools=list_tools)) as client:
+        assert [tool.name for tool in await all_tools(client)] == ["a", "b", "c"]
