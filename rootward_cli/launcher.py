@@ -138,6 +138,8 @@ def _scheduler(
         retention_days=settings.storage.retention_days,
         redact_personal_data=settings.sources.mask_personal_data,
         alert_rules=settings.alerts.rules(),
+        destinations_config=settings.alerts.destinations_config,
+        public_url=settings.listener.checked_public_url(),
     )
 
 

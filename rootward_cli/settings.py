@@ -205,6 +205,10 @@ class AlertSettings:
         int, _alert("alert-cases-per-hour", "N", "How many cases one tenant's alerts may start.", min=1)
     ] = AlertRules.cases_per_hour
     alert_policy: Annotated[Path | None, _alert("alert-policy", "FILE", "The policy of those cases.")] = None
+    destinations_config: Annotated[
+        Path | None,
+        _alert("destinations-config", "FILE", "The webhooks, Slack channels and trackers that get outcomes."),
+    ] = None
 
     def rules(self) -> AlertRules:
         return AlertRules(

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Gauge
 from sqlalchemy import Engine
@@ -28,6 +29,9 @@ from scheduler_svc.driver.workspaces import Workspaces
 from scheduler_svc.journal.agenda import Agenda
 from scheduler_svc.journal.tables import open_journal
 
+if TYPE_CHECKING:
+    from scheduler_svc.delivery.courier import Courier
+
 RETENTION_SWEEP_SECONDS = 600
 
 
@@ -46,6 +50,8 @@ def create(
     retention_days: float | None = None,
     redact_personal_data: bool = False,
     alert_rules: AlertRules | None = None,
+    destinations_config: Path | None = None,
+    public_url: str | None = None,
 ) -> Service:
     """Without `autostart` it only reads and records.
 
@@ -53,7 +59,10 @@ def create(
     """
     metrics, database = Metrics(registry), open_journal(database_url or sqlite_url(data_dir / "journal.db"))
     connections = Connections({GATEWAY: gateway, CONSOLIDATOR: consolidator, EVIDENCE: evidence}, credentials)
-    workspaces = Workspaces(database, connections, metrics, retries_pauses=pick_up)
+    courier = _courier(database, destinations_config, public_url, registry) if destinations_config else None
+    workspaces = Workspaces(
+        database, connections, metrics, courier.address if courier else None, retries_pauses=pick_up
+    )
     engine = (
         _temporal(workspaces, database, metrics.running, temporal)
         if temporal
@@ -71,6 +80,8 @@ def create(
             stack.callback(database.dispose)
             stack.push_async_callback(connections.close)
             await stack.enter_async_context(engine.running())
+            if courier:
+                await stack.enter_async_context(courier.running())
             if retention_days:
                 expire = partial(delete_expired, workspaces, Agenda(database, 0), retention_days)
                 await stack.enter_async_context(in_background(every(RETENTION_SWEEP_SECONDS, expire)))
@@ -82,6 +93,16 @@ def create(
     name = DESCRIPTOR.services_by_name["InvestigationService"].full_name
     register = partial(add_InvestigationServiceServicer_to_server, servicer)
     return Service(name, register, lifespan, ROLES, check_ready, servicer.end_streams)
+
+
+def _courier(database: Engine, config: Path, public_url: str | None, registry: CollectorRegistry) -> "Courier":
+    """It is loaded late, because most commands send nothing."""
+    from scheduler_svc.delivery.config import load_config
+    from scheduler_svc.delivery.courier import Courier
+
+    if not public_url:
+        raise CallerError("Results link to the web page, so --destinations-config needs --public-url on this host.")
+    return Courier(database, load_config(config), public_url, registry)
 
 
 def _temporal(workspaces: Workspaces, database: Engine, running: Gauge, address: str) -> CaseEngine:

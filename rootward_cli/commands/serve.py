@@ -14,6 +14,9 @@ from rootward_cli.output import print_text
 from rootward_cli.settings import LogSettings, Service, ServiceName, Settings
 from rootward_cli.web import Site, create_app
 
+# No link can lead to one of these.
+EVERY_ADDRESS = ("", "0.0.0.0", "::")
+
 
 async def serve(service: Service = None, *, settings: Settings, logs: LogSettings) -> None:
     """Serve all four services, or one, until stopped."""
@@ -31,6 +34,8 @@ async def serve(service: Service = None, *, settings: Settings, logs: LogSetting
         app = create_app(Site(web_address, security, listener.checked_public_url())) if has_page else None
         http = serving_http(registry, listener.host, listener.http_port, security, app)
         url = f"{'https' if listener.tls_cert else 'http'}://{listener.address(await stack.enter_async_context(http))}"
+        if not listener.public_url and listener.host not in EVERY_ADDRESS:
+            settings = replace(settings, listener=replace(listener, public_url=url))
         port = await stack.enter_async_context(served(service, settings, security, registry, web_address))
         page = f" and the web page on {url}/" if has_page else ""
         print_text(f"Serving {', '.join(names)} on {listener.address(port)}, metrics on {url}/metrics{page}")

@@ -9,7 +9,7 @@ from scheduler_svc.driver.advance import Driver
 from scheduler_svc.driver.metrics import Metrics
 from scheduler_svc.driver.peers import Connections, Peers
 from scheduler_svc.journal.cases import Journal
-from scheduler_svc.journal.store import Store
+from scheduler_svc.journal.store import Addressing, Store
 
 # For each tenant, so that one tenant's backlog does not hold up another's first case.
 MAX_STEPS_AT_ONCE = 64
@@ -23,7 +23,16 @@ class Workspace:
 
 
 class Workspaces:
-    def __init__(self, database: Engine, connections: Connections, metrics: Metrics, *, retries_pauses: bool) -> None:
+    def __init__(
+        self,
+        database: Engine,
+        connections: Connections,
+        metrics: Metrics,
+        addressing: Addressing | None = None,
+        *,
+        retries_pauses: bool,
+    ) -> None:
+        self._addressing = addressing
         self._database = database
         self._connections = connections
         self._metrics = metrics
@@ -32,7 +41,7 @@ class Workspaces:
 
     def of(self, tenant: str) -> Workspace:
         if tenant not in self._open:
-            journal = Journal(Store(self._database, tenant), self._metrics.count)
+            journal = Journal(Store(self._database, tenant, self._addressing), self._metrics.count)
             peers, room = Peers(self._connections, tenant), asyncio.Semaphore(MAX_STEPS_AT_ONCE)
             driver = Driver(journal, peers, room, retries_pauses=self._retries_pauses)
             self._open[tenant] = Workspace(journal, peers, driver)

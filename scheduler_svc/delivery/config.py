@@ -1,0 +1,169 @@
+"""The destinations that the operator configured. Nothing else is ever contacted."""
+
+import os
+import re
+import ssl
+import tomllib
+from base64 import b64decode
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+
+from rootward.errors import CallerError
+from rootward.runtime.access import DEFAULT_TENANT
+
+SHORTEST_KEY_BYTES = 24
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
+    except ValueError:  # Its text would quote the URL.
+        is_usable = False
+    if not is_usable:
+        raise ValueError("give a URL such as https://example.com/hook")
+    return url
+
+
+def _value_of(variable: SecretStr) -> SecretStr:
+    value = os.environ.get(variable.get_secret_value(), "").strip()
+    if not (value and value.isascii() and value.isprintable()):
+        raise ValueError("it must name an environment variable that holds one line of ASCII")
+    return SecretStr(value)
+
+
+Url = Annotated[str, AfterValidator(_checked_url)]
+# The file names a variable, and the field holds its value.
+FromEnvironment = Annotated[SecretStr, AfterValidator(_value_of)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class DestinationConfig(Table):
+    kind: ClassVar[str]
+
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+    tenants: Annotated[list[str], Field(min_length=1)] = [DEFAULT_TENANT]
+    ca_file: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, table: Any) -> Any:
+        return {"name": cls.kind} | table if isinstance(table, dict) else table
+
+    @model_validator(mode="after")
+    def _can_trust(self) -> Self:
+        try:
+            self.trust()
+        except OSError as error:
+            raise ValueError(f"{self.ca_file} cannot be read, or holds no certificate") from error
+        return self
+
+    def trust(self) -> ssl.SSLContext | bool:
+        """True means the system's authorities."""
+        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
+
+
+class HookConfig(DestinationConfig):
+    url: str | None = Field(None, repr=False)
+    secret_url: FromEnvironment | None = Field(None, alias="url_env")
+
+    @model_validator(mode="after")
+    def _has_one_url(self) -> Self:
+        if bool(self.url) == bool(self.secret_url):
+            raise ValueError("give either url or url_env")
+        _checked_url(self.address)
+        return self
+
+    @property
+    def address(self) -> str:
+        return self.secret_url.get_secret_value() if self.secret_url else self.url or ""
+
+
+class WebhookConfig(HookConfig):
+    kind = "webhook"
+
+    secret: FromEnvironment = Field(alias="secret_env")
+
+    @model_validator(mode="after")
+    def _can_sign(self) -> Self:
+        try:
+            shortest = min(map(len, self.signing_keys()))
+        except ValueError:
+            shortest = 0
+        if shortest < SHORTEST_KEY_BYTES:
+            raise ValueError(f"the secret must be whsec_ and then at least {SHORTEST_KEY_BYTES} bytes in base64")
+        return self
+
+    def signing_keys(self) -> list[bytes]:
+        """There are several while one replaces another."""
+        return [
+            b64decode(each.removeprefix("whsec_"), validate=True) for each in self.secret.get_secret_value().split()
+        ]
+
+
+class SlackConfig(HookConfig):
+    kind = "slack"
+
+
+class TrackerConfig(DestinationConfig):
+    api_url: Url
+    token: FromEnvironment = Field(alias="token_env")
+    labels: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_a_bare_url(self) -> Self:
+        if re.search("[@?#]", self.api_url):
+            raise ValueError("api_url takes no user, password or query")
+        return self
+
+
+class GitHubConfig(TrackerConfig):
+    kind = "github"
+
+    api_url: Url = "https://api.github.com"
+    repository: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+/[A-Za-z0-9_.-]+$")]
+
+
+class GitLabConfig(TrackerConfig):
+    kind = "gitlab"
+
+    api_url: Url = "https://gitlab.com/api/v4"
+    project: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_./-]*$", coerce_numbers_to_str=True)]
+
+
+class DestinationsConfig(Table):
+    webhook: list[WebhookConfig] = []
+    slack: list[SlackConfig] = []
+    github: list[GitHubConfig] = []
+    gitlab: list[GitLabConfig] = []
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> Self:
+        names = [each.name for each in (*self.webhook, *self.slack, *self.github, *self.gitlab)]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two destinations are called {twice}; give each a name of its own")
+        return self
+
+
+def load_config(path: Path) -> DestinationsConfig:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise CallerError(f"The destinations file {path} cannot be read: {error}") from error
+    try:
+        return DestinationsConfig.model_validate(
+            {kind: [table] if isinstance(table, dict) else table for kind, table in tables.items()}
+        )
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, each['loc'])) or 'names'}: {each['msg'].removeprefix('Value error, ')}"
+            for each in error.errors()
+        )
+        # The cause is left out, as it quotes the values.
+        raise CallerError(f"The destinations in {path} are wrongly set. {faults}") from None
