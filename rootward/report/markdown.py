@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rootward.report.document import Block, Heading, Items, Paragraph, Title, Verbatim
 from rootward.report.inert import inert, one_line
+from rootward.report.phrases import QUOTED_NAME
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<|~$#]"
@@ -45,7 +46,12 @@ def _labelled(text: str, label: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    pieces = _LINKED.split(one_line(text))
+    pieces = QUOTED_NAME.split(one_line(text))
+    return "".join(f"`{piece}`" if index % 2 else _unlinked(piece) for index, piece in enumerate(pieces))
+
+
+def _unlinked(text: str) -> str:
+    pieces = _LINKED.split(text)
     return "".join(
         f"`{piece}`" if index % 2 else _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", piece)
         for index, piece in enumerate(pieces)

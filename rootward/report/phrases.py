@@ -1,6 +1,7 @@
 """Short phrases that several reports share."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -11,6 +12,8 @@ from rootward.investigation.v1.case_pb2 import Turn
 from rootward.words import clipped
 
 ANALYST = "analyst:rules"
+# Models and the analyst put names in backticks. Only a plain name counts, so nothing else can pass as markup.
+QUOTED_NAME = re.compile(r"(?<![`\\])`(\w[\w./:=-]{0,200})`(?!`)")
 
 
 def spoken(word: str) -> str:

@@ -53,7 +53,7 @@ def _details(case: Case, hypothesis: Hypothesis) -> Iterator[str]:
         if case.diagnosis.accepted and rival.hypothesis_id == hypothesis.id
     ]
     yield from verdicts
-    if hypothesis.disposition_reason and not verdicts:
+    if hypothesis.disposition_reason not in ("", case.change_request.root_cause) and not verdicts:
         yield f"Ended: {hypothesis.disposition_reason}"
 
 

@@ -2,9 +2,20 @@
 "use strict";
 
 const main = document.querySelector("main");
-const served = new Map([...main.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+// Each form comes with a new request ID, which is no reason to swap it.
+const content = (part) => part.outerHTML.replace(/<input type="hidden" name="request_id"[^>]*>/g, "");
+const served = new Map([...main.querySelectorAll("[data-live]")].map((part) => [part.id, content(part)]));
 const toggled = new Map();
 const FOCUSABLE = "a, summary, button, input, textarea, select, [tabindex]";
+
+// On a narrow screen the call graph scrolls sideways.
+function showSuspect(part) {
+  const node = part.querySelector(".node.lit");
+  if (!node) return;
+  const frame = node.closest(".scroll");
+  const { left, width } = node.getBoundingClientRect();
+  frame.scrollLeft += left + width / 2 - frame.getBoundingClientRect().left - frame.clientWidth / 2;
+}
 
 function swap(old, fresh) {
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
@@ -17,6 +28,7 @@ function swap(old, fresh) {
   }
   for (const fold of fresh.querySelectorAll("details[id]")) fold.open = toggled.get(fold.id) ?? fold.open;
   old.replaceWith(fresh);
+  showSuspect(fresh);
   if (focused) {
     const again = document.getElementById(home.id);
     (again?.querySelectorAll(FOCUSABLE)[place] ?? again)?.focus({ preventScroll: true });
@@ -29,9 +41,11 @@ async function refresh() {
   if (!response.ok) throw new Error(response.statusText);
   if (response.status === 204) return "";
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // A click is lost if its target is swapped while the button is down.
+  if (main.matches(":active")) return "";
   for (const fresh of page.querySelectorAll("[data-live]")) {
-    if (served.get(fresh.id) === fresh.outerHTML) continue;
-    served.set(fresh.id, fresh.outerHTML);
+    if (served.get(fresh.id) === content(fresh)) continue;
+    served.set(fresh.id, content(fresh));
     swap(document.getElementById(fresh.id), document.adoptNode(fresh));
   }
   Object.assign(main.dataset, page.querySelector("main").dataset);
@@ -51,8 +65,19 @@ async function follow() {
 main.addEventListener("click", ({ target }) => {
   const fold = target.closest("summary")?.parentElement;
   if (fold) toggled.set(fold.id, !fold.open);
+  const named = target.matches("a[href^='#H']") && document.getElementById(target.hash.slice(1));
+  if (named) toggled.set(named.id, (named.open = true));
 });
 main.addEventListener("input", ({ target }) => target.closest("details[id]")?.setAttribute("data-begun", ""));
+// The server refuses too, but a browser that is still sending would show only a broken connection.
+main.addEventListener("change", ({ target }) => {
+  if (!target.files) return;
+  const limit = Number(target.form.dataset.maxBytes);
+  const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  target.setCustomValidity(size > limit ? `The upload is larger than ${limit.toLocaleString("en")} bytes.` : "");
+  target.reportValidity();
+});
 main.addEventListener("submit", ({ submitter }) => submitter?.setAttribute("disabled", ""));
 addEventListener("pageshow", () => main.querySelectorAll("button").forEach((button) => (button.disabled = false)));
+showSuspect(main);
 follow();

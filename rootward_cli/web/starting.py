@@ -16,7 +16,7 @@ from rootward_cli.web.forms import Form
 from rootward_cli.web.pages import url_of
 from rootward_cli.web.responses import page, see_other
 from rootward_cli.web.site import VISITOR
-from rootward_cli.web.upload import Upload
+from rootward_cli.web.upload import MAX_BYTES, Upload
 
 routes = web.RouteTableDef()
 
@@ -24,7 +24,7 @@ routes = web.RouteTableDef()
 @routes.get("/new")
 async def show_form(request: web.Request) -> web.Response:
     _require_role(request)
-    return page(request, "new.html")
+    return page(request, "new.html", max_bytes=MAX_BYTES)
 
 
 @routes.post("/new")
@@ -40,7 +40,9 @@ async def start_case(request: web.Request) -> web.Response:
         problem = str(error)
         if error.reason == ERROR_REASON_ID_REUSED:
             problem = "This form has already started a case; see the list. Send it again to start another."
-        return page(request, "new.html", status=status_of(error), typed=form.values, problem=problem)
+        return page(
+            request, "new.html", status=status_of(error), max_bytes=MAX_BYTES, typed=form.values, problem=problem
+        )
     return see_other(url_of(case))
 
 

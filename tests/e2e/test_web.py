@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rootward.client import BlockingClient
+from rootward_cli.web.upload import MAX_BYTES
 from tests.support.command import Shell
 from tests.support.web import PHONE, chromium, fetch, fits_the_screen, visiting
 
@@ -57,7 +58,7 @@ def test_the_verdict_comes_first_and_its_evidence_is_one_click_away(tab, server,
     expect(tab.locator("#verdict")).to_contain_text("rules and statistics, not a language model")
 
     finding = accepted.hypotheses[0].brief.findings[1]
-    tab.locator("#H1 li", has_text=finding.text).get_by_role("link").first.click()
+    tab.locator("#H1 li", has_text=finding.text.replace("`", "")).get_by_role("link").first.click()
     expect(tab.locator("h1")).to_have_text(f"Evidence {finding.evidence_refs[0]}")
     expect(tab.locator(".facts")).to_contain_text("orders")
     assert tab.locator("#result").text_content() == server[2].evidence_text(accepted.id, finding.evidence_refs[0])
@@ -68,6 +69,7 @@ def test_the_chart_rises_inside_the_marked_window_and_the_suspect_is_lit(tab, ac
     chart = tab.locator(".chart", has_text="db_pool_connections_in_use")
     expect(chart).to_be_visible()
     expect(chart).to_contain_text("0 → 4")
+    expect(tab.locator("#verdict .lead code")).to_have_text("orders")
     start = float(chart.locator(".window").get_attribute("x"))
     points = [tuple(map(float, each.split(","))) for each in chart.locator(".line").get_attribute("points").split()]
     top = min(y for _, y in points)
@@ -84,8 +86,9 @@ def test_the_record_has_every_turn_and_the_cost_by_role(tab, server, accepted):
     expect(tab.locator("#cost tbody tr")).to_have_count(len(accepted.usage_by_role))
     expect(tab.locator("#cost tfoot")).to_contain_text(f"{accepted.usage.input_tokens:,}")
     tab.locator("#timeline > summary").click()
-    expect(tab.locator("#timeline li a")).to_have_text([f"Turn {turn.number}" for turn in accepted.turns])
-    tab.locator("#turn-2 a").click()
+    expect(tab.locator("#timeline li a[href*=turns]")).to_have_text([f"Turn {turn.number}" for turn in accepted.turns])
+    expect(tab.locator("#turn-2").get_by_role("link", name="E2")).to_have_attribute("href", re.compile("/evidence/E2$"))
+    tab.locator("#turn-2 a").first.click()
     call, shown = server[2].get_turn(accepted.id, 2), tab.locator("pre").all_text_contents()
     assert all(text.strip() in map(str.strip, shown) for text in (call.answer, *(m.content for m in call.messages)))
 
@@ -128,12 +131,12 @@ def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
 def test_a_refused_case_keeps_what_was_typed_and_names_the_cause(tab, server):
     tab.goto("/new")
     tab.get_by_label("What went wrong").fill("Checkouts fail")
-    tab.get_by_label("Start").fill("yesterday-ish")
+    tab.get_by_role("textbox", name=re.compile("^Start")).fill("yesterday-ish")
     tab.get_by_role("button", name="Start the case").click()
     expect(tab.get_by_role("alert")).to_contain_text(re.compile("^start 'yesterday-ish' is not a time"))
     expect(tab.get_by_label("What went wrong")).to_have_value("Checkouts fail")
 
-    tab.get_by_label("Start").fill("")
+    tab.get_by_role("textbox", name=re.compile("^Start")).fill("")
     tab.get_by_label("Your hypotheses").fill("The pool is empty.\n\nThe disk is full.")
     tab.locator("[name=files]").set_input_files([SHOP / "incident" / name for name in ("incident.toml", "metrics.csv")])
     tab.get_by_role("button", name="Start the case").click()
@@ -141,6 +144,17 @@ def test_a_refused_case_keeps_what_was_typed_and_names_the_cause(tab, server):
     case = server[2].get_case(tab.url.rpartition("/")[2])
     assert case.incident.title == "Checkouts fail"
     assert [each.statement for each in case.hypotheses] == ["The pool is empty.", "The disk is full."]
+
+
+def test_an_upload_past_the_limit_is_stopped_in_the_browser(tab, tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as sparse:
+        sparse.truncate(MAX_BYTES + 1)
+    tab.goto("/new")
+    files = tab.locator("[name=files]")
+    files.set_input_files(tmp_path / "huge.csv")
+    expect(files).to_have_js_property("validationMessage", "The upload is larger than 2,000,000,000 bytes.")
+    files.set_input_files(SHOP / "incident" / "metrics.csv")
+    expect(files).to_have_js_property("validationMessage", "")
 
 
 def test_every_page_fits_a_phone_with_the_verdict_on_its_first_screen(browser, server, accepted):
@@ -256,7 +270,7 @@ WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2
         (part("files", "title = ", "incident.toml"), None, ">incident.toml is not valid TOML"),
         (part("title", "T") + part("repo", "code"), None, "full path of a repository on the server"),
         (part("title", "\udcff"), None, "The form cannot be read"),
-        (WINDOW + part("files", "a" * 100_000, "a.csv"), 3 * 10**9, "larger than 2,000,000,000 bytes"),
+        (WINDOW + part("files", "a" * 3_000_000, "a.csv"), 3 * 10**9, "larger than 2,000,000,000 bytes"),
         ("no parts", None, "The form cannot be read"),
     ],
     ids=lambda value: str(value)[-30:],

@@ -14,12 +14,14 @@ from rootward.runtime.tokens import add_token
 from rootward_cli.web import Site, create_app
 from rootward_cli.web.actions import ACTIONS
 from rootward_cli.web.sessions import COOKIE, PATHS
+from tests.support import chat_server as script
 from tests.support.command import Shell, write_case
 from tests.support.web import chromium, fetch, start_case, visiting
 
 HOLDERS = {"reader": ("ours", "read"), "investigator": ("ours", "investigate"), "reviewer": ("ours", "review")}
 HOLDERS |= {"stranger": ("theirs", "review"), "leaver": ("ours", "read")}
 TITLE = "Only ours"
+HOOK = "/hooks/alertmanager"
 
 
 @dataclass
@@ -35,14 +37,14 @@ class Server:
         return fetch(self.url, path, token=self.tokens.get(holder, holder), tls=self.tls, **options)
 
     def routes(self):
-        """Every route but those for signing in and out, with real values in its path."""
+        """Every route of the page but those for signing in and out, with real values in its path."""
         values = {"case_id": self.case.id, "evidence_id": "E1", "number": "1"}
         return sorted(
             {
                 (route.method, route.resource.canonical.format(action=action, **values))
                 for route in create_app(Site("")).router.routes()
                 for action in ACTIONS
-                if route.resource.canonical not in PATHS
+                if route.resource.canonical not in (*PATHS, HOOK)
             }
         )
 
@@ -59,7 +61,8 @@ def server(tmp_path_factory):
     }
     flags = ("--access-file", "access.toml", "--tls-cert", "server.pem", "--tls-key", "server.pem")
     with (
-        Shell(folder).serving(*flags) as (address, metrics),
+        script.ChatServer(script.nine_calls()).listening() as model,
+        Shell(folder).serving(*flags, *model.flags) as (address, metrics),
         BlockingClient(address, Credentials(tokens["reviewer"], ca=folder / "ca.pem")) as client,
     ):
         case = client.wait(start_case(client, write_case(folder / "case"), TITLE).id)
@@ -105,6 +108,16 @@ def test_every_form_from_another_site_is_refused(server, headers):
     for path in [*PATHS, *(path for method, path in server.routes() if method == "POST")]:
         reply = server.fetch(path, form={}, headers=headers | cookie)
         assert (reply.status, "another site" in reply.text) == (403, True), path
+
+
+def test_the_alert_hook_takes_no_cookie_and_no_reader(server):
+    def status(holder=None, **headers):
+        headers["Content-Type"] = "application/json"
+        return server.fetch(HOOK, holder, body='{"alerts": []}', headers=headers).status
+
+    assert status() == status(Cookie=f"{COOKIE}={server.tokens['reviewer']}") == 401
+    assert status("reader") == status("investigator", Origin="https://other.example") == 403
+    assert status("investigator") == 200
 
 
 def test_each_role_is_offered_only_what_it_may_do(server):

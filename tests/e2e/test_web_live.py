@@ -11,7 +11,7 @@ from tests.support import chat_server as script
 from tests.support.command import Shell, write_case
 from tests.support.web import PHONE, chromium, fetch, fits_the_screen, start_case, two_hundred_turns, visiting
 
-MARKUP = "</pre></textarea></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>\"'{{7*7}}"
+MARKUP = "</pre></textarea></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>\"'{{7*7}}`<img>`"
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,13 @@ def test_the_page_follows_a_case_and_keeps_what_is_being_typed(tab, run):
     framed.set()
     expect(tab.locator("h1")).to_have_text("Weighing 2 hypotheses")
     tab.keyboard.type(" at noon.")
-    asked.set()
+    tab.locator("#cost > summary").hover()
+    tab.mouse.down()
+    with tab.expect_response(lambda response: response.status == 200):
+        asked.set()
+    tab.wait_for_event("request")
+    tab.mouse.up()
+    expect(tab.locator("#cost table")).to_be_visible()
     expect(tab.locator("h1")).to_have_text("The cause is in db")
     expect(tab).to_have_title("Change requested: Orders are slow · Rootward")
     expect(tab.locator("#turn-9")).to_be_visible()
@@ -91,6 +97,7 @@ def test_a_person_steers_resumes_and_cancels_a_case(tab, server, model, run):
     tab.get_by_text("Add a fact").click()
     tab.get_by_label("What you know").fill("We deployed at noon.")
     tab.get_by_role("button", name="Add the fact").click()
+    expect(tab.get_by_text("The fact was added.")).to_be_visible()
     tab.get_by_text("Add a hypothesis").click()
     tab.get_by_label("What could be the cause").fill("The deploy did it.")
     tab.get_by_role("button", name="Add the hypothesis").click()

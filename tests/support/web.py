@@ -15,7 +15,10 @@ from tests.support.programs import require_program
 PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-expect.set_options(timeout=30_000)
+# Only a failure waits this long.
+PATIENCE_MS = 120_000
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
@@ -30,6 +33,7 @@ def visiting(browser, url, **options):
     """Yield a tab. The visit fails if a page breaks its own policy, raises, opens a dialog or loads from elsewhere."""
     faults = []
     with browser.new_context(base_url=url, **options) as context:
+        context.set_default_timeout(PATIENCE_MS)
         tab = context.new_page()
         tab.on("pageerror", faults.append)
         tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import pairwise
+from statistics import median_low
 
 from rootward.common.v1.evidence_pb2 import Incident
 from rootward.common.v1.figure_pb2 import Series
@@ -18,6 +20,8 @@ LEFT, RIGHT, TOP, BOTTOM = 44, 336, 16, 104
 TRACK_LEFT, TRACK_RIGHT, TRACK_TOP, TRACK_BOTTOM = 4, 196, 4, 36
 CHARACTER_WIDTH = 6.5
 DAY = 86_400
+# A pause of this many usual steps is a gap in the data, if it is wide enough to see.
+GAP_STEPS, LEAST_GAP_WIDTH = 3, 12
 # An imported case can hold any number.
 LAST_SECOND = 2**36
 LARGEST = 1e100
@@ -31,6 +35,8 @@ class Chart:
     remark: str
     change: str
     line: str
+    # The line, cut at its gaps: drawn solid across one, it would show a rise that nobody measured.
+    stretches: list[str]
     window: tuple[float, float]
     # Each label with its position, and for times its anchor.
     levels: list[tuple[str, float]]
@@ -104,6 +110,7 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
         times.append((clock(first), LEFT, "start"))
     if RIGHT - onset > 1.6 * width:
         times.append((clock(last), RIGHT, "end"))
+    places = [(x(seconds), _scaled(value, low, high, BOTTOM, TOP)) for seconds, value in points]
     has_levels = series.before or series.during
     return Chart(
         evidence_id,
@@ -111,11 +118,26 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
         series.label,
         f"inherited from {series.inherited_from}" if series.inherited_from else "",
         f"{short_number(series.before)} → {short_number(series.during)}" if has_levels else "",
-        " ".join(f"{x(seconds)},{_scaled(value, low, high, BOTTOM, TOP)}" for seconds, value in points),
+        _line(places),
+        _stretches(places, x(0)),
         (x(0), max(x(length), x(0) + 1)),
         [(short_number(low + 0.0), BOTTOM), (short_number(high), TOP)],
         times,
     )
+
+
+def _stretches(places: list[tuple[float, float]], onset: float) -> list[str]:
+    steps = [after - before for (before, _), (after, _) in pairwise(places)]
+    # The baseline can be thinned more than the window.
+    baseline = sum(x < onset for x, _ in places)
+    usual = max(median_low(side) for side in (steps[:baseline], steps[baseline:]) if side)
+    widest = max(GAP_STEPS * usual, LEAST_GAP_WIDTH)
+    cuts = [0, *(index for index, step in enumerate(steps, start=1) if step > widest), len(places)]
+    return [_line(places[start:end]) for start, end in pairwise(cuts)]
+
+
+def _line(places: list[tuple[float, float]]) -> str:
+    return " ".join(f"{x},{y}" for x, y in places)
 
 
 def _round_up(value: float) -> float:

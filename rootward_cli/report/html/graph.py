@@ -8,12 +8,13 @@ from statistics import fmean
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.words import clipped
 
-MOST_NODES = 14
-NAME_CHARACTERS = 24
+MOST_NODES, MOST_NODES_WITH_NEIGHBOURS = 14, 10
+NAME_CHARACTERS = 30
 CHARACTER_WIDTH, PADDING, NODE_HEIGHT = 7.3, 18, 28
 ROW, LANE, GAP, MARGIN = 38, 10, 40, 3
 
 Call = tuple[str, str]
+CALLER, CALLEE = 0, 1
 # A column holds components, and a lane for each call that passes through it.
 Slot = str | Call
 
@@ -54,8 +55,8 @@ def call_graph(figures: Figures, suspect: str) -> Graph | None:
     if not known:
         return None
     suspect = next((name for call in known for name in call if name.casefold() == suspect.casefold()), "")
-    names = _nearest(known, suspect)
-    calls = [call for call in known if call[0] in names and call[1] in names]
+    calls = known if len(_names(known)) <= MOST_NODES else _around(known, suspect or known[0][0])
+    names = _names(calls)
     depth = _depths(names, calls)
     routes = {call: _route(call, depth) for call in calls}
     columns, middles = _arranged(depth, list(routes.values()))
@@ -88,14 +89,26 @@ def call_graph(figures: Figures, suspect: str) -> Graph | None:
     )
 
 
-def _nearest(calls: list[Call], suspect: str) -> list[str]:
-    everyone = list(dict.fromkeys(name for call in calls for name in call))
-    reached = [suspect or everyone[0]]
-    for name in reached:
-        neighbours = [caller for caller, callee in calls if callee == name]
-        neighbours += [callee for caller, callee in calls if caller == name]
-        reached += [each for each in dict.fromkeys(neighbours) if each not in reached][: MOST_NODES - len(reached)]
-    return everyone if len(everyone) <= MOST_NODES else reached
+def _names(calls: list[Call]) -> list[str]:
+    return list(dict.fromkeys(name for call in calls for name in call))
+
+
+def _around(calls: list[Call], suspect: str) -> list[Call]:
+    """Keep the calls that lead to the suspect or from it, nearest first. In the room left, each neighbour gets one."""
+    shown = {suspect}
+    chain = [(suspect, CALLER), (suspect, CALLEE)]
+    for name, side in chain:
+        for call in calls:
+            if call[1 - side] == name and call[side] not in shown and len(shown) < MOST_NODES:
+                shown.add(call[side])
+                chain.append((call[side], side))
+    kept = [call for call in calls if shown.issuperset(call)]
+    for name, _ in chain:
+        for call in calls:
+            if name in call and not shown.issuperset(call) and len(shown) < MOST_NODES_WITH_NEIGHBOURS:
+                shown.update(call)
+                kept.append(call)
+    return kept
 
 
 def _depths(names: list[str], calls: list[Call]) -> dict[str, int]:

@@ -15,7 +15,7 @@ from rootward_cli.report.case import case_report
 from rootward_cli.report.terminal import print_document, print_table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-PIECES = [*"\\`*_[]()<>|~#-+=!&.:\n a1", "```", "&amp;", "<b>", "    ", "\x1b[2J", "\r", "1. "]
+PIECES = [*"\\`*_[]()<>|~#-+=!&.:\n a1", "```", "`a`", "&amp;", "<b>", "    ", "\x1b[2J", "\r", "1. "]
 MARKUP = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 CHANGE = {
     "title": "Raise the pool size",
@@ -130,8 +130,9 @@ def test_text_cannot_steer_the_terminal(capsys):
 @given(MARKUP.filter(str.strip))
 def test_text_stays_text_in_markdown(text):
     tokens = PARSER.parse(markdown([Heading(text), Paragraph(text), Items([Item(text, details=[text])])]))
-    inlines = [[(child.type, child.content) for child in token.children] for token in tokens if token.type == "inline"]
-    assert inlines == [[("text", one_line(text))]] * 4
+    forms = {"text": "{}", "code_inline": "`{}`"}
+    inlines = [token.children for token in tokens if token.type == "inline"]
+    assert ["".join(forms[each.type].format(each.content) for each in line) for line in inlines] == [one_line(text)] * 4
 
 
 @given(MARKUP)
@@ -143,6 +144,7 @@ def test_verbatim_text_cannot_leave_its_block(text):
 def test_addresses_and_mentions_are_not_live_in_markdown_and_names_stay_readable():
     text = "Ask @oncall, see https://example.invalid/a_b. pool_size"
     assert markdown([Paragraph(text)]) == "Ask `@oncall`, see `https://example.invalid/a_b`. pool_size\n"
+    assert markdown([Paragraph("`db_1` and `<b>`")]) == "`db_1` and \\`\\<b>\\`\n"
 
 
 def test_the_change_request_stands_alone():

@@ -40,6 +40,12 @@ def test_a_chart_is_true_to_its_times_and_starts_at_zero():
     assert sorted(label for label, *_ in chart.times) == ["13:55:00", "14:00:00", "14:05:00"]
 
 
+def test_a_line_is_cut_where_nothing_was_measured():
+    [chart] = charted([-300, -290, -280, -100, 280, 290, 300], [0, 0, 0, 1, 2, 2, 2])
+    assert [len(stretch.split()) for stretch in chart.stretches] == [3, 1, 3]
+    assert len(charted([-300, -200, -100, *range(20)], [1] * 23)[0].stretches) == 1
+
+
 @given(
     st.lists(st.floats(-1e4, 1e4) | st.floats()),
     st.lists(st.floats()),
@@ -80,6 +86,14 @@ def test_callers_stand_left_of_callees_and_only_a_cycle_runs_back():
     assert [node.name for node in sorted(graph.nodes, key=lambda node: node.x)] == ["web", "db", "api", "disk"]
     assert [edge.is_backward for edge in graph.edges] == [False, False, False, False, True]
     assert graph.suspect == ""
+
+
+def test_a_large_graph_keeps_the_whole_path_through_the_suspect():
+    path = [("edge", "gate"), ("gate", "web"), ("web", "api"), ("api", "db"), ("db", "disk")]
+    others = [(caller, f"other{number}") for caller in ("web", "gate") for number in range(20)]
+    graph = graph_of([*others, *path], "api")
+    assert {node.name for node in graph.nodes} > {name for call in path for name in call}
+    assert len(graph.edges) == len(graph.nodes) - 1
 
 
 def test_a_table_of_times_and_numbers_is_one_series_for_each_name():
