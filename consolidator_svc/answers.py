@@ -116,6 +116,8 @@ Confidence = Literal["strongly_supported", "supported", "plausible", "unassessed
 
 # Models write fields in schema order, so in each answer the evidence comes before the judgement.
 class Consolidation(Strict):
+    # Notes by number, from 1. Writing each out again would be most of the answer's cost.
+    keep_notes: Annotated[list[int] | None, WithJsonSchema({"type": "array", "items": {"type": "integer"}})] = None
     findings: list[Finding]
     retire: list[Retire]
     assessment: str

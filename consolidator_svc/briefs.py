@@ -40,7 +40,9 @@ class Merge:
         self._answer = answer
         self._old = context.own.brief
         self._live = {name: whole_id(part) for part in self._old.findings for name in (part.id, whole_id(part))}
-        self._stated = [as_note(finding) for finding in answer.findings if not _listed_id(finding)]
+        self._kept_notes = (answer.keep_notes or []) if isinstance(answer, answers.Consolidation) else []
+        self._stated = [note for number, note in enumerate(context.own.notes, 1) if number in self._kept_notes]
+        self._stated += [as_note(finding) for finding in answer.findings if not _listed_id(finding)]
         self._retired = {self._live[r.finding_id]: r.reason for r in answer.retire if r.finding_id in self._live}
         self.brief = self._merged()
 
@@ -57,7 +59,7 @@ class Merge:
             yield Problem(
                 Fault.SUPPORT,
                 f"confidence: {self._answer.confidence!r} needs a live `supports` finding that cites evidence. "
-                "Notes do not count; state it in `findings`.",
+                "A note does not count until it is made a finding.",
             )
 
     def _merged(self) -> Brief:
@@ -101,6 +103,10 @@ class Merge:
         return list(register.values())
 
     def _finding_problems(self) -> Iterator[Problem]:
+        notes = len(self._context.own.notes)
+        if unknown := [number for number in self._kept_notes if not 1 <= number <= notes]:
+            known = f"the notes are numbered 1 to {notes}" if notes else "there are no notes"
+            yield Problem(Fault.REFERENCE, f"keep_notes: there is no note {unknown[0]}; {known}.")
         for index, finding in enumerate(self._answer.findings):
             where, listed = f"findings[{index}]", _listed_id(finding)
             if listed and listed not in self._live:

@@ -80,6 +80,7 @@ class Prompt(BaseModel):
     failures: list[Failure]
     hypotheses: list[Hypothesis]
     notes: list[Finding]
+    note_numbers: list[int] = []
     rivals: list[Rival]
     task: Task
 
@@ -107,6 +108,9 @@ def read_prompt(text: str) -> Prompt:
     for block in datablocks.parse(text):
         blocks[block.kind].append(block.data)
         # A result can be listed in the index and shown as well, in either order.
+        if block.kind == "index":
+            for name, (tool, arguments) in block.data.items():
+                evidence.setdefault(name, Evidence(id=name, tool=tool, arguments=arguments))
         if block.kind == "evidence" and (block.body or block.data["id"] not in evidence):
             evidence[block.data["id"]] = Evidence(**{**block.data, "body": block.body or ""})
     if not blocks["task"]:
@@ -118,6 +122,7 @@ def read_prompt(text: str) -> Prompt:
         failures=[Failure(**data) for data in blocks["failure"]],
         hypotheses=[Hypothesis(**data) for data in blocks["hypothesis"]],
         notes=[Finding(**data) for data in blocks["note"]],
+        note_numbers=[data["n"] for data in blocks["note"]],
         rivals=[Rival(**rival) for block in blocks["rivals"] for rival in block["rivals"]],
         task=Task(**blocks["task"][-1]),
     )

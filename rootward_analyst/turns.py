@@ -23,20 +23,22 @@ def short_step(prompt: Prompt, inquiry: Inquiry) -> Json:
     intent = "contradiction" if turn.judgement.refuted else "test" if turn.judgement.test else "completion"
     if _switch_target(prompt, turn):
         intent = "switch"
-    checkpoint = {"kind": "checkpoint", "intent": intent, "reason": turn.judgement.assessment}
+    checkpoint = {"kind": "checkpoint", "intent": intent, "reason": "The notes are ready to be weighed."}
     return {"notes": [_plain(note) for note in turn.observed], "next": _query(prompt, turn) or checkpoint}
 
 
 def consolidation(prompt: Prompt, inquiry: Inquiry) -> Json:
     turn = _work(prompt, inquiry)
-    return _brief(prompt, turn) | {"findings": [_plain(one) for one in prompt.notes + turn.observed]}
+    return _brief(prompt, turn) | {"keep_notes": prompt.note_numbers, "findings": list(map(_plain, turn.observed))}
 
 
 def whole_brief(prompt: Prompt, inquiry: Inquiry) -> Json:
     turn = _work(prompt, inquiry)
     brief = _brief(prompt, turn)
     retired = {entry["finding_id"] for entry in brief["retire"]}
-    findings = [one for one in prompt.subject.findings if one.id not in retired] + prompt.notes + turn.observed
+    kept = [one for one in prompt.subject.findings if one.id not in retired]
+    # Its ID alone keeps a stored finding.
+    findings = [one.model_copy(update={"text": "", "evidence_refs": []}) for one in kept] + prompt.notes + turn.observed
     settled = turn.judgement.refuted or turn.judgement.confidence in SUPPORTED
     questions = prompt.subject.questions or [{"id": "Q1", "text": turn.judgement.question}]
     return brief | {

@@ -22,7 +22,7 @@ STATEMENT = "The connection pool of {} is exhausted, so its requests queue and e
 ASSESSMENT = "The figures of {} so far fit a pool that ran dry, but its callees and its host are not all checked yet."
 UNCERTAINTY = "Whether the rise began before the incident window."
 QUESTION = "Is the delay spent in {} itself, or inherited from something that it calls?"
-REASON = "The queries that could decide this hypothesis have all been made."
+REASON = "All the queries that could decide it were made."
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Script:
             }
         verdict, ending = ("strongly_supported", "finish") if name == CAUSE else ("weakened", "reject")
         answer = {
-            "findings": notes + observed,
+            "findings": observed,
             "retire": [],
             "assessment": ASSESSMENT.format(HYPOTHESES[name]),
             "confidence": "plausible" if query else verdict,
@@ -68,10 +68,11 @@ class Script:
             "next": query or {"kind": ending, "reason": REASON},
         }
         if task["role"] == "consolidation":
-            return answer
+            return {"keep_notes": [note["n"] for note in notes]} | answer
+        noted = [{name: value for name, value in note.items() if name != "n"} for note in notes]
         blank = {} if self.copies_findings else {"text": "", "evidence_refs": []}
         kept = [finding | blank for finding in brief.get("findings", ())]
-        return answer | {"findings": kept + [new | {"id": None} for new in notes + observed], "questions": []}
+        return answer | {"findings": kept + [new | {"id": None} for new in noted + observed], "questions": []}
 
     def _query(self, name: str) -> Json | None:
         share = len(range(list(HYPOTHESES).index(name), self.queries, len(HYPOTHESES)))
@@ -87,7 +88,7 @@ class Script:
         self._read[name] += 1
         text = (
             f"On shard {number}, {METRICS[number % len(METRICS)]} of {HYPOTHESES[name]} went from {40 + number} before "
-            f"the incident to {310 + 7 * number} during it, on every instance, while what it calls kept its usual level."
+            f"the incident to {310 + 7 * number} during it, on every instance, while its callees kept their level."
         )
         direction = ("supports" if name == CAUSE else "contradicts") if number % 3 != 2 else "neutral"
         return {"direction": direction, "text": text, "evidence_refs": [evidence_id]}

@@ -41,8 +41,9 @@ class Blocks:
             body += "\n" + remark("cut", 0, len(body), len(text))
         return datablocks.render("guidance", {"notice": remark("guidance")}, body)
 
-    def index_entry(self, evidence: Evidence) -> str:
-        return datablocks.render("evidence", self._heading(evidence))
+    def index(self, listed: Iterable[Evidence]) -> str:
+        entries = {each.id: [each.provenance.tool, self._arguments(each.provenance.arguments)] for each in listed}
+        return datablocks.render("index", entries)
 
     def evidence(self, evidence: Evidence, *, offset: int = 0, length: int = 0, notice: str = "") -> str:
         body = self.read(evidence, offset, length or self.room.result)
@@ -56,8 +57,8 @@ class Blocks:
         data = {"tool": query.tool, "arguments": self._arguments(query.arguments), "error": error}
         return datablocks.render("failure", data)
 
-    def note(self, note: Note) -> str:
-        return datablocks.render("note", self._observation(note))
+    def note(self, number: int, note: Note) -> str:
+        return datablocks.render("note", {"n": number, **self._observation(note)})
 
     def hypothesis(self, hypothesis: HypothesisState, *, from_outside: bool = False) -> str:
         brief, cut = hypothesis.brief, self.room.cut
@@ -67,12 +68,15 @@ class Blocks:
         left_out = len(findings) + len(brief.uncertainties) + len(questions) - len(listed) - len(doubts) - len(asked)
         data: dict[str, object] = {
             **self._claim(hypothesis),
+            "findings": [({} if from_outside else {"id": each.id}) | self._observation(each) for each in listed],
+        }
+        written = {
             "assessment": cut(brief.assessment),
-            "findings": [{"id": finding.id, **self._observation(finding)} for finding in listed],
             "uncertainties": [cut(text) for text in doubts],
             "next_question": cut(brief.next_question_details or brief.next_question),
             "questions": [{"id": question.id, "text": cut(question.text), "status": "open"} for question in asked],
         }
+        data |= {name: value for name, value in written.items() if value}
         if len(listed) < len(findings) and not from_outside:
             data["other_findings"] = [finding.id for finding in findings if finding not in listed]
         if hypothesis.claim.evidence_refs:
@@ -114,8 +118,7 @@ class Blocks:
     def _heading(self, evidence: Evidence) -> dict[str, object]:
         origin = evidence.provenance
         heading = {"id": evidence.id, "tool": origin.tool, "arguments": self._arguments(origin.arguments)}
-        optional = {"for": evidence.hypothesis_id, "same_as": evidence.same_as}
-        return heading | {key: value for key, value in optional.items() if value}
+        return heading | ({"same_as": evidence.same_as} if evidence.same_as else {})
 
     def _arguments(self, arguments: str) -> Any:
         shown = self.room.cut(arguments, ARGUMENT_CHARACTERS)

@@ -3,8 +3,11 @@
 Results and old index entries leave in batches, so that most steps extend the prompt before them and hit its cache.
 """
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
 from rootward.journal.v1.event_pb2 import QueryOutcome
 from scheduler_svc.controller.results import OVERVIEW
@@ -13,28 +16,41 @@ from scheduler_svc.prompts.blocks import Blocks
 from scheduler_svc.prompts.room import Room
 from scheduler_svc.prompts.wording import remark
 
-STEPS_AFTER_A_BATCH = 3
+# The newest results, and those that were read last.
+STEPS_AFTER_A_BATCH = 2
 CHARACTERS_AT_MOST = 24_000
 
 
-def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], blocks: Blocks) -> list[str]:
-    """Return one text for each event that added something, in the order of the journal."""
-    by_sequence: defaultdict[int, list[str]] = defaultdict(list)
+@dataclass(frozen=True)
+class History:
+    texts: Sequence[str]
+    # The places in `texts` of the results that are shown. All before the first outlasts the next batch.
+    results: Sequence[int]
+
+
+def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], blocks: Blocks) -> History:
+    """Give one text to each event that added something, in the order of the journal."""
+    added: defaultdict[int, list[str]] = defaultdict(list)
     for results in shown:
-        by_sequence[results.sequence] += [_result(state, outcome, blocks) for outcome in results.outcomes]
-    for sequence, note in blocks.latest([(step.sequence, note) for step in own.noted for note in step.notes]):
-        by_sequence[sequence].append(blocks.note(note))
+        added[results.sequence] += [_result(state, outcome, blocks) for outcome in results.outcomes]
+    notes = [(step.sequence, note) for step in own.noted for note in step.notes]
+    for number, (sequence, note) in blocks.latest(list(enumerate(notes, 1))):
+        added[sequence].append(blocks.note(number, note))
     facts = blocks.latest(state.evidence.testimony)
     for fact in facts:
-        by_sequence[state.evidence.stored_at(fact)].append(blocks.evidence(fact))
+        added[state.evidence.stored_at(fact)].append(blocks.evidence(fact))
     left_out = max(0, len(state.evidence) // blocks.room.index - 1) * blocks.room.index
     if left_out > 1:
-        by_sequence[0].append(remark("older", f"E{left_out}"))
+        added[0].append(remark("older", f"E{left_out}"))
     with_body = {OVERVIEW, *(fact.id for fact in facts), *(o.evidence.id for step in shown for o in step.outcomes)}
-    for evidence in state.evidence.after(left_out):
-        if evidence.id not in with_body:
-            by_sequence[state.evidence.stored_at(evidence)].append(blocks.index_entry(evidence))
-    return ["\n".join(by_sequence[sequence]) for sequence in sorted(by_sequence)]
+    listed = [evidence for evidence in state.evidence.after(left_out) if evidence.id not in with_body]
+    # Entries with nothing between them share a block.
+    between = sorted(added)
+    for _, group in groupby(listed, lambda evidence: bisect(between, state.evidence.stored_at(evidence))):
+        run = list(group)
+        added[state.evidence.stored_at(run[0])].append(blocks.index(run))
+    order = sorted(added)
+    return History(["\n".join(added[each]) for each in order], [order.index(step.sequence) for step in shown])
 
 
 def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequence[Results]:
@@ -47,11 +63,6 @@ def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequen
         if sum(sizes[start:end]) > CHARACTERS_AT_MOST:
             start = max(start, end - STEPS_AFTER_A_BATCH)
     return piled[start:][-room.steps :]
-
-
-def latest_results(own: HypothesisState, room: Room) -> Sequence[Results]:
-    """Return what a consolidation sees: the last results, read or not, and those of the step before."""
-    return own.results[-min(2, room.steps) :]
 
 
 def _size(state: CaseState, outcome: QueryOutcome) -> int:

@@ -1,6 +1,6 @@
 """A turn's prompt: stable text, then what only grows, then a small tail that changes (P8, P9, D2)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rootward import datablocks
@@ -10,44 +10,43 @@ from rootward.gateway.v1.gateway_pb2 import Message
 from rootward.journal.v1.event_pb2 import Turn
 from rootward.words import ROLE, clipped
 from scheduler_svc.controller.proposals import proposals_left
-from scheduler_svc.controller.protocols import CONSOLIDATING
+from scheduler_svc.controller.protocols import CONSOLIDATING, PROTOCOLS
 from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block
-from scheduler_svc.prompts.history import history, latest_results, recent_results
+from scheduler_svc.prompts.cited import by_weight, in_full
+from scheduler_svc.prompts.history import history, recent_results
 from scheduler_svc.prompts.room import PROMPT_SHARE, REPAIR_SHARE, ROOMS, Room, estimated_tokens, fitted
 from scheduler_svc.prompts.wording import fill, remark
 
-# What a diagnosis or an early review is shown of each result, at least.
-LEAST_CHARACTERS = 500
 REPEATED_ANSWER_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
 class Prompt:
     instructions: str
-    stable: str
-    growing: Sequence[str]
+    # The stable text, then what only grows.
+    parts: Sequence[str]
     tail: str
+    # The places in `parts` that end a prefix which will be sent again. A write that is never read costs extra.
+    breakpoints: Collection[int] = ()
 
-    def messages(self, *, will_recur: bool) -> list[Message]:
-        """Mark the prefix for caching only if it will be sent again: a write that is never read costs extra."""
-        messages = [Message(role="system", content=self.instructions)]
-        messages += [Message(role="user", content=text) for text in (self.stable, *self.growing, self.tail)]
-        messages[1].cache_breakpoint = messages[-2].cache_breakpoint = will_recur
-        return messages
+    def messages(self) -> list[Message]:
+        parts = [Message(role="user", content=text) for text in (*self.parts, self.tail)]
+        for place in self.breakpoints:
+            parts[place].cache_breakpoint = True
+        return [Message(role="system", content=self.instructions), *parts]
 
 
 def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
     """Return the fullest prompt that fits the policy's context or, if none does, the shortest."""
     write, context = WRITERS.get(turn.role, _investigation), state.policy.context_tokens
-    is_investigating = write is _investigation
     for room in ROOMS:
-        prompt = write(state, turn, Blocks(read, room, has_tools=is_investigating))
+        prompt = write(state, turn, Blocks(read, room, has_tools=write is _investigation))
         if room is not ROOMS[0]:
             prompt = replace(prompt, tail=f"{remark('shortened_prompt')}\n{prompt.tail}")
-        messages = prompt.messages(will_recur=is_investigating)
+        messages = prompt.messages()
         if not context or sum(estimated_tokens(message.content) for message in messages) <= context * PROMPT_SHARE:
             break
     return messages
@@ -68,7 +67,7 @@ def _framing(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     task = _task(state, turn, max_hypotheses=state.policy.max_hypotheses)
     opening = [tools_block(state, blocks.room, with_tests=False), *_opening(state, blocks), *_testimony(state, blocks)]
     given = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
-    return Prompt(fill("framing", policy=state.policy), "\n".join([*opening, *given]), [], task)
+    return Prompt(fill("framing", policy=state.policy), ["\n".join([*opening, *given])], task)
 
 
 def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
@@ -83,13 +82,22 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     )
     room = blocks.room
     stable = "\n".join([tools_block(state, room, with_tests=True), *_opening(state, blocks)])
-    shown = latest_results(own, room) if turn.role in CONSOLIDATING else recent_results(state, own, room)
-    growing, brief = history(state, own, shown, blocks), blocks.hypothesis(own)
-    tail = [blocks.rivals(state, own), _investigation_task(state, turn, own, room)]
-    # Short steps leave the brief as it is. The other roles rewrite it, so there it comes after what is cached.
-    if turn.role == answer.ROLE_SHORT_STEP:
-        return Prompt(instructions, stable, [brief, *growing], "\n".join(tail))
-    return Prompt(instructions, stable, growing, "\n".join([brief, *tail]))
+    # What a consolidation's earlier results showed is in its notes.
+    shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, room)
+    past, rivals, brief = history(state, own, shown, blocks), blocks.rivals(state, own), blocks.hypothesis(own)
+    task = _investigation_task(state, turn, own, room)
+    if turn.role != PROTOCOLS[policy.lean_protocol].later or turn.closing:
+        # This hypothesis's next turn has another role, so only the stable text will be sent again.
+        return Prompt(instructions, [stable, *past.texts], "\n".join([rivals, brief, task]), [0])
+    # The rivals stand still while this hypothesis has the turn. So does its brief, unless each turn rewrites it.
+    still, tail = ([rivals, brief], [task]) if turn.role == answer.ROLE_SHORT_STEP else ([rivals], [brief, task])
+    parts = [stable, "\n".join(still), *past.texts]
+    return Prompt(instructions, parts, "\n".join(tail), _breakpoints(parts, [place + 2 for place in past.results]))
+
+
+def _breakpoints(parts: Sequence[str], results: Sequence[int]) -> set[int]:
+    """Mark the stable text, all that outlasts a batch, the end of the last step's prompt, and the end of this one."""
+    return {0, *(place - 1 for place in results[:1]), *results[-2:-1], len(parts) - 1}
 
 
 def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:
@@ -98,7 +106,7 @@ def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room
         state,
         turn,
         unread=list(own.unread),
-        closing=turn.closing,
+        **({"closing": True} if turn.closing else {}),
         kinds=["finish", "reject", "defer"] if turn.closing else affordable,
         max_queries=0 if turn.closing else min(MAX_QUERIES, own.credit // state.policy.query_cost),
         **({"tests": sorted(state.policy.tests)} if state.policy.tests else {}),
@@ -112,25 +120,18 @@ def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room
 def _early_review(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.active]
     unread = [ref for hypothesis in state.active for ref in hypothesis.unread]
-    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *_in_full(state, unread, blocks)]
-    return Prompt(fill("early_review"), "\n".join(body), [], _task(state, turn))
+    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *in_full(state, unread, blocks)]
+    return Prompt(fill("early_review"), ["\n".join(body)], _task(state, turn))
 
 
 def _diagnosis(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
-    cited = {ref for hypothesis in state.hypotheses for ref in _references(hypothesis)}
+    cited = by_weight(state.hypotheses)
     latest = state.evidence.after(max(1, len(state.evidence) - blocks.room.index))
-    index = [blocks.index_entry(evidence) for evidence in latest if evidence.id not in cited and not evidence.testimony]
-    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *_in_full(state, cited, blocks), *index]
-    return Prompt(fill("diagnosis"), "\n".join(body), [], _task(state, turn))
-
-
-def _references(hypothesis: HypothesisState) -> Iterator[str]:
-    for finding in hypothesis.brief.findings:
-        yield from finding.evidence_refs
-    for note in hypothesis.notes:
-        yield from note.evidence_refs
-    yield from hypothesis.unread
+    uncited = [evidence for evidence in latest if evidence.id not in cited and not evidence.testimony]
+    index = [blocks.index(uncited)] if uncited else []
+    body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *index, *in_full(state, cited, blocks)]
+    return Prompt(fill("diagnosis"), ["\n".join(body)], _task(state, turn))
 
 
 def _opening(state: CaseState, blocks: Blocks) -> list[str]:
@@ -141,17 +142,6 @@ def _opening(state: CaseState, blocks: Blocks) -> list[str]:
 
 def _testimony(state: CaseState, blocks: Blocks) -> list[str]:
     return [blocks.evidence(fact) for fact in blocks.latest(state.evidence.testimony)]
-
-
-def _in_full(state: CaseState, refs: Iterable[str], blocks: Blocks) -> list[str]:
-    """Show the pages of this evidence that were read, sharing the room. What finds none is only indexed."""
-    wanted = [state.evidence[ref] for ref in sorted(set(refs) - {OVERVIEW}, key=lambda ref: (len(ref), ref))]
-    pages = [(each, offset) for each in wanted if not each.testimony for offset in state.evidence.pages_read(each)]
-    room = blocks.room
-    places = room.cited // LEAST_CHARACTERS
-    length = min(room.result, room.cited // max(1, min(len(pages), places)))
-    shown = [blocks.evidence(evidence, offset=offset, length=length) for evidence, offset in pages[-places:]]
-    return [*dict.fromkeys(blocks.index_entry(evidence) for evidence, _ in pages[:-places][-places:]), *shown]
 
 
 def _task(state: CaseState, turn: Turn, **details: object) -> str:

@@ -33,8 +33,8 @@ class Room:
 
 # A prompt takes the first that fits.
 ROOMS = (
-    Room(overview=10_000, guidance=8000, result=4000, cited=60_000, steps=6, index=40),
-    Room(overview=6000, guidance=3000, result=3000, cited=20_000, steps=3, index=20),
+    Room(overview=10_000, guidance=8000, result=4000, cited=24_000, steps=5, index=40),
+    Room(overview=6000, guidance=3000, result=3000, cited=16_000, steps=3, index=20),
     Room(overview=4000, guidance=1500, result=2000, cited=8000, steps=2, index=10, text=2000),
     Room(overview=2500, guidance=600, result=1500, cited=4000, steps=1, index=5, text=1000),
     Room(overview=1500, guidance=400, result=900, cited=2400, steps=1, index=3, text=500, listed=16),

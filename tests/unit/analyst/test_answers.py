@@ -81,7 +81,7 @@ def test_a_passed_countercheck_gives_strong_support_and_keeps_earlier_findings()
     reply = examine_billing("brief_rewrite", CLEAR_LEAD, LASTED)
     assert (reply["confidence"], reply["next"]["kind"]) == ("strongly_supported", "finish")
     assert [(one["id"], one["evidence_refs"]) for one in reply["findings"]] == [
-        ("B1", ["E1"]),
+        ("B1", []),
         (None, ["E2"]),
         (None, ["E3"]),
     ]
