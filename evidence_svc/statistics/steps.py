@@ -56,7 +56,9 @@ class StepChange:
 def steps(telemetry: Telemetry) -> list[Step]:
     # Requests with no log line at all fell outside the logs' coverage, and say nothing about log lines.
     rows = telemetry.rows(f"""
-        WITH requests AS (
+        WITH spans AS NOT MATERIALIZED ({_with_hashed("spans", "trace_id", "span_id", "parent_id")}),
+        logs AS NOT MATERIALIZED ({_with_hashed("logs", "trace_id", "span_id")}),
+        requests AS (
             SELECT trace_id, floor(min({position(telemetry, "start_time")}) * {SLICES_PER_WINDOW})::BIGINT AS slice,
                    trace_id IN (SELECT trace_id FROM logs WHERE trace_id IS NOT NULL) AS logged
             FROM spans GROUP BY trace_id HAVING slice < {SLICES_PER_WINDOW}),
@@ -90,6 +92,12 @@ def steps(telemetry: Telemetry) -> list[Step]:
         is_error = is_error or (form == "span" and bool(_ERROR_WORDS.search(example)))
         found.append(Step(component, operation, _describe(form, component, owner, example), is_error, shares))
     return found
+
+
+def _with_hashed(table: str, *ids: str) -> str:
+    """Numbers join and group in far less time and memory than texts."""
+    hashed = (f"CASE WHEN {column} IS NOT NULL THEN hash({column}) END AS {column}" for column in ids)
+    return f"SELECT * REPLACE ({', '.join(hashed)}) FROM main.{table}"
 
 
 def _describe(form: str, component: str, owner: str, example: str) -> str:
