@@ -7,7 +7,7 @@ from functools import partial
 
 from llm_gateway_svc.attempts import charge_of, usage_of
 from llm_gateway_svc.ledger.store import Bill, Claim, Store
-from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.routing import Call, Router
 from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
@@ -23,11 +23,11 @@ log = logging.getLogger(__name__)
 
 
 class Calls:
-    def __init__(self, store: Store, threads: Threads, metrics: Metrics) -> None:
+    def __init__(self, store: Store, transactions: Transactions, metrics: Metrics) -> None:
         self._store = store
-        self._threads = threads
+        self._transactions = transactions
         self._metrics = metrics
-        self._router = Router(store, threads, metrics)
+        self._router = Router(store, transactions, metrics)
         self._running: dict[Key, tuple[Call, asyncio.Task[CompleteResponse]]] = {}
 
     @property
@@ -58,7 +58,7 @@ class Calls:
             await asyncio.wait(tasks)
 
     async def _answer(self, call: Call) -> CompleteResponse:
-        while (granted := await self._threads.run(partial(self._store.claim, call.claim))) is None:
+        while (granted := await self._transactions.write(partial(self._store.claim, call.claim))) is None:
             await asyncio.sleep(POLL_SECONDS)
             if not call.callers:
                 raise OutageError("Another replica is answering this request.", dependency="gateway")
@@ -83,8 +83,8 @@ class Calls:
     async def _release(self, call: Call, bill: Bill, *, reported: bool) -> bool:
         # If the database is down, the lease runs out by itself.
         with suppress(OutageError):
-            releasing = partial(self._store.release, call.claim, bill, reported=reported)
-            lost = await self._threads.run(releasing, RELEASE_PATIENCE_SECONDS)
+            releasing = partial(self._store.release, call.claim, bill, reported)
+            lost = await self._transactions.write(releasing, RELEASE_PATIENCE_SECONDS)
             self._metrics.count_attempts(lost or ())
             return lost is not None
         return False

@@ -11,7 +11,7 @@ from functools import partial
 
 from llm_gateway_svc.attempts import ANSWERED, WORTH_RETRYING, Attempt, Charge, Outcome, charge_of, usage_of
 from llm_gateway_svc.ledger.store import Bill, Claim, Store, today
-from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.models import Model
 from llm_gateway_svc.profiles import Profile
@@ -51,9 +51,9 @@ class Call:
 
 
 class Router:
-    def __init__(self, store: Store, threads: Threads, metrics: Metrics) -> None:
+    def __init__(self, store: Store, transactions: Transactions, metrics: Metrics) -> None:
         self._store = store
-        self._threads = threads
+        self._transactions = transactions
         self._metrics = metrics
 
     async def buy(self, call: Call, bill: Bill) -> api.CompleteResponse:
@@ -91,14 +91,14 @@ class Router:
             _check_limit(call.limit, charge_of(bill.attempts), worst)
         # On a free model, the cost is known whatever happens.
         begun = Attempt(claim.tenant, *route, today(), charge=worst, cost=worst.usd if worst.usd == 0 else None)
-        await self._threads.run(partial(self._store.begin, claim, bill, begun, call.budget))
+        await self._transactions.write(partial(self._store.begin, claim, bill, begun, call.budget))
         with self._metrics.duration.labels(*route).time():
             result = await model.ask(call.prompt)
         ended = model.billed(begun, result, call.input_bytes)
         response = _response(call, [*bill.attempts, ended], result) if result.outcome in ANSWERED else None
         answer = response.SerializeToString() if response else None
         ending = partial(self._store.end, claim, bill, begun, ended, answer)
-        first = await self._threads.run(ending, STORING_PATIENCE_SECONDS)
+        first = await self._transactions.write(ending, STORING_PATIENCE_SECONDS)
         bill.attempts.append(ended)
         self._metrics.count_attempts([ended])
         if response is None:

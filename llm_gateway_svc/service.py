@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry
 from llm_gateway_svc.calls import Calls
 from llm_gateway_svc.config import load_config
 from llm_gateway_svc.ledger.store import Store
-from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.profiles import Profile
 from llm_gateway_svc.servicer import ROLES, Gateway
@@ -20,7 +20,6 @@ from rootward.runtime.database import check_database, sqlite_url
 from rootward.runtime.server import Service
 
 NAME = "rootward.gateway.v1.GatewayService"
-POSTGRESQL_THREADS = 4
 
 
 def create(
@@ -38,16 +37,15 @@ def create(
     settings = load_config(config, model, base_url, timeout_seconds)
     profiles = {name: Profile(name, settings) for name in settings.profiles}
     store = Store(database_url or sqlite_url(data_dir / "gateway.db"), settings.keep_answers_days * 86400)
-    # SQLite has one writer, and more threads would only sleep on its lock.
-    threads = Threads(1 if store.engine.dialect.name == "sqlite" else POSTGRESQL_THREADS)
+    transactions = Transactions(store.engine)
     metrics = Metrics(registry, settings)
-    calls = Calls(store, threads, metrics)
+    calls = Calls(store, transactions, metrics)
 
     @asynccontextmanager
     async def lifespan() -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(store.engine.dispose)
-            stack.callback(threads.close)
+            stack.callback(transactions.close)
             for profile in profiles.values():
                 for opened in profile.models:
                     stack.push_async_callback(opened.provider.close)
@@ -55,6 +53,6 @@ def create(
             stack.push_async_callback(calls.close, drain_seconds)
             yield
 
-    gateway = Gateway(settings, profiles, store, threads, calls, metrics)
+    gateway = Gateway(settings, profiles, store, transactions, calls, metrics)
     register = partial(add_GatewayServiceServicer_to_server, gateway)
     return Service(NAME, register, lifespan, roles=ROLES, check_ready=partial(check_database, store.engine))

@@ -8,7 +8,7 @@ from llm_gateway_svc import checks
 from llm_gateway_svc.calls import Calls
 from llm_gateway_svc.config import Config
 from llm_gateway_svc.ledger.store import Claim, Store, new_id
-from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.ledger.usage import sum_usage
 from llm_gateway_svc.metrics import FAILURES, Metrics
 from llm_gateway_svc.partition import partition_key
@@ -37,14 +37,14 @@ class Gateway(GatewayServiceServicer):
         config: Config,
         profiles: dict[str, Profile],
         store: Store,
-        threads: Threads,
+        transactions: Transactions,
         calls: Calls,
         metrics: Metrics,
     ) -> None:
         self._config = config
         self._profiles = profiles
         self._store = store
-        self._threads = threads
+        self._transactions = transactions
         self._calls = calls
         self._metrics = metrics
 
@@ -76,13 +76,13 @@ class Gateway(GatewayServiceServicer):
         if request.tenant or caller().role != Role.SERVICE:
             request.tenant = _tenant(request.tenant)
         # Otherwise what a crash left in flight would be missing until the next sweep.
-        self._metrics.count_attempts(await self._threads.run(self._store.sweep))
-        return await self._threads.run(partial(sum_usage, self._store.engine, request))
+        self._metrics.count_attempts(await self._transactions.write(self._store.sweep))
+        return await self._transactions.read(partial(sum_usage, request))
 
     async def ForgetAnswers(self, request: api.ForgetAnswersRequest, context: Context) -> api.ForgetAnswersResponse:
         checks.check_name("scope", request.scope, required=True)
         forgetting = partial(self._store.forget, _tenant(request.tenant), request.scope)
-        return api.ForgetAnswersResponse(forgotten=await self._threads.run(forgetting))
+        return api.ForgetAnswersResponse(forgotten=await self._transactions.write(forgetting))
 
     def _call(self, request: api.CompleteRequest, seconds_left: float | None) -> Call:
         profile, tenant, partition = self._profile(request.profile), _tenant(request.tenant), request.partition

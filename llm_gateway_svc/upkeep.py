@@ -6,7 +6,7 @@ from functools import partial
 
 from llm_gateway_svc.calls import Calls
 from llm_gateway_svc.ledger.store import LEASE_SECONDS, Store
-from llm_gateway_svc.ledger.threads import Threads
+from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from rootward.runtime.tasks import every, in_background
 
@@ -19,16 +19,16 @@ SWEEP_SECONDS = 60
 async def keeping_up(store: Store, calls: Calls, metrics: Metrics) -> AsyncIterator[None]:
     async def renew() -> None:
         if claims := calls.claims:
-            await threads.run(partial(store.renew, claims), patience=0)
+            await leases.write(partial(store.renew, claims), patience=0)
 
     async def show_spending() -> None:
-        metrics.show_spending(await threads.run(store.charged_today, patience=0))
+        metrics.show_spending(await chores.read(store.charged_today, patience=0))
 
     async def sweep() -> None:
-        metrics.count_attempts(await threads.run(store.sweep, patience=0))
+        metrics.count_attempts(await chores.write(store.sweep, patience=0))
 
-    # A thread for each, so that a lease never waits behind a queue of calls.
-    with closing(Threads(3)) as threads:
+    # Queues of their own, so that a lease never waits behind calls or a sweep.
+    with closing(Transactions(store.engine)) as leases, closing(Transactions(store.engine)) as chores:
         async with (
             in_background(every(RENEW_SECONDS, renew)),
             in_background(every(SPENDING_SECONDS, show_spending)),

@@ -19,7 +19,7 @@ from llm_gateway_svc.ledger.statements import Statements
 from llm_gateway_svc.ledger.tables import secrets
 from rootward.common.v1.error_pb2 import ERROR_REASON_BUDGET_EXHAUSTED, ERROR_REASON_ID_REUSED
 from rootward.errors import CallerError, LimitError, OutageError
-from rootward.runtime.database import open_database, reading, writing
+from rootward.runtime.database import open_database, reading
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "gateway_version"
@@ -64,37 +64,34 @@ class Store:
         with reading(self.engine) as db:
             self.partition_secret: bytes = db.scalars(select(secrets.c.value).filter_by(name="partition")).one()
 
-    def claim(self, claim: Claim) -> Granted | bytes | None:
+    def claim(self, claim: Claim, db: Connection) -> Granted | bytes | None:
         """Return the right to answer, or the stored answer, or None while another holder is at work."""
         new = {"request_hash": claim.request_hash, "scope": claim.scope, "holder": claim.holder, "bill": claim.holder}
-        with writing(self.engine) as db:
-            if db.execute(
-                self._sql.add_request, new | {"tenant": claim.tenant, "request_id": claim.request_id}
-            ).rowcount:
-                return Granted(Bill(claim.holder, []), [])
-            row = db.execute(self._sql.lock_request, claim.row).first()
-            if row is None:
-                return None
-            key = {"the_tenant": claim.tenant, "the_request": claim.request_id}
-            if row.expired:
-                db.execute(self._sql.take_request, key | new | {"answer": None})
-                return Granted(Bill(claim.holder, []), self._lose(db, row.bill))
-            if row.request_hash != claim.request_hash:
-                raise CallerError(
-                    f"The request_id {claim.request_id!r} was used before, with other content.",
-                    reason=ERROR_REASON_ID_REUSED,
-                    field="request_id",
-                )
-            if row.answer is not None:
-                return bytes(row.answer)
-            if row.leased and row.holder != claim.holder:
-                return None
-            db.execute(self._sql.take_request, key | {"holder": claim.holder})
-            lost = self._lose(db, row.bill)
-            earlier = db.execute(self._sql.attempts_of_bill, {"the_bill": row.bill})
-            return Granted(Bill(row.bill, [_attempt(attempt) for attempt in earlier]), lost)
+        if db.execute(self._sql.add_request, new | {"tenant": claim.tenant, "request_id": claim.request_id}).rowcount:
+            return Granted(Bill(claim.holder, []), [])
+        row = db.execute(self._sql.lock_request, claim.row).first()
+        if row is None:
+            return None
+        key = {"the_tenant": claim.tenant, "the_request": claim.request_id}
+        if row.expired:
+            db.execute(self._sql.take_request, key | new | {"answer": None})
+            return Granted(Bill(claim.holder, []), self._lose(db, row.bill))
+        if row.request_hash != claim.request_hash:
+            raise CallerError(
+                f"The request_id {claim.request_id!r} was used before, with other content.",
+                reason=ERROR_REASON_ID_REUSED,
+                field="request_id",
+            )
+        if row.answer is not None:
+            return bytes(row.answer)
+        if row.leased and row.holder != claim.holder:
+            return None
+        db.execute(self._sql.take_request, key | {"holder": claim.holder})
+        lost = self._lose(db, row.bill)
+        earlier = db.execute(self._sql.attempts_of_bill, {"the_bill": row.bill})
+        return Granted(Bill(row.bill, [_attempt(attempt) for attempt in earlier]), lost)
 
-    def begin(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None) -> None:
+    def begin(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
         """Enter the bill's next attempt, and reserve its worst case."""
         entry = _figures(attempt) | {
             "bill": bill.id,
@@ -107,59 +104,54 @@ class Store:
             "profile": attempt.profile,
             "model": attempt.model,
         }
-        with writing(self.engine) as db:
-            if not db.execute(self._sql.confirm_hold, claim.row).rowcount:
-                raise OutageError("The request was taken over or forgotten meanwhile.", dependency="gateway")
-            if db.execute(self._sql.add_attempt, entry).rowcount and (worst := attempt.charge.usd):
-                reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
-                charged = db.execute(self._sql.reserve, reservation).scalar_one()
-                if budget is not None and charged > budget:
-                    raise _over_budget(claim.tenant, budget, charged - worst, worst)
+        if not db.execute(self._sql.confirm_hold, claim.row).rowcount:
+            raise OutageError("The request was taken over or forgotten meanwhile.", dependency="gateway")
+        if db.execute(self._sql.add_attempt, entry).rowcount and (worst := attempt.charge.usd):
+            reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
+            charged = db.execute(self._sql.reserve, reservation).scalar_one()
+            if budget is not None and charged > budget:
+                raise _over_budget(claim.tenant, budget, charged - worst, worst)
 
-    def end(self, claim: Claim, bill: Bill, begun: Attempt, ended: Attempt, answer: bytes | None) -> bytes | None:
+    def end(
+        self, claim: Claim, bill: Bill, begun: Attempt, ended: Attempt, answer: bytes | None, db: Connection
+    ) -> bytes | None:
         """Enter what the attempt used, and store its answer. Return another holder's, if that was stored first."""
         first = None
-        with writing(self.engine) as db:
-            if answer is not None:
-                stored = {"the_tenant": claim.tenant, "the_request": claim.request_id, "the_hash": claim.request_hash}
-                if not db.execute(self._sql.store_answer, stored | {"answer": answer}).rowcount:
-                    row = db.execute(self._sql.lock_request, claim.row).first()
-                    first = row.answer if row and row.request_hash == claim.request_hash else None
-            entry = _figures(ended) | {"the_bill": bill.id, "the_number": len(bill.attempts)}
-            change = (ended.charge.usd or 0) - (begun.charge.usd or 0)
-            if db.execute(self._sql.end_attempt, entry).rowcount and change:
-                db.execute(self._sql.settle, {"the_tenant": claim.tenant, "the_day": begun.day, "change": change})
+        if answer is not None:
+            stored = {"the_tenant": claim.tenant, "the_request": claim.request_id, "the_hash": claim.request_hash}
+            if not db.execute(self._sql.store_answer, stored | {"answer": answer}).rowcount:
+                row = db.execute(self._sql.lock_request, claim.row).first()
+                first = row.answer if row and row.request_hash == claim.request_hash else None
+        entry = _figures(ended) | {"the_bill": bill.id, "the_number": len(bill.attempts)}
+        change = (ended.charge.usd or 0) - (begun.charge.usd or 0)
+        if db.execute(self._sql.end_attempt, entry).rowcount and change:
+            db.execute(self._sql.settle, {"the_tenant": claim.tenant, "the_day": begun.day, "change": change})
         return first
 
-    def release(self, claim: Claim, bill: Bill, *, reported: bool) -> list[Attempt] | None:
+    def release(self, claim: Claim, bill: Bill, reported: bool, db: Connection) -> list[Attempt] | None:
         """Give up with no answer. Return the attempts left in flight, or None if the bill is now another's."""
-        with writing(self.engine) as db:
-            if not db.execute(self._sql.release_hold, claim.row | {"bill": new_id() if reported else bill.id}).rowcount:
-                return None
-            return self._lose(db, bill.id)
+        if not db.execute(self._sql.release_hold, claim.row | {"bill": new_id() if reported else bill.id}).rowcount:
+            return None
+        return self._lose(db, bill.id)
 
-    def renew(self, claims: Iterable[Claim]) -> None:
+    def renew(self, claims: Iterable[Claim], db: Connection) -> None:
         by_tenant = defaultdict(list)
         for claim in claims:
             by_tenant[claim.tenant].append(claim)
-        with writing(self.engine) as db:
-            for tenant, held in by_tenant.items():
-                rows = {"the_requests": [c.request_id for c in held], "the_holders": [c.holder for c in held]}
-                db.execute(self._sql.renew_holds, {"the_tenant": tenant, **rows})
+        for tenant, held in by_tenant.items():
+            rows = {"the_requests": [c.request_id for c in held], "the_holders": [c.holder for c in held]}
+            db.execute(self._sql.renew_holds, {"the_tenant": tenant, **rows})
 
-    def sweep(self) -> list[Attempt]:
+    def sweep(self, db: Connection) -> list[Attempt]:
         """Delete expired answers. Return the attempts that dead replicas left in flight, now entered as lost."""
-        with writing(self.engine) as db:
-            db.execute(self._sql.forget_expired)
-            return [_attempt(row) for row in db.execute(self._sql.lose_abandoned)]
+        db.execute(self._sql.forget_expired)
+        return [_attempt(row) for row in db.execute(self._sql.lose_abandoned)]
 
-    def forget(self, tenant: str, scope: str) -> int:
-        with writing(self.engine) as db:
-            return db.execute(self._sql.forget_scope, {"the_tenant": tenant, "the_scope": scope}).rowcount
+    def forget(self, tenant: str, scope: str, db: Connection) -> int:
+        return db.execute(self._sql.forget_scope, {"the_tenant": tenant, "the_scope": scope}).rowcount
 
-    def charged_today(self) -> dict[str, Decimal]:
-        with reading(self.engine) as db:
-            return {row.tenant: row.charged_cost for row in db.execute(self._sql.spending_of_day, {"the_day": today()})}
+    def charged_today(self, db: Connection) -> dict[str, Decimal]:
+        return {row.tenant: row.charged_cost for row in db.execute(self._sql.spending_of_day, {"the_day": today()})}
 
     def _lose(self, db: Connection, bill_id: str) -> list[Attempt]:
         return [_attempt(row) for row in db.execute(self._sql.lose_bill, {"the_bill": bill_id})]

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import Engine, Row, func, select
+from sqlalchemy import Connection, Row, func, select
 
 from llm_gateway_svc.attempts import ANSWERED, Outcome
 from llm_gateway_svc.ledger.tables import attempts
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.gateway.v1 import gateway_pb2 as api
-from rootward.runtime.database import reading
 
 MAX_GROUPS = 10_000
 DIMENSIONS = {
@@ -37,7 +36,7 @@ FIGURES = (
 )
 
 
-def sum_usage(engine: Engine, request: api.GetUsageRequest) -> api.GetUsageResponse:
+def sum_usage(request: api.GetUsageRequest, db: Connection) -> api.GetUsageResponse:
     wanted = (
         (request.tenant, attempts.c.tenant == request.tenant),
         (request.scope, attempts.c.scope == request.scope),
@@ -47,9 +46,8 @@ def sum_usage(engine: Engine, request: api.GetUsageRequest) -> api.GetUsageRespo
     conditions = [attempts.c.outcome != Outcome.IN_FLIGHT, *(condition for given, condition in wanted if given)]
     keys = [DIMENSIONS[dimension] for dimension in request.group_by]
     grouped = select(*keys, *FIGURES).where(*conditions).group_by(*keys).order_by(*keys).limit(MAX_GROUPS + 1)
-    with reading(engine) as db:
-        rows = db.execute(grouped).all() if keys else []
-        total = db.execute(select(*FIGURES).where(*conditions)).one()
+    rows = db.execute(grouped).all() if keys else []
+    total = db.execute(select(*FIGURES).where(*conditions)).one()
     return api.GetUsageResponse(
         groups=[_group(row, len(keys)) for row in rows[:MAX_GROUPS]],
         total=_group(total, 0),

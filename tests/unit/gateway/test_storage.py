@@ -1,6 +1,7 @@
 """Stored answers, budgets and the ledger, on each database."""
 
 import asyncio
+from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -12,12 +13,14 @@ from alembic.migration import MigrationContext
 from llm_gateway_svc.attempts import Attempt, Charge, Outcome
 from llm_gateway_svc.ledger import tables
 from llm_gateway_svc.ledger.store import Claim, Store, today
+from llm_gateway_svc.ledger.transactions import Transactions
 from rootward.binding import request_hash
 from rootward.common.v1 import error_pb2 as reasons
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.errors import CallerError, LimitError, ModelError, OutageError
 from rootward.gateway.v1 import gateway_pb2 as api
 from rootward.gateway.v1.gateway_pb2 import GetUsageRequest, Partition
+from rootward.runtime.database import writing
 from tests.support.gateway import profile, request, running_gateway, write_config
 from tests.support.postgres import running_postgres
 from tests.support.providers import Raw, Says, until
@@ -38,6 +41,15 @@ def store(database_url):
     store = Store(database_url, keep_seconds=3600, lease_seconds=-1)
     yield store
     store.engine.dispose()
+
+
+@pytest.fixture
+def run(store):
+    def run(transaction, *arguments):
+        with writing(store.engine) as db:
+            return transaction(*arguments, db)
+
+    return run
 
 
 def test_the_migrations_make_the_tables(store):
@@ -176,34 +188,49 @@ async def test_usage_is_grouped_and_filtered(providers, replica):
         await gateway.ledger(first_day="20260101")
 
 
-def test_a_transaction_that_is_repeated_counts_once(store):
-    store.claim(CLAIM)
-    bill = store.claim(CLAIM).bill
+def test_a_transaction_that_is_repeated_counts_once(store, run):
+    run(store.claim, CLAIM)
+    bill = run(store.claim, CLAIM).bill
     for _ in range(2):
-        store.begin(CLAIM, bill, BEGUN, budget=BEGUN.charge.usd)
-    assert store.charged_today() == {"default": Decimal("0.011")}
+        run(store.begin, CLAIM, bill, BEGUN, BEGUN.charge.usd)
+    assert run(store.charged_today) == {"default": Decimal("0.011")}
     for _ in range(2):
-        store.end(CLAIM, bill, BEGUN, ENDED, b"answer")
-    assert store.charged_today() == {"default": Decimal("0.002")}
+        run(store.end, CLAIM, bill, BEGUN, ENDED, b"answer")
+    assert run(store.charged_today) == {"default": Decimal("0.002")}
 
 
-def test_a_holder_that_was_taken_for_dead_still_enters_its_cost_and_one_answer_wins(store):
+def test_a_holder_that_was_taken_for_dead_still_enters_its_cost_and_one_answer_wins(store, run):
     second = replace(CLAIM, holder="second")
-    first_bill = store.claim(CLAIM).bill
-    store.begin(CLAIM, first_bill, BEGUN, None)
-    granted = store.claim(second)
+    first_bill = run(store.claim, CLAIM).bill
+    run(store.begin, CLAIM, first_bill, BEGUN, None)
+    granted = run(store.claim, second)
     assert granted.newly_lost == granted.bill.attempts == [replace(BEGUN, outcome=Outcome.LOST)]
     with pytest.raises(OutageError, match="taken over"):
-        store.begin(CLAIM, first_bill, BEGUN, None)
-    store.begin(second, granted.bill, BEGUN, None)
-    assert store.end(CLAIM, first_bill, BEGUN, ENDED, b"first") is None
-    assert store.end(second, granted.bill, BEGUN, ENDED, b"second") == b"first"
-    assert store.charged_today() == {"default": Decimal("0.004")}
+        run(store.begin, CLAIM, first_bill, BEGUN, None)
+    run(store.begin, second, granted.bill, BEGUN, None)
+    assert run(store.end, CLAIM, first_bill, BEGUN, ENDED, b"first") is None
+    assert run(store.end, second, granted.bill, BEGUN, ENDED, b"second") == b"first"
+    assert run(store.charged_today) == {"default": Decimal("0.004")}
 
 
-def test_the_sweep_finds_what_a_dead_replica_left(store):
-    store.begin(CLAIM, store.claim(CLAIM).bill, BEGUN, None)
-    assert [store.sweep(), store.sweep()] == [[replace(BEGUN, outcome=Outcome.LOST)], []]
+def test_the_sweep_finds_what_a_dead_replica_left(store, run):
+    run(store.begin, CLAIM, run(store.claim, CLAIM).bill, BEGUN, None)
+    assert [run(store.sweep), run(store.sweep)] == [[replace(BEGUN, outcome=Outcome.LOST)], []]
+
+
+async def test_a_transaction_that_fails_or_is_abandoned_leaves_the_others_whole(store, run):
+    def reserve(number, db):
+        claim = replace(CLAIM, request_id=str(number), holder=str(number))
+        store.begin(claim, store.claim(claim, db).bill, BEGUN, Decimal(0) if number % 3 else None, db)
+        return number
+
+    with closing(Transactions(store.engine)) as transactions:
+        writes = [asyncio.create_task(transactions.write(partial(reserve, number))) for number in range(12)]
+        await asyncio.sleep(0)
+        writes.pop(10).cancel()
+        results = await asyncio.gather(*writes, return_exceptions=True)
+    assert [result for result in results if not isinstance(result, LimitError)] == [0, 3, 6, 9]
+    assert run(store.charged_today) == {"default": 4 * BEGUN.charge.usd} and len(run(store.sweep)) == 4
 
 
 async def test_a_paid_answer_outlasts_a_restart_of_postgresql(providers, tmp_path):
