@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +13,9 @@ from tokenizers import Tokenizer
 
 from benchmarks.cost import tables
 from benchmarks.cost.caches import Measure
-from benchmarks.cost.cases import BASELINE, COPYING, LEAN, POLICIES, record_incidents, record_script
-from benchmarks.cost.recording import read_recording
+from benchmarks.cost.cases import BASELINE, LEAN, POLICIES, record_incidents, record_script
+from benchmarks.cost.recording import Recording, read_recording
+from benchmarks.cost.script import Script
 from rootward.errors import RootwardError
 from rootward_cli.evaluation.scoring import read_labels
 
@@ -50,12 +53,21 @@ def _token_counter(name: str) -> Measure:
 
 
 def _compare_scripts(folder: Path, measure: Measure) -> None:
+    def played(script: Script, variants: Iterable[str]) -> dict[str, dict[str, Recording]]:
+        paths = {name: asyncio.run(record_script(replace(script), name, folder)) for name in variants}
+        return {name: {script.name: read_recording(path)} for name, path in paths.items()}
+
     for queries in LENGTHS:
-        paths = {name: asyncio.run(record_script(name, queries, folder)) for name in (*POLICIES, COPYING)}
-        runs = {name: {"script": read_recording(path)} for name, path in paths.items()}
+        runs = played(Script(queries), POLICIES)
         _show(f"The script, {queries} queries", tables.costs(runs, measure))
-    _show(f"The script, {queries} queries, by role", tables.roles({n: runs[n] for n in POLICIES}, measure))
-    _show("Against an append-only loop", tables.against_the_loop({n: runs[n] for n in (BASELINE, LEAN)}))
+    _show("The same, by role", tables.roles(runs, measure))
+    pair = {name: runs[name] for name in (BASELINE, LEAN)}
+    _show("The same, against an append-only loop", tables.against_the_loop(pair))
+    copying = pair | played(Script(queries, copies_findings=True), [BASELINE])
+    _show("The same, if protocol 0 copied out every finding that it keeps", tables.costs(copying, measure))
+    sparse = played(Script(queries, results_per_finding=4), pair)
+    _show("The same, with a finding for one result in four", tables.costs(sparse, measure))
+    _show("That, against an append-only loop", tables.against_the_loop(sparse))
 
 
 def _compare_incidents(incidents: list[Path], folder: Path, measure: Measure) -> None:

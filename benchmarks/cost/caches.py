@@ -47,7 +47,7 @@ class BreakpointCache:
     """Only a prefix that ended at a breakpoint is stored. All up to the last breakpoint is read or else written."""
 
     minimum: int
-    lookback: int = 20  # How many blocks' ends are tried, back from each breakpoint.
+    lookback: int  # How many blocks' ends are tried, back from each breakpoint.
 
     def split(self, request: Request, earlier: Sequence[Request], measure: Measure) -> Tokens:
         def size(end: int) -> int:

@@ -16,7 +16,7 @@ from rootward.common.v1.policy_pb2 import Policy
 from rootward_analyst import answer
 from rootward_cli.inputs.incident import read_case_folder
 
-BASELINE, LEAN, COPYING = "protocol-0", "protocol-2-steps-0", "protocol-0-copying"
+BASELINE, LEAN = "protocol-0", "protocol-2-steps-0"
 POLICIES = {
     BASELINE: Policy(lean_protocol=0),
     "protocol-1-steps-0": Policy(lean_protocol=1, lean_checkpoint_steps=0),
@@ -32,19 +32,19 @@ INCIDENT = Incident(
 )
 
 
-async def record_script(variant: str, queries: int, folder: Path) -> Path:
-    path = folder / variant / f"{queries}-queries.rootward"
+async def record_script(script: Script, variant: str, folder: Path) -> Path:
+    path = folder / variant / f"{script.name}.rootward"
     if path.exists():
         return path
-    policy = Policy(credit=queries, max_turns=2 * queries)
-    policy.MergeFrom(POLICIES[BASELINE if variant == COPYING else variant])
-    async with studio(Script(queries, copies_findings=variant == COPYING), script_source()) as client:
+    policy = Policy(credit=script.queries, max_turns=2 * script.queries)
+    policy.MergeFrom(POLICIES[variant])
+    async with studio(script, script_source()) as client:
         case = await client.create_case(INCIDENT, sources=Sources(folder=str(folder)), policy=policy)
         case = await record(client, case, path)
     findings = sum(len(hypothesis.brief.findings) for hypothesis in case.hypotheses)
-    if findings != queries or not case.diagnosis.accepted:
+    if (findings, case.evidence[-1].id) != (script.findings, f"E{script.queries + 1}") or not case.diagnosis.accepted:
         path.unlink()
-        raise RuntimeError(f"{variant} did not follow the script: {findings} findings from {queries} queries.")
+        raise RuntimeError(f"{variant} did not follow the script: {script.name}.")
     return path
 
 

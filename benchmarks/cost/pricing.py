@@ -24,8 +24,9 @@ class Tariff:
 
 SONNET = ModelConfig(model="anthropic:claude-sonnet-5")
 TARIFFS = (
-    Tariff("Sonnet 5", SONNET, BreakpointCache(minimum=1024)),
-    Tariff("GPT-5.6", ModelConfig(model="openai:gpt-5.6"), BreakpointCache(minimum=1024)),
+    Tariff("Sonnet 5", SONNET, BreakpointCache(minimum=1024, lookback=20)),
+    # No lookback is known for it, so a prefix is read only where the request marks it again.
+    Tariff("GPT-5.6", ModelConfig(model="openai:gpt-5.6"), BreakpointCache(minimum=1024, lookback=1)),
     Tariff("GPT-5", ModelConfig(model="openai:gpt-5"), AutomaticCache(minimum=1024, step=128)),
     Tariff("Gemini 3.8 Flash", ModelConfig(model="gemini:gemini-3.8-flash"), AutomaticCache(minimum=4096)),
     Tariff("Sonnet 5, no cache", SONNET, NoCache()),

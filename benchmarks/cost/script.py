@@ -1,6 +1,6 @@
 """A scripted model that asks the same queries and reaches the same findings under every protocol.
 
-Three hypotheses share the queries evenly, one query a turn. Each result gives one finding. The first hypothesis
+Three hypotheses share the queries evenly, one query a turn. By default each result gives a finding. The first hypothesis
 holds and the other two are refuted. Answers are as short as the prompts allow.
 """
 
@@ -30,8 +30,17 @@ class Script:
     queries: int
     # A prompt lets a whole brief keep a stored finding by its ID alone. A model may copy it out all the same.
     copies_findings: bool = False
-    _asked: Counter[str] = field(default_factory=Counter)
-    _read: Counter[str] = field(default_factory=Counter)
+    results_per_finding: int = 1
+    _asked: Counter[str] = field(default_factory=Counter, init=False)
+    _read: Counter[str] = field(default_factory=Counter, init=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.queries}-queries-{self.findings}-findings{'-copied' if self.copies_findings else ''}"
+
+    @property
+    def findings(self) -> int:
+        return sum(len(range(0, self._share(name), self.results_per_finding)) for name in HYPOTHESES)
 
     def __call__(self, messages: Sequence[Message]) -> str:
         if any(message.role == "assistant" for message in messages):
@@ -49,7 +58,7 @@ class Script:
 
     def _turn(self, task: Json, brief: Json, notes: list[Json]) -> Json:
         name = brief["id"]
-        observed = [self._finding(name, evidence_id) for evidence_id in task.get("unread", ())]
+        observed = [finding for ref in task.get("unread", ()) if (finding := self._finding(name, ref))]
         query = self._query(name)
         if task["role"] == "short_step":
             return {
@@ -74,18 +83,22 @@ class Script:
         kept = [finding | blank for finding in brief.get("findings", ())]
         return answer | {"findings": kept + [new | {"id": None} for new in noted + observed], "questions": []}
 
+    def _share(self, name: str) -> int:
+        return len(range(list(HYPOTHESES).index(name), self.queries, len(HYPOTHESES)))
+
     def _query(self, name: str) -> Json | None:
-        share = len(range(list(HYPOTHESES).index(name), self.queries, len(HYPOTHESES)))
-        if (number := self._asked[name]) >= share:
+        if (number := self._asked[name]) >= self._share(name):
             return None
         self._asked[name] += 1
         where = f"component = '{HYPOTHESES[name]}' AND name = '{METRICS[number % len(METRICS)]}'"
         arguments = {"query": f"SELECT instance, avg(value) FROM metrics WHERE {where} AND shard = {number} GROUP BY 1"}
         return {"kind": "query", "queries": [{"tool": "sql", "arguments": json.dumps(arguments)}]}
 
-    def _finding(self, name: str, evidence_id: str) -> Json:
+    def _finding(self, name: str, evidence_id: str) -> Json | None:
         number = self._read[name]
         self._read[name] += 1
+        if number % self.results_per_finding:
+            return None
         text = (
             f"On shard {number}, {METRICS[number % len(METRICS)]} of {HYPOTHESES[name]} went from {40 + number} before "
             f"the incident to {310 + 7 * number} during it, on every instance, while its callees kept their level."

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from rootward.common.v1.evidence_pb2 import Evidence
 from rootward.journal.v1.event_pb2 import QueryOutcome
 from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, HypothesisState, Results
@@ -44,9 +45,13 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
         added[0].append(remark("older", f"E{left_out}"))
     with_body = {OVERVIEW, *(fact.id for fact in facts), *(o.evidence.id for step in shown for o in step.outcomes)}
     listed = [evidence for evidence in state.evidence.after(left_out) if evidence.id not in with_body]
-    # Entries with nothing between them share a block.
-    between = sorted(added)
-    for _, group in groupby(listed, lambda evidence: bisect(between, state.evidence.stored_at(evidence))):
+    # A run of rivals' entries shares a block. Its own never join one, or each batch would rewrite that block.
+    between = sorted({*added, *(state.evidence.stored_at(each) for each in listed if each.hypothesis_id == own.id)})
+
+    def block_of(evidence: Evidence) -> tuple[int, bool]:
+        return bisect(between, state.evidence.stored_at(evidence)), evidence.hypothesis_id == own.id
+
+    for _, group in groupby(listed, block_of):
         run = list(group)
         added[state.evidence.stored_at(run[0])].append(blocks.index(run))
     order = sorted(added)

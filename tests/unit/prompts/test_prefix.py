@@ -20,14 +20,39 @@ def test_each_step_extends_the_prompt_before_it_until_results_leave(protocol, ro
         case.take_turn(role, results=[f"result {step}"], **written)
         prompts.append(cached_part(case.prompt(role)))
     breaks = [step for step, (old, new) in enumerate(pairwise(prompts), 2) if new[: len(old)] != old]
-    assert breaks == [7, 11, 15]
+    assert breaks == [6, 10, 14]
 
 
-def test_a_rival_and_a_fact_only_add_to_the_end():
+@pytest.mark.parametrize(("protocol", "role"), [(2, "short_step"), (0, "full_turn")])
+def test_a_batch_keeps_a_marked_prefix_and_other_steps_keep_the_last_mark(protocol, role):
+    case, before, kept = PaperCase(lean_protocol=protocol, **ENDLESS), [], []
+    for step in range(14):
+        case.take_turn(role, results=[f"result {step}"], notes=[f"note {step}"] if protocol else [])
+        prompt = case.prompt(role)
+        marked = [prompt[: place + 1] for place, message in enumerate(prompt) if message.cache_breakpoint]
+        marked = [[message.content for message in prefix] for prefix in marked]
+        assert len(marked) <= 4
+        if step in (5, 9, 13):
+            kept.append(len(before[1]))
+            assert marked[-1][: kept[-1]] == before[1]
+        elif step:
+            assert before[-1] in marked
+        before = marked
+    assert kept == sorted(set(kept))
+
+
+@pytest.mark.parametrize("role", ["full_turn", "consolidation"])
+def test_only_the_stable_text_is_marked_where_another_role_follows(role):
+    case = PaperCase(lean_protocol=2)
+    case.take_turn("short_step", results=["pool"], notes=["Full."])
+    assert [place for place, message in enumerate(case.prompt(role)) if message.cache_breakpoint] == [1]
+
+
+def test_a_rivals_result_and_a_fact_only_add_to_the_end():
     case = PaperCase()
     case.take_turn("short_step", results=["pool"], notes=["Full."])
     before = cached_part(case.prompt("short_step"))
-    case.take_turn("full_turn", "H2", results=["cache"], brief={"confidence": "CONFIDENCE_WEAK"})
+    case.take_turn("full_turn", "H2", results=["cache"])
     case.add_fact("We restarted it.")
     after = cached_part(case.prompt("short_step"))
     assert after[:-2] == before
