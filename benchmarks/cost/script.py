@@ -1,7 +1,7 @@
 """A scripted model that asks the same queries and reaches the same findings under every protocol.
 
-Three hypotheses share the queries evenly, one query a turn. By default each result gives a finding. The first hypothesis
-holds and the other two are refuted. Answers are as short as the prompts allow.
+Three hypotheses share the queries evenly, one query a turn. By default each result gives a finding. The first
+hypothesis holds and the other two are refuted. Answers are as short as the prompts allow.
 """
 
 import json

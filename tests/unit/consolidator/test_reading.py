@@ -17,7 +17,9 @@ DRAFT = '{"reason": "A draft.", "approve": false}'
 EXAMPLES = {
     "framing": {"hypotheses": [{"statement": "It is the pool.", "component": None}]},
     "short_step": querying('{"query": "SELECT 1"}'),
-    "consolidation": consolidation(propose=None, findings=[{"direction": "neutral", "text": "a", "evidence_refs": []}]),
+    "consolidation": consolidation(
+        keep_notes=[], propose=None, findings=[{"direction": "neutral", "text": "a", "evidence_refs": []}]
+    ),
     "full_turn": consolidation(propose=None, questions=[{"id": "Q1", "text": "When?", "status": "open"}]),
     "brief_rewrite": consolidation(propose=None, questions=[]),
     "early_review": json.loads(DRAFT),
