@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 from evidence_svc.files.database import UNUSED
 from evidence_svc.files.loading import TIMED_WITHOUT_KIND
 from evidence_svc.source import Inspection
+from evidence_svc.statistics import notation
 from evidence_svc.telemetry import Telemetry
 from rootward.common.v1.evidence_pb2 import SourceReport
 
@@ -21,18 +23,47 @@ class Coverage:
     last: datetime
     rows_before: int
     rows_during: int
+    component: str = ""
 
 
 def coverage(telemetry: Telemetry) -> list[Coverage]:
+    tables = []
+    for table, group in groupby(telemetry.memo(_coverage_by_component), lambda each: each.table):
+        parts = list(group)
+        first, last = min(each.first for each in parts), max(each.last for each in parts)
+        before, during = sum(each.rows_before for each in parts), sum(each.rows_during for each in parts)
+        tables.append(Coverage(table, first, last, before, during))
+    return tables
+
+
+def _coverage_by_component(telemetry: Telemetry) -> list[Coverage]:
     selects = (
         f"""SELECT '{table}', min({time}), max({time}),
-            count_if({time} < $start), count_if({time} BETWEEN $start AND $end)
-        FROM {table} HAVING count(*) > 0"""
+            count_if({time} < $start), count_if({time} BETWEEN $start AND $end), component
+        FROM {table} GROUP BY component"""
         for table, time in _TIME_COLUMNS.items()
     )
     ends = {"start": telemetry.window.start, "end": telemetry.window.end}
-    rows = telemetry.rows(f"{' UNION ALL '.join(selects)} ORDER BY 1", ends)
+    rows = telemetry.rows(f"{' UNION ALL '.join(selects)} ORDER BY 1, 6", ends)
     return [Coverage(*row) for row in rows]
+
+
+def _strays(telemetry: Telemetry) -> list[str]:
+    """One file in local time among files in UTC would otherwise just look like a service with nothing to say."""
+    parts = telemetry.memo(_coverage_by_component)
+    covering = [each for each in parts if each.rows_during]
+    if not covering:
+        return []
+    first, last = min(each.first for each in covering), max(each.last for each in covering)
+    tables = {each.table for each in covering}
+    strays = [each for each in parts if each.table in tables and (each.last < first or each.first > last)]
+    if not strays:
+        return []
+    stray, others = strays[0], f", like those of {len(strays) - 1} more" if len(strays) > 1 else ""
+    return [
+        f"The {stray.table} of {notation.name(stray.component)} run {_period(stray.first, stray.last)}, apart from "
+        f"the rest{others}. If they are in local time, set timezone, or give it in a hint."
+    ]
 
 
 def inspect(telemetry: Telemetry) -> Inspection:
@@ -49,6 +80,7 @@ def inspect(telemetry: Telemetry) -> Inspection:
             warnings.append(f"No {each.table} fall in the window: they run {_period(each.first, each.last)}.")
         elif not each.rows_before:
             warnings.append(f"The {each.table} have no baseline: none are from before the window.")
+    warnings += _strays(telemetry)
     if broken := sum(report.broken_rows for report in reports):
         warnings.append(f"Broken rows were left out: {broken}.")
     if unused := sum(not report.kind for report in reports):

@@ -72,3 +72,10 @@ def test_another_hint_is_not_answered_from_the_cache(tmp_path):
 def test_a_wrong_value_is_refused(tmp_path, fault):
     with pytest.raises(CallerError, match=f"(?i){next(iter(fault))}"):
         opened(tmp_path, {"m.csv": METRICS}, {"match": "m.csv"} | fault)
+
+
+def test_one_file_in_local_time_is_pointed_out_and_a_hint_mends_it(tmp_path):
+    files = {"web.log": f"2024-03-05T13:50:00Z up\n{T} up\n", "db.log": "2024-03-05 15:00:00 ERROR down\n"}
+    [warning] = opened(tmp_path, files).inspect().warnings
+    assert warning.startswith("The logs of `db` run from 2024-03-05T15:00:00Z") and "set timezone" in warning
+    assert opened(tmp_path, files, {"match": "db.log", "timezone": "Europe/Berlin"}).inspect().warnings == []
