@@ -37,9 +37,19 @@ services:
       ROOTWARD_TOKEN_FILE: /run/secrets/scheduler_token
       ROOTWARD_TEMPORAL:
       ROOTWARD_RETENTION_DAYS:
+      ROOTWARD_PUBLIC_URL: ${ROOTWARD_PUBLIC_URL:-http://127.0.0.1:8080}
+      ROOTWARD_DESTINATIONS_CONFIG:
+      ROOTWARD_ALERT_SERVICE_LABELS:
+      ROOTWARD_ALERT_SCOPE_LABELS:
+      ROOTWARD_ALERT_JOIN_SECONDS:
+      ROOTWARD_ALERT_LEAD_SECONDS:
+      ROOTWARD_ALERT_CASES_PER_HOUR:
+      ROOTWARD_ALERT_POLICY:
       ROOTWARD_MASK_PERSONAL_DATA:
     env_file: services/secrets/redaction.env
     secrets: [access, database_url, scheduler_token]
+    volumes:
+      - ./config:/config:ro
     ports:
       - 127.0.0.1:50051:50051
       - 127.0.0.1:8080:8080

@@ -96,6 +96,13 @@ def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
     return {file.name: file.path for file in listing.files}, listing.skipped
 
 
+def destination_names(config: Path) -> list[str]:
+    """Read the destinations file as the scheduler would."""
+    from scheduler_svc.delivery.config import load_config
+
+    return load_config(config).names
+
+
 @asynccontextmanager
 async def _dependencies(
     settings: Settings, registry: CollectorRegistry

@@ -10,7 +10,13 @@ from rootward_cli import options
 from rootward_cli.doctor.checks import Check, Status
 from rootward_cli.doctor.services import check_embedded, check_server
 from rootward_cli.doctor.storage import check_storage
-from rootward_cli.doctor.surroundings import check_git, check_protection, check_roots, check_temporal
+from rootward_cli.doctor.surroundings import (
+    check_destinations,
+    check_git,
+    check_protection,
+    check_roots,
+    check_temporal,
+)
 from rootward_cli.output import print_json, print_text
 from rootward_cli.settings import Service, ServiceName, Settings, checked_address
 
@@ -53,6 +59,8 @@ async def check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIt
         for check in (*check_roots(settings), await check_git()):
             yield check
     if ServiceName.SCHEDULER in here:
+        if settings.alerts.destinations_config:
+            yield check_destinations(settings.alerts.destinations_config)
         for name, address in settings.peers.targets().items():
             async for check in check_server(address, settings.caller.credentials(), name):
                 yield check

@@ -1,4 +1,4 @@
-"""Checks what a server needs around it: its protection, its evidence roots, git and Temporal."""
+"""Checks what a server needs around it: its protection, its evidence roots, its destinations, git and Temporal."""
 
 import asyncio
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 from rootward.errors import RootwardError
 from rootward.runtime.security import is_local
 from rootward_cli.doctor.checks import TIMEOUT_SECONDS, Check, Status
+from rootward_cli.launcher import destination_names
 from rootward_cli.runner.process import run_command
 from rootward_cli.settings import ListenerSettings, Settings
 
@@ -27,6 +28,13 @@ def check_protection(listener: ListenerSettings) -> Check:
     if not listener.tls_cert:
         return Check(name, Status.WARNING, f"{detail} They travel in the clear.", "Give --tls-cert and --tls-key.")
     return Check.passed(name, detail)
+
+
+def check_destinations(config: Path) -> Check:
+    try:
+        return Check.passed("destinations", f"{', '.join(destination_names(config)) or 'None'}. Nothing was sent.")
+    except RootwardError as error:
+        return Check.failed("destinations", error, "`rootward serve` will not start until this is mended.")
 
 
 def check_roots(settings: Settings) -> Iterator[Check]:

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Literal
 
 from aiohttp import web
+from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from rootward.client import CallerError, Client, Credentials, LimitError, RootwardError
@@ -78,11 +79,11 @@ async def _read(request: web.Request) -> list[Alert]:
         raise CallerError(f"That is no webhook of Alertmanager or Grafana. {place}: {fault['msg']}.") from None
 
 
-def _known(moment: datetime | None) -> datetime | None:
-    """Go writes a time that was never set as the year 1."""
-    if moment and moment.year == 9999:
-        raise CallerError("An alert's startsAt is in the year 9999.")
-    return moment if moment and moment.year > 1 else None
+def _known(moment: datetime | None) -> Timestamp | None:
+    """Go writes a time that was never set as the year 1. The scheduler checks the range."""
+    if moment is None or moment.year == 1:
+        return None
+    return Timestamp(seconds=int(moment.replace(microsecond=0).timestamp()), nanos=moment.microsecond * 1000)
 
 
 def _refusal(status: int, message: str) -> web.Response:

@@ -143,9 +143,13 @@ class DestinationsConfig(Table):
     github: list[GitHubConfig] = []
     gitlab: list[GitLabConfig] = []
 
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in (*self.webhook, *self.slack, *self.github, *self.gitlab)]
+
     @model_validator(mode="after")
     def _has_distinct_names(self) -> Self:
-        names = [each.name for each in (*self.webhook, *self.slack, *self.github, *self.gitlab)]
+        names = self.names
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two destinations are called {twice}; give each a name of its own")
         return self
