@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from evidence_svc.figures import overview_figures, query_figures
 from evidence_svc.source import Connector, Inspection, Request, Source, UnusableEvidenceError
-from evidence_svc.tool import MAX_RESULT_BYTES, QueryFailedError, Tool
+from evidence_svc.tool import MAX_RESULT_BYTES, Illustrated, QueryFailedError, Tool
 from rootward.common.v1.evidence_pb2 import Query, SourceReport
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.evidence.v1.evidence_pb2 import Result
@@ -89,10 +89,10 @@ class Desk:
             text = tool.run(source.subject, arguments)
         except (duckdb.OutOfMemoryException, duckdb.InvalidInputException, duckdb.DataError) as error:
             raise QueryFailedError(f"{tool.name} cannot answer that: {error}") from error
+        figures = text.figures if isinstance(text, Illustrated) else query_figures(source.subject, tool.name, arguments)
         if _is_too_large(text) or _is_too_large(text := self.redactor.text(text)):
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. Ask for less.")
-        figures = self._masked(query_figures(source.subject, tool.name, arguments))
-        return Result(text=text, source=name, stable=source.stable, figures=figures)
+        return Result(text=text, source=name, stable=source.stable, figures=self._masked(figures))
 
     def _masked(self, figures: Figures | None) -> Figures | None:
         return None if figures is None else self.redactor.message(figures)

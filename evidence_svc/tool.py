@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from rootward.common.v1.figure_pb2 import Figures
+
 MAX_RESULT_BYTES = 8_000_000
 
 Subject = TypeVar("Subject")
@@ -13,6 +15,12 @@ Subject = TypeVar("Subject")
 
 class QueryFailedError(Exception):
     """The query has no result. The message says why, and what to try."""
+
+
+class Illustrated(str):
+    """An answer that brings its figures, because they could not be fetched again."""
+
+    figures: Figures
 
 
 class Arguments(BaseModel):

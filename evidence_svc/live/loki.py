@@ -53,7 +53,7 @@ class Loki:
             return "\n".join([*self._lines(view, arguments, warnings), *dict.fromkeys(warnings)])
         parameters = bounds(view) | {"query": arguments.query, "step": f"{max(1, view.period.step):.3f}"}
         found = view.data(QUERY_RANGE, parameters, Reply[Matrix], warnings).result
-        return "\n".join([compared(found, view.period, arguments.limit), *warnings])
+        return compared(arguments.query, found, view.period, arguments.limit, warnings)
 
     def _lines(self, view: View, arguments: LogqlArguments, warnings: list[str]) -> list[str]:
         period = view.period

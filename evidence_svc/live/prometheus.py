@@ -77,4 +77,4 @@ def _labels(view: View, metric: str) -> list[str]:
 def _promql(view: View, arguments: PromqlArguments) -> str:
     warnings: list[str] = []
     found = query_range(view, arguments.query, view.period.step, warnings)
-    return "\n".join([compared(found, view.period, arguments.limit), *warnings])
+    return compared(arguments.query, found, view.period, arguments.limit, warnings)

@@ -9,9 +9,12 @@ from pydantic import BaseModel
 
 from evidence_svc.live.period import Period
 from evidence_svc.statistics import notation
+from evidence_svc.tool import Illustrated
+from rootward.common.v1 import figure_pb2
 
 SLICES_BEFORE = 4
 SLICES_DURING = 6
+MOST_DRAWN = 4
 
 
 class Series(BaseModel):
@@ -46,9 +49,27 @@ def quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def compared(found: Sequence[Series], period: Period, limit: int) -> str:
-    """A line for each series, the most changed first."""
+def compared(query: str, found: Sequence[Series], period: Period, limit: int, warnings: list[str]) -> Illustrated:
+    """A line for each series, the most changed first, and figures for the first few."""
     ranked = sorted((each for each in found if each.points), key=lambda each: -_change(each, period))
+    answer = Illustrated("\n".join([_lines(ranked, period, limit), *warnings]))
+    answer.figures = figure_pb2.Figures(series=[_drawn(query, each, period) for each in ranked[:limit][:MOST_DRAWN]])
+    return answer
+
+
+def _drawn(query: str, series: Series, period: Period) -> figure_pb2.Series:
+    before, during = _halves(series, period)
+    return figure_pb2.Series(
+        component=selector(series.metric) if series.metric else "",
+        label=query,
+        seconds=[round(time - period.start, 2) for time, _ in series.points],
+        values=[value for _, value in series.points],
+        before=fmean(before) if before and during else 0,
+        during=fmean(during) if before and during else 0,
+    )
+
+
+def _lines(ranked: list[Series], period: Period, limit: int) -> str:
     if not ranked:
         return "No series has a value in the baseline or the window."
     lines = [f"{len(ranked)} series: mean in the baseline -> in the window (its range); course, with | at the start"]

@@ -114,6 +114,16 @@ async def test_discovery_and_promql(tmp_path, url):
         assert "parse error" in (await evidence.ask("promql", query="rate(")).error
 
 
+async def test_promql_brings_its_series_for_the_charts_masked(tmp_path, url):
+    async with served_evidence(tmp_path, prometheus=url) as evidence:
+        [idle] = (await evidence.ask("promql", query="pool_connections", limit=1)).result.figures.series
+        [build] = (await evidence.ask("promql", query="build_info")).result.figures.series
+    assert (idle.component, idle.label) == ('pool_connections{service="ledger",state="idle"}', "pool_connections")
+    assert {value for second, value in zip(idle.seconds, idle.values, strict=True) if second <= 0} == {18}
+    assert (idle.before, idle.seconds[-1]) == (18, 300)
+    assert "https://ci:[secret-" in build.component
+
+
 @pytest.mark.parametrize("limit", ["max_metrics = 2", "max_series = 3"])
 async def test_what_a_limit_leaves_out_is_named(tmp_path, url, limit):
     async with served_evidence(tmp_path, f'[[prometheus]]\nurl = "{url}"\n{limit}') as evidence:
