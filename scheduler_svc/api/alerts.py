@@ -47,32 +47,38 @@ class Intake:
         by_service: defaultdict[str, list[Sighting]] = defaultdict(list)
         for sighting in sorted(sightings, key=lambda each: each.alert.start.ToNanoseconds()):
             by_service[sighting.service_hash].append(sighting)
+        rules = self._rules
+        index = AlertIndex(
+            self._database, journal.store.tenant, join_seconds=rules.join_seconds, cases_per_hour=rules.cases_per_hour
+        )
         cases: dict[str, str] = {}
         limit: LimitError | None = None
-        for group in by_service.values():
+        can_join: set[str] = set()
+        for service, group in by_service.items():
+            if limit and service not in can_join:
+                self._alerts.labels("limited").inc(len(group))
+                continue
             try:
-                cases |= await self._place(journal, group, wake, limit)
+                cases |= await self._place(journal, index, group, wake)
             except LimitError as error:
                 self._alerts.labels("limited").inc(len(group))
-                limit = error.with_traceback(None)
+                # A storm is sent again and again, so the rest of it costs one query and not one for each service.
+                if not limit:
+                    can_join = await asyncio.to_thread(index.services_with_a_case, [each.hash for each in sightings])
+                limit = error
         if limit:
             raise limit
         return [cases[sighting.hash] for sighting in sightings]
 
     async def _place(
-        self, journal: Journal, group: Sequence[Sighting], wake: Callable[[CaseState], object], limit: LimitError | None
+        self, journal: Journal, index: AlertIndex, group: Sequence[Sighting], wake: Callable[[CaseState], object]
     ) -> dict[str, str]:
-        """`group` is one service's alerts, earliest first. `limit` is what has already stopped another service's."""
-        rules, started = self._rules, 0
-        index = AlertIndex(
-            self._database, journal.store.tenant, join_seconds=rules.join_seconds, cases_per_hour=rules.cases_per_hour
-        )
+        """`group` is one service's alerts, earliest first."""
+        started = 0
         while True:
             with suppress(ConflictError, NoSuchCaseError):
                 cases = await asyncio.to_thread(index.join, group[0].service_hash, {each.hash for each in group})
                 if new := [each for each in group if each.hash not in cases]:
-                    if limit:
-                        raise limit
                     wake(await self._start(journal, index, new))
                     started += 1
                     continue

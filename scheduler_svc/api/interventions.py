@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rootward.common.v1 import test_pb2 as test
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_WRONG_STATE
-from rootward.common.v1.evidence_pb2 import Query
 from rootward.common.v1.hypothesis_pb2 import ORIGIN_CALLER, Claim
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.errors import CallerError
@@ -14,7 +13,7 @@ from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event
 from rootward.words import CASE_STATE
 from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
-from scheduler_svc.controller.results import Shelf, as_query, failed_test
+from scheduler_svc.controller.results import Shelf, as_query, failed_test, testified
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import OUTCOMES, UNFINISHED, phase, status
 from scheduler_svc.journal.cases import Entry
@@ -102,9 +101,6 @@ def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
         raise CallerError(f"reactivate: {unknown[0]!r} is none of {', '.join(known) or 'any'}.", field="reactivate")
     if state.capped and not (request.extra_cost_usd or request.extra_tokens):
         raise CallerError(f"{state.capped} Raise it with extra_cost_usd or extra_tokens.", field="extra_cost_usd")
-    if state.overview is None and request.note.strip():
-        message = f"Case {state.id} has no overview yet. Reopen it without a note, and add the fact once it has."
-        raise CallerError(message, field="note")
     was_cut_short = state.dead_end or state.capped or state.overview is None
     if not (request.note.strip() or request.add or request.reactivate or was_cut_short):
         raise CallerError("Reopening needs something new: a note, or hypotheses to add or reactivate.", field="note")
@@ -114,7 +110,12 @@ def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
         turns=state.policy.max_turns,
         extra=Spend(tokens=request.extra_tokens, cost_usd=request.extra_cost_usd),
     )
-    note = _testimony(state, request.note) if request.note.strip() else Entry()
+    note = Entry()
+    if request.note.strip() and state.overview is None:
+        check_range("the number of facts", len(state.held_notes) + 1, 1, MAX_FACTS)
+        reopened.held_note = request.note
+    elif request.note.strip():
+        note = _testimony(state, request.note)
     return Entry([*_added(state, "add", request.add), Event(case_reopened=reopened), *note.events], note.texts)
 
 
@@ -126,8 +127,7 @@ def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]
 def _testimony(state: CaseState, text: str) -> Entry:
     check_range("the number of facts", len(state.evidence.testimony) + 1, 1, MAX_FACTS)
     shelf = Shelf(state)
-    fact = shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
-    return Entry([Event(fact_added=fact)], shelf.texts)
+    return Entry([testified(shelf, text)], shelf.texts)
 
 
 def _test_report(result: test.TestResult) -> str:

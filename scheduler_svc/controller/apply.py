@@ -41,7 +41,7 @@ def apply(state: CaseState, event: events.Event) -> CaseState:
 
 
 def _overview_taken(state: CaseState, overview: events.OverviewTaken) -> CaseState:
-    return replace(_stored(state, overview.evidence), overview=overview)
+    return replace(_stored(state, overview.evidence), overview=overview, held_notes=())
 
 
 def _queries_run(state: CaseState, run: events.QueriesRun) -> CaseState:
@@ -119,6 +119,7 @@ def _case_reopened(state: CaseState, reopened: events.CaseReopened) -> CaseState
     return replace(
         state.with_hypotheses(*reactivated),
         policy=policy,
+        held_notes=(*state.held_notes, reopened.held_note) if reopened.held_note else state.held_notes,
         is_framed=bool(state.hypotheses),
         calls_before_reopening=len(state.calls),
         prose_answers=0,

@@ -52,6 +52,10 @@ class Shelf:
         return self._evidence.answer_to(query, "" if text is None else text_hash(text))
 
 
+def testified(shelf: Shelf, text: str) -> Event:
+    return Event(fact_added=shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony"))
+
+
 def as_query(order: test.TestOrder) -> Query:
     arguments = {"name": order.test.name, "revision": order.test.revision or None}
     return Query(tool="test", arguments=json.dumps(arguments, ensure_ascii=False, separators=(",", ":")))

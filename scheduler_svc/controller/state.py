@@ -139,6 +139,7 @@ class CaseState:
     alerts: tuple[Alert, ...] = ()
 
     overview: events.OverviewTaken | None = None
+    held_notes: tuple[str, ...] = ()  # Reviewers' notes that wait for the overview, which is always E1.
     is_framed: bool = False
     hypotheses: tuple[HypothesisState, ...] = ()  # Lowest number first.
     declined: tuple[events.ProposalDeclined, ...] = ()

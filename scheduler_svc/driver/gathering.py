@@ -10,7 +10,7 @@ from rootward.errors import CallerError
 from rootward.evidence.v1.evidence_pb2 import RunQueryResponse
 from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, QueryOutcome, Rereading
 from scheduler_svc.controller.conclusion import conclude_without_evidence
-from scheduler_svc.controller.results import Shelf
+from scheduler_svc.controller.results import Shelf, testified
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal import figures
@@ -45,7 +45,8 @@ async def take_overview(peers: Peers, state: CaseState) -> Entry:
         revisions=response.revisions,
         guidance=response.guidance,
     )
-    return Entry([Event(overview_taken=taken)], shelf.texts)
+    notes = [testified(shelf, note) for note in state.held_notes]
+    return Entry([Event(overview_taken=taken), *notes], shelf.texts)
 
 
 async def run_queries(peers: Peers, store: Store, state: CaseState, order: Order) -> Entry:

@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
 from rootward.errors import LimitError
-from rootward.runtime.database import writing
+from rootward.runtime.database import reading, writing
 from scheduler_svc.journal.store import ConflictError
 from scheduler_svc.journal.tables import AlertRow
 
@@ -42,6 +42,13 @@ class AlertIndex:
                 return cases
         except IntegrityError as error:  # The case has just been deleted.
             raise ConflictError from error
+
+    def services_with_a_case(self, alerts: Collection[str]) -> set[str]:
+        """Return those that have a recent case, or a case for one of these alerts."""
+        services = select(AlertRow.service_hash).where(AlertRow.tenant == self._tenant)
+        recent = services.where(col(AlertRow.started) > time.time() - self._join_seconds)
+        with reading(self._engine) as connection:
+            return set(connection.scalars(recent.union(services.where(col(AlertRow.hash).in_(alerts)))))
 
     def start(self, service: str, alert: str, case_id: str, connection: Connection) -> None:
         """Record, in the transaction that creates a case, the alert that starts it; or raise, and so undo it."""

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rootward.client import CallerError, Client, Credentials
+from rootward.client import Client, Credentials
 from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW
 from rootward.report.markdown import markdown
 from rootward.runtime.tokens import add_token
@@ -65,8 +65,8 @@ async def test_with_no_source_the_case_goes_to_review_and_can_be_reopened_once_t
         assert case.state == CASE_STATE_NEEDS_REVIEW
         assert "No source of evidence" in case.review.reasons[0] and "configure Prometheus" in case.review.reasons[0]
         assert case.usage.calls == 0
-        with pytest.raises(CallerError, match="without a note"):
-            await hook.client.reopen_case(case.id, note="It would take the overview's number.")
+        await hook.client.reopen_case(case.id, note="A deploy went out.")
+        assert (await hook.client.wait(case.id)).review == case.review
     entries = [((EPOCH + second) * 10**9, {"app": "db"}, "INFO done") for second in range(-900, 900, 10)]
     async with (
         running_loki(entries) as loki,
@@ -74,7 +74,8 @@ async def test_with_no_source_the_case_goes_to_review_and_can_be_reopened_once_t
     ):
         await hook.client.reopen_case(case.id)
         case = await hook.client.wait(case.id)
-    assert case.evidence[0].provenance.tool == "overview" and case.usage.calls > 0
+        assert await hook.client.evidence_text(case.id, "E2") == "A deploy went out."
+    assert case.evidence[0].provenance.tool == "overview" and case.evidence[1].testimony and case.usage.calls > 0
 
 
 async def test_a_later_alert_shows_once_in_reports_and_packages(hook):

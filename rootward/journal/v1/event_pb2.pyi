@@ -1061,10 +1061,13 @@ class CaseReopened(_message.Message):
     CREDIT_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
     EXTRA_FIELD_NUMBER: _builtins.int
+    HELD_NOTE_FIELD_NUMBER: _builtins.int
     credit: _builtins.int
     """The credit that each of them gains."""
     turns: _builtins.int
     """The turns that each of them gains."""
+    held_note: _builtins.str
+    """The note, if the case has no overview yet. It becomes evidence just after the overview."""
     @_builtins.property
     def reactivate(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The hypotheses that become active again."""
@@ -1080,10 +1083,11 @@ class CaseReopened(_message.Message):
         credit: _builtins.int = ...,
         turns: _builtins.int = ...,
         extra: _usage_pb2.Spend | None = ...,
+        held_note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["extra", b"extra"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["credit", b"credit", "extra", b"extra", "reactivate", b"reactivate", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["credit", b"credit", "extra", b"extra", "held_note", b"held_note", "reactivate", b"reactivate", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
