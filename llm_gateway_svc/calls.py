@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 
 from llm_gateway_svc.attempts import charge_of, usage_of
@@ -58,6 +58,10 @@ class Calls:
             await asyncio.wait(tasks)
 
     async def _answer(self, call: Call) -> CompleteResponse:
+        if call.profile.has_room():
+            async with call.profile.slot():
+                if bill := await self._router.open(call):
+                    return await self._buy(call, bill, nullcontext())
         while (granted := await self._transactions.write(partial(self._store.claim, call.claim))) is None:
             await asyncio.sleep(POLL_SECONDS)
             if not call.callers:
@@ -65,9 +69,11 @@ class Calls:
         if isinstance(granted, bytes):
             return _as_stored(granted)
         self._metrics.count_attempts(granted.newly_lost)
-        bill = granted.bill
+        return await self._buy(call, granted.bill, call.profile.slot())
+
+    async def _buy(self, call: Call, bill: Bill, slot: AbstractAsyncContextManager[None]) -> CompleteResponse:
         try:
-            async with call.profile.slot():
+            async with slot:
                 with self._metrics.in_flight.labels(call.profile.name).track_inprogress():
                     return await self._router.buy(call, bill)
         except RootwardError as error:

@@ -30,6 +30,9 @@ class Profile:
         priced = [case.usd for case in cases if case.usd is not None]
         return Charge(max(case.tokens for case in cases), max(priced) if len(priced) == len(cases) else None)
 
+    def has_room(self) -> bool:
+        return not self._room.locked()
+
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         try:

@@ -48,6 +48,8 @@ class Call:
     # On the monotonic clock. No attempt begins after it, but one that has begun goes on.
     deadline: float
     callers: int = 0
+    # The first attempt, while it is in the ledger and has yet to be sent.
+    opened: Attempt | None = None
 
 
 class Router:
@@ -56,11 +58,23 @@ class Router:
         self._transactions = transactions
         self._metrics = metrics
 
+    async def open(self, call: Call) -> Bill | None:
+        """Claim a new request and enter its first attempt, in one transaction. Return None for any other."""
+        if time.monotonic() >= call.deadline:
+            return None
+        try:
+            first = _next_attempt(call, [], call.profile.models[0])
+        except LimitError:
+            return None  # A stored answer is within any limit.
+        if bill := await self._transactions.write(partial(self._store.open, call.claim, first, call.budget)):
+            call.opened = first
+        return bill
+
     async def buy(self, call: Call, bill: Bill) -> api.CompleteResponse:
         """Try the profile's models in order, adding each attempt to the bill."""
         failures: list[tuple[Model, Result]] = []
         for model in call.profile.models:
-            if time.monotonic() >= call.deadline:
+            if not call.opened and time.monotonic() >= call.deadline:
                 break
             if failures:
                 self._metrics.fallbacks.labels(call.profile.name, model.config.model).inc()
@@ -86,12 +100,10 @@ class Router:
 
     async def _attempt(self, call: Call, bill: Bill, model: Model) -> api.CompleteResponse | Result:
         claim, route = call.claim, (call.profile.name, model.config.model)
-        worst = model.worst_case(call.input_bytes)
-        if call.limit is not None:
-            _check_limit(call.limit, charge_of(bill.attempts), worst)
-        # On a free model, the cost is known whatever happens.
-        begun = Attempt(claim.tenant, *route, today(), charge=worst, cost=worst.usd if worst.usd == 0 else None)
-        await self._transactions.write(partial(self._store.begin, claim, bill, begun, call.budget))
+        begun, call.opened = call.opened, None
+        if begun is None:
+            begun = _next_attempt(call, bill.attempts, model)
+            await self._transactions.write(partial(self._store.begin, claim, bill, begun, call.budget))
         with self._metrics.duration.labels(*route).time():
             result = await model.ask(call.prompt)
         ended = model.billed(begun, result, call.input_bytes)
@@ -105,6 +117,15 @@ class Router:
             log.info("An attempt on %s failed (%s): %s", ended.model, ended.outcome, result.text)
             return result
         return api.CompleteResponse.FromString(first) if first else response
+
+
+def _next_attempt(call: Call, earlier: list[Attempt], model: Model) -> Attempt:
+    worst = model.worst_case(call.input_bytes)
+    if call.limit is not None:
+        _check_limit(call.limit, charge_of(earlier), worst)
+    # On a free model, the cost is known whatever happens.
+    cost = worst.usd if worst.usd == 0 else None
+    return Attempt(call.claim.tenant, call.profile.name, model.config.model, today(), charge=worst, cost=cost)
 
 
 def _check_limit(limit: Spend, charged: Charge, worst: Charge) -> None:

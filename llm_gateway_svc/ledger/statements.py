@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Double, bindparam, delete, exists, literal_column, select, update
+from sqlalchemy import JSON, Double, bindparam, delete, exists, func, literal_column, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from llm_gateway_svc.attempts import Outcome
@@ -37,6 +37,11 @@ class Statements:
         def add(table: Any, **values: Any) -> Any:
             return insert(table).values(values).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
+        def listed(name: str) -> Any:
+            """One parameter for a whole list, so that the statement is the same however long that is."""
+            elements = func.json_array_elements_text if dialect == "postgresql" else func.json_each
+            return select(elements(bindparam(name, type_=JSON)).table_valued("value").c.value)
+
         self.add_request = add(requests, lease_until=lease, expires_at=expiry)
         self.lock_request = (
             select(requests, leased.label("leased"), expired.label("expired")).where(request).with_for_update()
@@ -46,8 +51,8 @@ class Statements:
         self.release_hold = update(requests).where(held).values(lease_until=0)
         self.renew_holds = (
             update(requests)
-            .where(of_tenant, requests.c.request_id.in_(bindparam("the_requests", expanding=True)))
-            .where(requests.c.holder.in_(bindparam("the_holders", expanding=True)), requests.c.lease_until > 0)
+            .where(of_tenant, requests.c.request_id.in_(listed("the_requests")))
+            .where(requests.c.holder.in_(listed("the_holders")), requests.c.lease_until > 0)
             .values(lease_until=lease)
         )
         self.store_answer = (

@@ -41,6 +41,11 @@ class Claim:
     def row(self) -> dict[str, Any]:
         return {"the_tenant": self.tenant, "the_request": self.request_id, "the_holder": self.holder}
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Those of a new request, whose bill is named after its first holder."""
+        return {"request_hash": self.request_hash, "scope": self.scope, "holder": self.holder, "bill": self.holder}
+
 
 @dataclass(frozen=True, slots=True)
 class Bill:
@@ -64,17 +69,25 @@ class Store:
         with reading(self.engine) as db:
             self.partition_secret: bytes = db.scalars(select(secrets.c.value).filter_by(name="partition")).one()
 
+    def open(self, claim: Claim, attempt: Attempt, budget: Decimal | None, db: Connection) -> Bill | None:
+        """Claim a request and begin its first attempt, or return None if the request is not new."""
+        bill = Bill(claim.holder, [])
+        if self._add_request(claim, db):
+            self._add_attempt(claim, bill, attempt, budget, db)
+            return bill
+        # It is ours already if this was committed before, and the connection broke before it could say so.
+        return bill if db.execute(self._sql.confirm_hold, claim.row).rowcount else None
+
     def claim(self, claim: Claim, db: Connection) -> Granted | bytes | None:
         """Return the right to answer, or the stored answer, or None while another holder is at work."""
-        new = {"request_hash": claim.request_hash, "scope": claim.scope, "holder": claim.holder, "bill": claim.holder}
-        if db.execute(self._sql.add_request, new | {"tenant": claim.tenant, "request_id": claim.request_id}).rowcount:
+        if self._add_request(claim, db):
             return Granted(Bill(claim.holder, []), [])
         row = db.execute(self._sql.lock_request, claim.row).first()
         if row is None:
             return None
         key = {"the_tenant": claim.tenant, "the_request": claim.request_id}
         if row.expired:
-            db.execute(self._sql.take_request, key | new | {"answer": None})
+            db.execute(self._sql.take_request, key | claim.columns | {"answer": None})
             return Granted(Bill(claim.holder, []), self._lose(db, row.bill))
         if row.request_hash != claim.request_hash:
             raise CallerError(
@@ -93,24 +106,9 @@ class Store:
 
     def begin(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
         """Enter the bill's next attempt, and reserve its worst case."""
-        entry = _figures(attempt) | {
-            "bill": bill.id,
-            "number": len(bill.attempts),
-            "day": attempt.day,
-            "tenant": claim.tenant,
-            "request_id": claim.request_id,
-            "scope": claim.scope,
-            "purpose": claim.purpose,
-            "profile": attempt.profile,
-            "model": attempt.model,
-        }
         if not db.execute(self._sql.confirm_hold, claim.row).rowcount:
             raise OutageError("The request was taken over or forgotten meanwhile.", dependency="gateway")
-        if db.execute(self._sql.add_attempt, entry).rowcount and (worst := attempt.charge.usd):
-            reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
-            charged = db.execute(self._sql.reserve, reservation).scalar_one()
-            if budget is not None and charged > budget:
-                raise _over_budget(claim.tenant, budget, charged - worst, worst)
+        self._add_attempt(claim, bill, attempt, budget, db)
 
     def end(
         self, claim: Claim, bill: Bill, begun: Attempt, ended: Attempt, answer: bytes | None, db: Connection
@@ -152,6 +150,28 @@ class Store:
 
     def charged_today(self, db: Connection) -> dict[str, Decimal]:
         return {row.tenant: row.charged_cost for row in db.execute(self._sql.spending_of_day, {"the_day": today()})}
+
+    def _add_request(self, claim: Claim, db: Connection) -> bool:
+        key = {"tenant": claim.tenant, "request_id": claim.request_id}
+        return bool(db.execute(self._sql.add_request, key | claim.columns).rowcount)
+
+    def _add_attempt(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
+        entry = _figures(attempt) | {
+            "bill": bill.id,
+            "number": len(bill.attempts),
+            "day": attempt.day,
+            "tenant": claim.tenant,
+            "request_id": claim.request_id,
+            "scope": claim.scope,
+            "purpose": claim.purpose,
+            "profile": attempt.profile,
+            "model": attempt.model,
+        }
+        if db.execute(self._sql.add_attempt, entry).rowcount and (worst := attempt.charge.usd):
+            reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
+            charged = db.execute(self._sql.reserve, reservation).scalar_one()
+            if budget is not None and charged > budget:
+                raise _over_budget(claim.tenant, budget, charged - worst, worst)
 
     def _lose(self, db: Connection, bill_id: str) -> list[Attempt]:
         return [_attempt(row) for row in db.execute(self._sql.lose_bill, {"the_bill": bill_id})]

@@ -199,6 +199,25 @@ def test_a_transaction_that_is_repeated_counts_once(store, run):
     assert run(store.charged_today) == {"default": Decimal("0.002")}
 
 
+def test_only_a_new_request_is_opened_and_that_counts_once(store, run):
+    assert (
+        run(store.open, CLAIM, BEGUN, BEGUN.charge.usd) == run(store.open, CLAIM, BEGUN, BEGUN.charge.usd) is not None
+    )
+    assert run(store.open, replace(CLAIM, holder="second"), BEGUN, None) is None
+    assert run(store.charged_today) == {"default": Decimal("0.011")}
+
+
+def test_renewal_keeps_only_the_leases_of_its_own_holders(store, run, database_url):
+    claims = [replace(CLAIM, request_id=name, holder=f"holder{name}") for name in ('a"é', "1", "taken")]
+    for claim in claims:
+        run(store.claim, claim)
+    run(store.claim, replace(claims[2], holder="second"))
+    lasting = Store(database_url, keep_seconds=3600, lease_seconds=3600)
+    lasting.engine.dispose()
+    run(lasting.renew, claims)
+    assert [run(store.claim, replace(claim, holder="third")) is None for claim in claims] == [True, True, False]
+
+
 def test_a_holder_that_was_taken_for_dead_still_enters_its_cost_and_one_answer_wins(store, run):
     second = replace(CLAIM, holder="second")
     first_bill = run(store.claim, CLAIM).bill
