@@ -64,7 +64,7 @@ class Granted:
 
 class Store:
     def __init__(self, url: str, keep_seconds: float, lease_seconds: float = LEASE_SECONDS) -> None:
-        self.engine = open_database(url, MIGRATIONS, VERSION_TABLE)
+        self.engine = open_database(url, MIGRATIONS, VERSION_TABLE, ping=False)
         self._sql = Statements(self.engine.dialect.name, lease_seconds, keep_seconds)
         with reading(self.engine) as db:
             self.partition_secret: bytes = db.scalars(select(secrets.c.value).filter_by(name="partition")).one()

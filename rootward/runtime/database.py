@@ -32,9 +32,12 @@ def sqlite_url(path: Path) -> str:
     return f"sqlite:///{str(path.resolve()).replace('%', '%25').replace('?', '%3F')}"
 
 
-def open_database(url: str, migrations: Path, version_table: str) -> Engine:
-    """Connect and migrate. `migrations` holds a `versions` folder of Alembic scripts."""
-    engine = engine_for(url)
+def open_database(url: str, migrations: Path, version_table: str, *, ping: bool = True) -> Engine:
+    """Connect and migrate. `migrations` holds a `versions` folder of Alembic scripts.
+
+    A caller that repeats a transaction whose connection broke needs no `ping` before each.
+    """
+    engine = engine_for(url, ping=ping)
     with _MIGRATING, writing(engine) as connection:
         if engine.dialect.name == "postgresql":
             connection.execute(text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": version_table})
@@ -78,7 +81,7 @@ def _reachable(engine: Engine) -> Iterator[None]:
         raise OutageError(f"The database {engine.url.database} failed: {cause}", dependency="database") from error
 
 
-def engine_for(url: str) -> Engine:
+def engine_for(url: str, *, ping: bool = True) -> Engine:
     """Return an engine that has neither connected nor migrated."""
     try:
         parsed = make_url(url)
@@ -93,7 +96,7 @@ def engine_for(url: str) -> Engine:
         raise CallerError(f"The database must be PostgreSQL or SQLite, not {parsed.get_backend_name()}.")
     parsed = parsed.set(drivername="postgresql+psycopg", query=POSTGRES_OPTIONS | dict(parsed.query))
     try:
-        return create_engine(parsed, pool_pre_ping=True, pool_size=POOL_SIZE, max_overflow=0)
+        return create_engine(parsed, pool_pre_ping=ping, pool_size=POOL_SIZE, max_overflow=0)
     except ImportError as error:
         raise CallerError("PostgreSQL needs Rootward's extra `postgres`: pip install '.[postgres]'.") from error
 
