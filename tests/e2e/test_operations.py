@@ -84,7 +84,7 @@ async def test_a_case_that_was_stored_but_never_started_is_picked_up(tmp_path, p
             case = await client.create_case(INCIDENT, sources=await uploaded(client, tmp_path))
             assert (await client.get_case(case.id)).position == 1
     async with deployed(tmp_path, peers=peers) as address, Client(address) as client:
-        assert (await client.wait(case.id)).state == states.CASE_STATE_CHANGE_REQUESTED
+        assert (await client.wait(case.id)).diagnosis.suspects[0].component == "db"
 
 
 async def test_a_stopping_server_ends_its_streams_instead_of_waiting_for_them(tmp_path):

@@ -10,6 +10,7 @@ from itertools import pairwise
 from rootward.client import Client, OutageError
 from tests.support.cluster import Cluster, Provider
 from tests.support.deployment import INCIDENT, eventually, uploaded
+from tests.support.folders import EPOCH, write_files
 
 REPLICAS = {"scheduler": 2, "gateway": 2, "consolidator": 1, "evidence": 1}
 DATABASE = "postgresql"
@@ -42,7 +43,7 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
         settings = {"model": "openai-compatible:gpt-4o", "base_url": base_url, "temporal": temporal}
         cluster = Cluster(folder, REPLICAS, database_url=postgres.new_database(), **settings)
         async with cluster.running(), Client(cluster.target("scheduler")) as client:
-            crowd = _Crowd(client, await uploaded(client, folder))
+            crowd = _Crowd(client, await uploaded(client, folder, _slow_database(folder)))
             undisturbed = await crowd.investigate("undisturbed")
             investigators = [asyncio.create_task(crowd.keep_busy(number)) for number in range(cases)]
             kills = []
@@ -76,6 +77,17 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
                 earlier <= end + 0.5 and start <= again for start, end in kills
             )
     return report, undisturbed
+
+
+def _slow_database(folder):
+    """With this beside its CPU, the analyst accepts `db` as the cause."""
+    rows = [
+        f"{EPOCH + second},{name},{(2 if name == 'db' and second >= 0 else 0.1) + second // 10 % 3 / 100}"
+        for second in range(-900, 300, 10)
+        for name in ("web", "db", "cache")
+    ]
+    write_files(folder, {"latency.csv": "\n".join(["time,service,latency_seconds", *rows])})
+    return {"latency.csv": folder / "latency.csv"}
 
 
 class _Crowd:

@@ -1,6 +1,5 @@
 """A real PostgreSQL server on loopback."""
 
-import getpass
 import os
 import shutil
 import socket
@@ -23,9 +22,11 @@ def free_port():
 class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder, self.port = programs, folder, free_port()
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        shutil.chown(folder, self._user or getpass.getuser())
+        self._as_user = []
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root. Popen's own `user` needs a full fork, which gRPC's threads can crash.
+            self._as_user = ["setpriv", "--reuid=nobody"]
+            shutil.chown(folder, "nobody")
         self._run("initdb", "--auth=trust", "--username=rootward", "--no-sync", "--encoding=UTF8", "--locale=C")
 
     def start(self):
@@ -45,12 +46,15 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def program(self, name):
+        return self._programs / name
+
     def _url(self, name):
         return f"postgresql://rootward@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments, check=True):
-        command = [self._programs / program, "-D", self._folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=check, stdout=subprocess.DEVNULL)
+        command = [*self._as_user, self._programs / program, "-D", self._folder / "data", *arguments]
+        subprocess.run(command, cwd=self._folder, check=check, stdout=subprocess.DEVNULL)
 
 
 @contextmanager
