@@ -88,11 +88,41 @@ def add_noise(recording: Recording) -> None:
     recording.multiply(f"1.5 ** (2 * {recording.chance('time', 'component', 'metric')} - 1)")
 
 
-def shorten_baseline(recording: Recording) -> None:
+def flatten(recording: Recording, power: float, where: str) -> None:
+    """Draw values towards the median of their series' baseline."""
+    series = "component, instance, peer, metric"
+    recording.database.execute(f"""
+        UPDATE metrics SET value = usual * (value / usual) ** {power}
+        FROM (SELECT rowid AS id, median(value) FILTER ({recording.position} < 0) OVER (PARTITION BY {series}) AS usual
+              FROM metrics)
+        WHERE metrics.rowid = id AND usual > 0 AND value > 0 AND {where}""")
+
+
+def cycle_reference(recording: Recording) -> None:
+    recording.multiply(f"2 ** sin({recording.position} / 4)", f"{recording.position} < -0.7")
+
+
+def double_load(recording: Recording) -> None:
+    follows_load = "regexp_matches(lower(metric), 'cpu|request|rps|workload|network')"
+    recording.multiply("2", f"{follows_load} AND {recording.position} >= 0")
+
+
+def wobble_bystanders(recording: Recording) -> None:
+    """For just the incident's window, one in five other components doubles its metrics and fails 1% of its requests."""
+    recording.database.execute("CREATE TEMP TABLE causes AS SELECT unnest(?) AS name", [sorted(recording.causes)])
+    subject = "coalesce(peer, component)"
+    chosen = f"{subject} NOT IN (FROM causes) AND {recording.chance(subject)} < 0.2 AND {recording.position} >= 0"
+    recording.multiply("2", chosen)
+    recording.database.execute(
+        f"UPDATE metrics SET value = value * 0.99 WHERE regexp_matches(lower(metric), 'success|avail') AND {chosen}"
+    )
+
+
+def shorten_baseline(recording: Recording, samples: int) -> None:
     recording.database.execute(f"""
         DELETE FROM metrics WHERE rowid IN (
             SELECT rowid FROM metrics WHERE {recording.position} < 0
-            QUALIFY dense_rank() OVER (PARTITION BY component ORDER BY time DESC) > 6)""")
+            QUALIFY dense_rank() OVER (PARTITION BY component ORDER BY time DESC) > {samples})""")
 
 
 def open_gaps(recording: Recording) -> None:
@@ -105,6 +135,10 @@ def sample_traces(recording: Recording) -> None:
         recording.database.execute(
             f"DELETE FROM {table} WHERE trace_id NOT NULL AND {recording.chance('trace_id')} > 1 / 3"
         )
+
+
+def forget_traces(recording: Recording) -> None:
+    recording.database.execute("DELETE FROM spans")
 
 
 def forget_calls(recording: Recording) -> None:
@@ -151,9 +185,16 @@ PERTURBATIONS: dict[str, Callable[[Recording], None]] = {
     "unrelated ramp": lambda recording: drift_elsewhere(recording, "(1 + 3 * greatest(0, {position} + 2))"),
     "older baseline differs": age_reference,
     "noise": add_noise,
-    "six baseline samples": shorten_baseline,
+    "older baseline is calmer": lambda recording: flatten(recording, 0.3, f"{recording.position} < -0.7"),
+    "older baseline cycles": cycle_reference,
+    "half the effect": lambda recording: flatten(recording, 0.5, f"{recording.position} > -0.4"),
+    "load doubles": double_load,
+    "bystanders wobble": wobble_bystanders,
+    "six baseline samples": lambda recording: shorten_baseline(recording, 6),
+    "two baseline samples": lambda recording: shorten_baseline(recording, 2),
     "gaps in the baseline": open_gaps,
     "a third of the traces": sample_traces,
+    "no traces": forget_traces,
     "no declared calls": forget_calls,
     "no fault": take_baseline_as_incident,
 }

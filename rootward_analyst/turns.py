@@ -97,7 +97,7 @@ def _next(prompt: Prompt, turn: Turn) -> Json:
             reason = f"The evidence points to {target.id}, so that should be weighed first."
             return {"kind": "switch", "hypothesis_id": target.id, "reason": reason}
         if judgement.decisive and "diagnose" in task.kinds and not task.refusal and _ending_early_saves_calls(prompt):
-            return {"kind": "diagnose", "reason": judgement.assessment}
+            return {"kind": "diagnose", "reason": "It passed its countercheck, and no rival comes close."}
     return {"kind": "reject" if judgement.refuted else "finish", "reason": judgement.assessment}
 
 

@@ -65,8 +65,24 @@ class Attribution:
             cause
             for cause in self._signs_of(callees)
             if _passes_upwards(cause, sign)
+            and self._fails_enough(cause, sign)
+            and not self._is_starved(sign, than=cause)
             and (sign.component not in self.downstream[cause.component] or cause.strength > sign.strength)
         ]
+
+    def _fails_enough(self, cause: Sign, sign: Sign) -> bool:
+        """Each request that fails for a dependency's sake takes a failed call, at every step of the way."""
+        if not (cause.failing and sign.failing):
+            return True
+        if cause.component not in self.places.downstream(sign.component, self.speeds.unfailing):
+            return False
+        calls, requests = (self.speeds.requests.get(one.component, 0) for one in (cause, sign))
+        return not calls or cause.failing * calls >= COMPARABLE**2 * sign.failing * requests
+
+    def _is_starved(self, sign: Sign, than: Sign) -> bool:
+        """Waiting takes no CPU. Where a CPU sign outdoes the callee's slowness, it explains the component's own."""
+        cpu = max((one.strength for one in self.shown[sign.component] if one.kind is Kind.CPU), default=0)
+        return sign.kind in SLOWNESS and than.kind in SLOWNESS and cpu >= max(STRONG, than.strength)
 
     def _in_callers(self, sign: Sign) -> list[Sign]:
         callers = self.places.callers(sign.component)

@@ -34,10 +34,12 @@ def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> l
     slow = {sign.component for sign in slowdowns}
     origins = {sign.component for sign in slowdowns if not sign.source or sign.component in speeds.unlinked}
 
+    def seen(factor: Factor) -> float:
+        return sum(sign.strength for sign in signs if sign.component == factor.component and sign.kind is Kind.NETWORK)
+
     def fit(factor: Factor) -> float:
         """Most of its members are slow, it reaches most of the slowness, and its own network may show trouble."""
-        seen = sum(sign.strength for sign in signs if sign.component == factor.component and sign.kind is Kind.NETWORK)
-        return _share(factor.members, slow) * _share(origins, factor.reach) + CORROBORATION * seen
+        return _share(factor.members, slow) * _share(origins, factor.reach) + CORROBORATION * seen(factor)
 
     worst = {sign.component for sign in slowdowns if sign.size >= NEARLY * largest}
     factors = [
@@ -45,15 +47,23 @@ def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> l
         for factor in _factors(places, speeds, slow)
         if len(origins & factor.reach) >= 2
         and not origins.isdisjoint(factor.members)
-        and len(slow.intersection(factor.members)) >= 3
+        and len(slow.intersection(factor.members))
+        >= (2 if factor.component in places.hosts and seen(factor) >= CLEAR else 3)
         and not (worst <= speeds.unlinked and worst.isdisjoint(factor.members))
     ]
     fitting = sorted((factor for factor in factors if fit(factor) >= LEAST_FIT), key=fit, reverse=True)
     if not fitting:
         return signs
+    if far_end := _far_end(fitting[0], places):
+        fitting = sorted([fitting[0], far_end], key=fit, reverse=True)
     best = fitting[0]
     # A runner-up stays in sight, but only one that fits almost as well is a rival.
     shared = [_sign(one, slowdowns, min(1.0, fit(one)) * (fit(one) / fit(best)) ** 3) for one in fitting[:2]]
+    if far_end:
+        ends = " and ".join(notation.name(one.component) for one in fitting)
+        shared = [
+            replace(sign, doubt=f"the slow calls run between {ends}, and either end would do this") for sign in shared
+        ]
     return [*shared, *(_reassigned(sign, best) for sign in signs)]
 
 
@@ -87,6 +97,15 @@ def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
         if members and elsewhere and _share(members, slow) > _share(elsewhere, slow):
             factors.append(Factor(host, "that run on it", members, reach | speeds.unlinked))
     return factors
+
+
+def _far_end(factor: Factor, places: Topology) -> Factor | None:
+    """Two hosts that exchange calls only with each other slow the same calls, whichever has the fault."""
+    crossing = places.calls_across(factor.component)
+    for host in places.hosts:
+        if crossing and host != factor.component and places.calls_across(host) == crossing:
+            return replace(factor, component=host, relation=f"on {notation.name(factor.component)}, its only peer,")
+    return None
 
 
 def _share(components: Collection[str], among: set[str]) -> float:

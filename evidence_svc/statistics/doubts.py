@@ -33,4 +33,4 @@ def with_doubts(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
             return "no request is seen to slow or fail because of it"
         return ""
 
-    return [sign if sign.source else replace(sign, doubt=doubt(sign)) for sign in signs]
+    return [sign if sign.source or sign.doubt else replace(sign, doubt=doubt(sign)) for sign in signs]

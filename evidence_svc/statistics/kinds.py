@@ -51,6 +51,11 @@ def is_counter(metric: str) -> bool:
     return words_of(metric)[-1:] in (("total",), ("count",), ("sum",))
 
 
+def is_rate(metric: str) -> bool:
+    rates = {"rate", "per", "s", "sec", "second", "rps", "qps", "tps", "ops", "throughput"}
+    return not rates.isdisjoint(words_of(metric))
+
+
 def describes_host(metric: str) -> bool:
     return words_of(metric)[:1] in (("node",), ("host",))
 

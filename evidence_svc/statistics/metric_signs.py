@@ -116,9 +116,15 @@ def _movement(series: Series, floor: float) -> Shift | None:
     return fall(series.points, floor)
 
 
+def _full_success(series: Series) -> float:
+    """A rate that hovers round 60% has failures all the time, even if no sample shows what 100% would be."""
+    best = max((value for _, value in series.points), default=0)
+    return next((whole for whole in (1, 100) if whole / 2 <= best <= whole), best)
+
+
 def _failure_rise(series: Series) -> Shift | None:
     """Judge a success rate by its failures: 100% to 97% is a small fall but a manifold rise."""
-    best = max((value for _, value in series.points), default=0)
+    best = _full_success(series)
     if best <= 0:
         return None
     shift = rise([(time, 1 - value / best) for time, value in series.points], TRIFLING_FAILURES)
@@ -152,10 +158,12 @@ def _sign(component: str, measure: Measure, group: list[Reading]) -> Sign:
     effect = fmean(map(_effect, group[:witnesses]))
     course = Course(first.label, first.series.points, first.shift.before, first.shift.during)
     strength = min(1.0, (1.0 if first.climbs else weight) * strength_of(effect)) * first.shift.support
-    latencies = {one.series.metric: one.shift for one in group if measure is Measure.LATENCY}
+    # The series of a call edge may be its two ends, and a delay on the way shows at only one of them.
+    latencies = {one.series.metric: one.shift for one in group if measure is Measure.LATENCY and not one.series.peer}
     added = {metric: shift.during - shift.before for metric, shift in latencies.items()}
     held = frozenset(metric for metric, shift in latencies.items() if shift.effect < MOVED_ALONG * first.shift.effect)
-    return Sign(component, kind, strength, str(first), course, first.shift.size, added, held)
+    failing = (course.before - course.during) / _full_success(first.series) if measure is Measure.SUCCESS else 0.0
+    return Sign(component, kind, strength, str(first), course, first.shift.size, added, held, failing)
 
 
 def _effect(reading: Reading) -> float:

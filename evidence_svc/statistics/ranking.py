@@ -1,5 +1,6 @@
 """Rank components by the signs that begin with them."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -26,9 +27,11 @@ ENTRY_POINTS = 0.35
 VANTAGE_POINT = 0.25
 HARMLESS_HOST = 0.5  # nothing that runs on it suffers
 HARMLESS = 0.7  # it serves its requests as before, while another does not
+ONLY_BUSIER = 0.5
 OVERRULED_BY_SPANS = 0.3
 OUTSIDE_THE_GRAPH = 0.6
 BESIDE_THE_POINT = 0.65
+ENOUGH_REQUESTS = 30.0  # behind one sample of a percentile or a success rate
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ def suspects(telemetry: Telemetry) -> list[Suspect]:
     signs = _strongest_signs(telemetry, measured.traced)
     attribution = Attribution(signs, places, measured)
     signs = [replace(sign, source=attribution.source_of(sign)) for sign in signs]
-    signs = _in_proportion(with_common_factor(signs, places, measured), measured)
+    signs = [_by_sample_size(sign, measured) for sign in with_common_factor(signs, places, measured)]
+    signs = _in_proportion(signs, measured)
     signs = [
         replace(sign, strength=sign.strength * BESIDE_THE_POINT)
         if is_beside_the_point(sign, telemetry.window.complaint)
@@ -66,6 +70,15 @@ def _strongest_signs(telemetry: Telemetry, traced: set[str]) -> list[Sign]:
             found[sign.component, sign.kind].append(replace(sign, strength=sign.strength * weight))
     strongest = [max(signs, key=lambda sign: sign.strength) for signs in found.values()]
     return [sign for sign in strongest if sign.strength >= FAINTEST]
+
+
+def _by_sample_size(sign: Sign, measured: Speeds) -> Sign:
+    """Over a handful of requests, one cold start or one failure moves every figure."""
+    requests = measured.sample_sizes.get(sign.component, ENOUGH_REQUESTS)
+    if sign.kind not in (Kind.LATENCY, Kind.ERRORS) or requests >= ENOUGH_REQUESTS:
+        return sign
+    text = f"{sign.text}, on at most {requests:.0f} requests a sample"
+    return replace(sign, strength=sign.strength * math.sqrt(requests / ENOUGH_REQUESTS), text=text)
 
 
 def _in_proportion(signs: list[Sign], measured: Speeds) -> list[Sign]:
@@ -106,6 +119,8 @@ def _suspect(component: str, signs: list[Sign], places: Topology, measured: Spee
         score += max(sign.strength * (VICTIMS if places.callers(sign.component) else ENTRY_POINTS) for sign in caused)
     if is_vantage_point(component):
         score *= VANTAGE_POINT
+    if all(sign.kind is Kind.TRAFFIC for sign in shown):
+        score *= ONLY_BUSIER
     if not caused and places.tenants(component):
         score *= HARMLESS_HOST
     elif (

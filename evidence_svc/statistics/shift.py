@@ -14,6 +14,7 @@ HELD = 2 / 3  # a level counts when about a third of the window reaches it; one 
 LEAST_NOISE = 0.08  # no series is trusted to be steadier than this, as a log ratio
 NOISE_MULTIPLES = (1.5, 4.0)  # a move is noise up to the first multiple of its usual swing, and clear from the second
 ENOUGH_SAMPLES = 3  # in the incident
+CYCLE_WINDOWS = 10  # the least baseline in which a slow cycle can be told from noise
 UNVERIFIED = 0.5  # what a move counts for when no calm sample from just before the incident rules out drift
 SEEN_BEFORE = 0.5  # what a move counts for when the baseline has peaks as high
 
@@ -95,7 +96,6 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
         calm.pop()
     fresh = calm[len(baseline) - recent :] if recent < len(baseline) else calm
     before = _level_before(calm, baseline[:-recent], fresh or latest, during)
-    size = max(0.0, distance(before, during))
 
     # Nor is the warm-up with which a recording often begins.
     stretches = [calm, calm[len(calm) // 3 :]] if len(calm) >= 9 else [calm]
@@ -103,6 +103,14 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
         min(distance(quantile(values, 0.5), quantile(values, share)) for values in stretches) for share in (0.9, 0.98)
     )
 
+    # A baseline that follows a slow cycle says little of the level now, but tells how far one window can take it.
+    lag = len(incident)
+    if len(calm) >= CYCLE_WINDOWS * max(lag, ENOUGH_SAMPLES) and fresh:
+        moves = [distance(earlier, later) for earlier, later in zip(calm, calm[lag:], strict=False)]
+        if quantile(moves, 0.9) < swing / 2:
+            before, swing, peak = min(fresh), quantile(moves, 0.9), quantile(moves, 0.98)
+
+    size = max(0.0, distance(before, during))
     trust = SEEN_BEFORE + (1 - SEEN_BEFORE) * _clamped(2 * (1 - peak / size)) if size else 1.0
     if points[len(calm) - 1][0] < -RECENT:
         trust *= UNVERIFIED

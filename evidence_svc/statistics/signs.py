@@ -52,6 +52,7 @@ class Sign:
     size: float = 0.0  # log ratio, for comparing the slowness of a caller with its callee's
     added: dict[str, float] = field(default_factory=dict)  # the time added to each of its latency metrics
     held: frozenset[str] = frozenset()  # those of them that hardly moved
+    failing: float = 0.0  # the further share of its requests that fail, where a success rate says so
     doubt: str = ""  # what the telemetry lacks to show that the fault lies here
     source: str | None = None  # the component that accounts for this sign, if another does
 

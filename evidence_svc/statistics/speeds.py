@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from evidence_svc.statistics.kinds import Measure
+from evidence_svc.statistics.kinds import Measure, is_rate
 from evidence_svc.statistics.metric_signs import readings
+from evidence_svc.statistics.shift import incident_of
 from evidence_svc.statistics.span_timing import timings
 from evidence_svc.statistics.topology import topology
 from evidence_svc.telemetry import Telemetry
@@ -18,6 +19,8 @@ class Speeds:
     timed: set[str]  # by either
     unlinked: set[str]  # timed, but with no known call to or from another that is
     requests: dict[str, float]  # the usual value of each component's highest traffic metric
+    unfailing: set[str]  # their success rate is measured, and did not fall
+    sample_sizes: dict[str, float]  # the requests behind one sample in the incident, where a metric counts them
 
     def faster_than(self, component: str) -> list[str]:
         """A caller waits for its callees, so only these can be among its regular dependencies."""
@@ -34,7 +37,19 @@ def speeds(telemetry: Telemetry) -> Speeds:
     traced = {timing.component for timing in telemetry.memo(timings)}
     timed = traced.union(metered)
     linked = {component for call in telemetry.memo(topology).calls if timed.issuperset(call) for component in call}
-    return Speeds(metered, traced, timed, timed - linked, requests)
+    rates = [reading for reading in telemetry.memo(readings) if reading.series.measure is Measure.SUCCESS]
+    unfailing = {rate.subject for rate in rates} - {rate.subject for rate in rates if rate.shift.size}
+    return Speeds(metered, traced, timed, timed - linked, requests, unfailing, _sample_sizes(telemetry))
+
+
+def _sample_sizes(telemetry: Telemetry) -> dict[str, float]:
+    sizes: dict[str, float] = {}
+    for reading in telemetry.memo(readings):
+        series, counts = reading.series, incident_of(reading.series.points)
+        is_count = not (series.derived or is_rate(series.metric)) and all(count % 1 == 0 for count in counts)
+        if series.measure is Measure.TRAFFIC and is_count:
+            sizes[reading.subject] = max(sizes.get(reading.subject, 1), *counts)
+    return sizes
 
 
 def _usual(telemetry: Telemetry, measure: Measure) -> dict[str, float]:

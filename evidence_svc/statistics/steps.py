@@ -7,7 +7,7 @@ operation makes this independent of how much traffic there was.
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.clock import position
@@ -31,6 +31,7 @@ class Step:
     component: str
     operation: str
     description: str
+    identity: tuple[str, ...]  # the same wherever its component takes this step, in whichever operation
     is_error: bool
     shares: dict[int, Share]  # by slice of time: requests that took the step, of those that ran the operation
 
@@ -43,7 +44,16 @@ class StepChange:
     step: Step
     before: Share
     during: Share
-    strength: float
+    weight: float  # up to 1; less for a small change, or one that may be drift
+    elsewhere: float = 0.0  # the surprise of the same change in the component's other operations
+
+    @property
+    def surprise(self) -> float:
+        return surprise(self.before, self.during)
+
+    @property
+    def strength(self) -> float:
+        return self.weight * strength_of_surprise(self.surprise + self.elsewhere)
 
     @property
     def label(self) -> str:
@@ -80,17 +90,18 @@ def steps(telemetry: Telemetry) -> list[Step]:
                    list(logged ORDER BY slice) AS logged
             FROM (SELECT component, operation, slice, count(DISTINCT trace_id) AS total,
                          count(DISTINCT trace_id) FILTER (logged) AS logged FROM runs GROUP BY ALL) GROUP BY ALL)
-        SELECT component, operation, form, owner, {gist_sql("arg_max(example, slice)")}, bool_or(is_error),
+        SELECT component, operation, form, owner, step, {gist_sql("arg_max(example, slice)")}, bool_or(is_error),
                list(slice), list(hits), slices, if(form = 'log', logged, totals)
         FROM hits JOIN totals USING (component, operation)
         GROUP BY component, operation, form, owner, step, slices, logged, totals
         ORDER BY component, operation, form, owner, step""")
     found = []
-    for component, operation, form, owner, example, is_error, hit_slices, hit_counts, slices, totals in rows:
+    for component, operation, form, owner, step, example, is_error, hit_slices, hit_counts, slices, totals in rows:
         hits = dict(zip(hit_slices, hit_counts, strict=True))
         shares = {index: Share(hits.get(index, 0), total) for index, total in zip(slices, totals, strict=True) if total}
         is_error = is_error or (form == "span" and bool(_ERROR_WORDS.search(example)))
-        found.append(Step(component, operation, _describe(form, component, owner, example), is_error, shares))
+        description = _describe(form, component, owner, example)
+        found.append(Step(component, operation, description, (component, form, owner, step), is_error, shares))
     return found
 
 
@@ -110,7 +121,12 @@ def _describe(form: str, component: str, owner: str, example: str) -> str:
 
 def step_changes(telemetry: Telemetry) -> list[StepChange]:
     changes = [change for step in telemetry.memo(steps) if (change := _change(step))]
-    return sorted(changes, key=lambda change: -change.strength)
+    # A log statement that several operations reach is missed in other requests each time, so the evidence adds up.
+    totals: dict[tuple[str, ...], float] = defaultdict(float)
+    for change in changes:
+        totals[change.step.identity] += change.weight * change.surprise
+    changes = [replace(one, elsewhere=totals[one.step.identity] - one.weight * one.surprise) for one in changes]
+    return sorted((change for change in changes if change.strength), key=lambda change: -change.strength)
 
 
 def _change(step: Step) -> StepChange | None:
@@ -124,13 +140,12 @@ def _change(step: Step) -> StepChange | None:
         return None
     before, during, baseline_end = max(marked, key=lambda split: surprise(*split[:2]))
     # With enough requests any difference is certain, so its size must count as well.
-    extent = min(1.0, math.sqrt(abs(during.value - before.value) / MANY_REQUESTS))
-    strength = extent * strength_of_surprise(surprise(before, during))
+    weight = min(1.0, math.sqrt(abs(during.value - before.value) / MANY_REQUESTS))
     # If the requests just before the incident already looked like those during it, this may be drift.
     recent = step.share(-RECENT_SLICES, baseline_end)
     if recent.total and abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
-        strength *= 1 - strength_of_surprise(surprise(before, recent))
-    return StepChange(step, before, during, strength) if strength else None
+        weight *= 1 - strength_of_surprise(surprise(before, recent))
+    return StepChange(step, before, during, weight)
 
 
 def _is_marked(step: Step, before: Share, during: Share) -> bool:

@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import fmean
 
 from evidence_svc.statistics import notation
-from evidence_svc.statistics.kinds import Measure
+from evidence_svc.statistics.kinds import Measure, is_vantage_point
 from evidence_svc.statistics.metric_signs import Reading, readings
 from evidence_svc.statistics.series import metric_series
 from evidence_svc.statistics.shift import MARGIN, RECENT, incident_points, quantile
@@ -29,6 +29,7 @@ def stopped_traffic(telemetry: Telemetry) -> list[Sign]:
         busy = [one for one in traffic if one.shift.before > 0]
         slack = {one.subject for one in busy if _is_slack(one, idle[0], idle[-1])}
         callers = [reading.series.component] if reading.series.peer else places.callers(reading.subject)
+        callers = [caller for caller in callers if not is_vantage_point(caller)]
         # With no caller known, judge by the system as a whole.
         if slack.issuperset(callers) if callers else 2 * len(slack) > len({one.subject for one in busy}):
             continue

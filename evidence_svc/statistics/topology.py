@@ -18,6 +18,11 @@ class Topology:
         self.callees, self.callers = _lookup(calls), _lookup((callee, caller) for caller, callee in calls)
         self.hosts_of, self.tenants = _lookup(placement), _lookup((host, tenant) for tenant, host in placement)
 
+    def calls_across(self, host: str) -> set[tuple[str, str]]:
+        """Return the calls that enter or leave a host."""
+        tenants = set(self.tenants(host))
+        return {(caller, callee) for caller, callee in self.calls if (caller in tenants) != (callee in tenants)}
+
     def downstream(self, component: str, barriers: Container[str] = ()) -> list[str]:
         """Return everything that the component depends on, nearest first, looking past none of the barriers."""
         reached, seen = [component], {component}
@@ -58,7 +63,9 @@ def _pairs(rows: Iterable[tuple[str, ...]]) -> list[tuple[str, str]]:
 def _configured_calls(telemetry: Telemetry, components: set[str]) -> Iterable[tuple[str, str]]:
     """A document about one component that holds another's address is taken to declare a call."""
     addresses = defaultdict(set)
-    for title, text in telemetry.rows(r"SELECT name, text FROM documents WHERE regexp_matches(text, '[a-z]:\d')"):
+    for title, text in telemetry.rows(
+        r"SELECT name, text FROM documents WHERE regexp_matches(text, '[A-Z_][:=]\s*\S+:\d')"
+    ):
         subjects = components.intersection(title.split())
         if len(subjects) == 1:
             addresses[subjects.pop()].update(components.intersection(_ADDRESS_SETTING.findall(text)))

@@ -9,7 +9,7 @@ from rootward_analyst.inquiry import Claim, Dismissal, Json, Judgement, finding,
 from rootward_analyst.prompt import Evidence, Finding, Hypothesis, Prompt, Query
 
 MOST_NAMED = 2  # each costs two test runs, while one hypothesis can halve all the rest
-_RANGE = re.compile(r"commit after ([0-9a-f]{12}), up to ([0-9a-f]{12})")
+_RANGE = re.compile(r"one of the (?:other )?commits in ([0-9a-f]{12})\.\.([0-9a-f]{12})")
 _OUTCOME = re.compile(r"^The test (passed|failed) at ([0-9a-f]{12})\b")
 _PLACES = re.compile(r"^Commit ([0-9a-f]{12}) changes (.*?)(?:;|\.?$)")
 
@@ -38,7 +38,7 @@ class CommitInquiry:
         if len(others) == 1:
             named.append(self.commits[others.pop()])
         claims = [self._claim(commit) for commit in named]
-        return [*claims, self._range_claim(others, "Another", [])] if others or not claims else claims
+        return [*claims, self._range_claim(others, "other commits", [])] if others or not claims else claims
 
     def plan(self, hypothesis: Hypothesis) -> list[Query]:
         """Read the diff once one commit is left, and the results of the tests that rivals ordered nearby."""
@@ -72,7 +72,9 @@ class CommitInquiry:
         if culprit not in self._covered(hypothesis) or revision not in (culprit, self.bisection.before(culprit)):
             return [finding("neutral", f"{seen}.", evidence)]
         other = culprit if revision != culprit else self.bisection.before(culprit)
-        text = f"{seen}, and {'passed' if self.bisection.passed[other] else 'failed'} at {other}: {culprit} turns it."
+        text = (
+            f"{seen}, and {'passed' if self.bisection.passed[other] else 'failed'} at {other}, so {culprit} broke it."
+        )
         cited = [evidence.id, *([self._tests[other].id] if other in self._tests else [])]
         return [Finding(direction="supports", text=text, evidence_refs=cited)]
 
@@ -107,7 +109,9 @@ class CommitInquiry:
             test = {"name": name, "instructions": question, "revision": revision}
         # A search that has run out of credit hands what is left to a hypothesis of its own.
         spent = task.closing or (test and task.role != "short_step" and "test" not in task.kinds)
-        successor = self._range_claim(left, "A", references(findings)) if spent and findings and not broken else None
+        successor = (
+            self._range_claim(left, "commits", references(findings)) if spent and findings and not broken else None
+        )
         return Judgement("plausible" if hinted else "weak", assessment, question, test=test, points_to=successor)
 
     def dismissal(self, rival: Hypothesis, leader: Hypothesis) -> Dismissal | None:
@@ -147,11 +151,11 @@ class CommitInquiry:
     def _claim(self, commit: Commit) -> Claim:
         return Claim(f"Commit {commit.hash} ({commit.subject[:80]}) brought the fault.", self._file(commit))
 
-    def _range_claim(self, among: list[str], article: str, evidence_refs: list[str]) -> Claim:
+    def _range_claim(self, among: list[str], which: str, evidence_refs: list[str]) -> Claim:
         if not among:
             return Claim("A commit older than those listed brought the fault.", None)
-        span = f"commit after {self.bisection.before(among[0])}, up to {among[-1]}"
-        return Claim(f"{article} {span}, brought the fault.", None, evidence_refs)
+        span = f"{self.bisection.before(among[0])}..{among[-1]}"
+        return Claim(f"The fault came with one of the {which} in {span}.", None, evidence_refs)
 
     def _covered(self, hypothesis: Hypothesis) -> list[str]:
         """Return the commits that a hypothesis blames. A range leaves out those that have a hypothesis of their own."""

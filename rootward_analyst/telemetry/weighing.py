@@ -106,7 +106,7 @@ class TelemetryInquiry:
             return Judgement("plausible", assessment, f"Did the incident begin earlier, in `{ahead[0].component}`?")
         assessment = (
             f"{name} {self._fault(suspect.component).claim}: {suspect.own_signs[0].text}."
-            " That began with the incident, and no callee or host accounts for it."
+            f"{_what_it_logs(suspect)} That began with the incident, and no callee or host accounts for it."
         )
         close = [other for other in self._in_the_running(suspect) if MARGIN * other.score > suspect.score]
         if not close:
@@ -158,10 +158,9 @@ class TelemetryInquiry:
         commits = "".join(f" {one.text}" for one in having(diffs, "supports") or diffs)
         return {
             "title": f"{fault.title} {component}",
-            "description": f"`{component}` {fault.claim}. Seen in the incident: {'; '.join(signs)}. {fault.remedy}"
-            + commits,
-            "verification": f"Under the same traffic, check that the symptom is gone ({self.prompt.title})"
-            f" and that this is back at its earlier figure: {signs[0]}.",
+            "description": f"`{component}` {fault.claim}. {fault.remedy}{commits} What changed: {'; '.join(signs)}.",
+            "verification": f'Under the same traffic, "{self.prompt.title}" no longer holds,'
+            f" and this change has reversed: {signs[0]}.",
         }
 
     def _component(self, hypothesis: Hypothesis) -> str:
@@ -190,3 +189,8 @@ class TelemetryInquiry:
     def _outweighing(self, suspect: Suspect) -> Suspect | None:
         best = next(iter(self._in_the_running(suspect)), None)
         return best if best and best.score >= max(CONVINCING, MARGIN * suspect.score) else None
+
+
+def _what_it_logs(suspect: Suspect) -> str:
+    """A new error line often says in plain words what a metric only implies."""
+    return next((f" Its log shows {sign.text}." for sign in suspect.own_signs[1:] if sign.kind == "error log"), "")

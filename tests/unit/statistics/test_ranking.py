@@ -1,10 +1,14 @@
 """The ranking finds each kind of fault, and does not depend on names, units or an exact start."""
 
+import math
+
 import pytest
 
 from evidence_svc.statistics.ranking import suspects
 from evidence_svc.statistics.signs import CLEAR
-from tests.support.simulation import CALLS, HOSTS, Simulation
+from evidence_svc.statistics.topology import topology
+from tests.support import mesh
+from tests.support.simulation import BASELINE, CALLS, HOSTS, WINDOW, Simulation, time_at
 
 FAULTS = [
     ("cpu", "billing", "cpu", False),
@@ -68,3 +72,98 @@ def test_a_clients_view_of_a_service_is_not_the_cause(tmp_path):
 
 def test_a_single_spike_is_no_sign(tmp_path):
     assert suspects(Simulation("cpu", "mail", begins=30, ends=45).telemetry(tmp_path)) == []
+
+
+def series(component, metric, before, during, peer=None):
+    return [
+        {"time": time_at(second), "component": component, "peer": peer, "metric": metric}
+        | {"value": before if second < 0 else during}
+        for second in range(-BASELINE, WINDOW, 15)
+    ]
+
+
+def ranking_of(folder, calls, *metrics):
+    """Rank these series, beside a shop in which nothing happens."""
+    extra = {
+        "metrics": [row for rows in metrics for row in rows],
+        "edges": [{"caller": caller, "callee": callee} for caller, callee in calls],
+    }
+    return suspects(Simulation(extra=extra).telemetry(folder))
+
+
+@pytest.mark.parametrize("component", mesh.CALLS)
+def test_a_delay_that_shows_on_both_sides_of_a_component_is_traced_to_it(tmp_path, component):
+    assert suspects(mesh.Mesh(at=component).telemetry(tmp_path))[0].component == component
+
+
+@pytest.mark.parametrize("host", mesh.HOSTS)
+def test_either_end_of_a_slow_link_between_two_hosts_may_be_at_fault(tmp_path, host):
+    leading = suspects(mesh.Mesh(at=host).telemetry(tmp_path))[:2]
+    assert {suspect.component for suspect in leading} == set(mesh.HOSTS)
+    assert all("either end" in suspect.signs[0].doubt for suspect in leading)
+
+
+@pytest.mark.parametrize("host", mesh.HOSTS)
+def test_retransmissions_tell_the_two_ends_apart(tmp_path, host):
+    losses = [row for name in mesh.HOSTS for row in series(name, "tcp_retransmits", 0.1, 9 if name == host else 0.1)]
+    assert suspects(mesh.Mesh(at=host, extra={"metrics": losses}).telemetry(tmp_path))[0].component == host
+
+
+@pytest.mark.parametrize(("calls", "cause"), [(20, "app"), (5000, "store")])
+def test_a_dependency_accounts_only_for_as_many_failures_as_it_has(tmp_path, calls, cause):
+    ranked = ranking_of(
+        tmp_path,
+        [("app", "store")],
+        series("app", "success_rate", 1, 0.9),
+        series("app", "rps", 500, 500),
+        series("store", "success_rate", 1, 0.99),
+        series("store", "rps", calls, calls),
+    )
+    assert ranked[0].component == cause
+
+
+def test_failures_do_not_pass_through_a_component_that_has_none(tmp_path):
+    rates = [series(name, "success_rate", 1, rate) for name, rate in (("app", 0.9), ("proxy", 1), ("store", 0.98))]
+    assert ranking_of(tmp_path, [("app", "proxy"), ("proxy", "store")], *rates)[0].component == "app"
+
+
+def test_a_success_rate_that_was_always_poor_is_no_sign(tmp_path):
+    assert ranking_of(tmp_path, [], series("batch", "availability", 60, 52)) == []
+
+
+def test_a_handful_of_requests_counts_for_less(tmp_path):
+    rare = series("rare", "latency", 10, 90), series("rare", "requests", 3, 3)
+    busy = series("busy", "latency", 10, 50), series("busy", "requests", 900, 900)
+    assert ranking_of(tmp_path, [], *rare, *busy)[0].component == "busy"
+
+
+def test_a_delay_seen_at_one_end_of_a_call_accounts_for_the_callers_wait(tmp_path):
+    edges = [
+        series("gate", "sent", 200, 1700, peer="app"),
+        series("gate", "received", 200, 1700, peer="app"),
+        series("app", "sent", 4, 400, peer="store"),
+        series("app", "received", 3, 3, peer="store"),
+    ]
+    assert ranking_of(tmp_path, [], *edges)[0].component == "store"
+
+
+def test_a_component_short_of_cpu_does_not_blame_a_callee_for_its_latency(tmp_path):
+    starved = series("app", "cpu_cores", 0.1, 4), series("app", "latency", 20, 100)
+    first, *_ = ranking_of(tmp_path, [("app", "store")], *starved, series("store", "latency", 5, 30))
+    assert (first.component, [sign.source for sign in first.signs]) == ("app", [None, None])
+
+
+@pytest.mark.parametrize(("factor", "found"), [(1, []), (2, ["app"])])
+def test_a_daily_cycle_neither_hides_a_fault_nor_makes_one(tmp_path, factor, found):
+    rows = [
+        {"time": time_at(second), "component": "app", "metric": "latency"}
+        | {"value": 2 ** math.sin(second / 1500 - 0.5) * (factor if second >= 0 else 1)}
+        for second in range(-15000, WINDOW, 60)
+    ]
+    assert [suspect.component for suspect in ranking_of(tmp_path, [], rows)] == found
+
+
+def test_a_configured_address_may_end_in_a_digit(tmp_path):
+    documents = [{"name": "describe orders", "text": "STORE_ADDR: db1:5432"}]
+    simulation = Simulation("slow", "ledger", graph=False, names={"ledger": "db1"}, extra={"documents": documents})
+    assert topology(simulation.telemetry(tmp_path)).calls == [("orders", "db1")]
