@@ -112,7 +112,10 @@ def _stepped(state: CaseState, asked: events.ModelAsked, step: answer.Step) -> C
         noted = (*hypothesis.noted, Notes(state.sequence, tuple(step.notes))) if step.notes else hypothesis.noted
         hypothesis = replace(hypothesis, noted=noted, short_steps=hypothesis.short_steps + 1)
     if turn.role in CONSOLIDATING and not turn.closing:
-        hypothesis = replace(hypothesis, stale_briefs=0 if step.cites_new_evidence else hypothesis.stale_briefs + 1)
+        stale_briefs = 0 if step.cites_new_evidence else hypothesis.stale_briefs + 1
+        # The new brief spoils the cached prompt anyway, so this is the cheapest time for results to leave (P8).
+        latest = hypothesis.results[-1:]
+        hypothesis = replace(hypothesis, stale_briefs=stale_briefs, results=latest, deliveries=len(latest))
     return replace(
         state.with_hypotheses(hypothesis),
         order=Order(hypothesis.id, step.next) if step.next.kind in ORDERED_KINDS else None,

@@ -61,7 +61,7 @@ class HypothesisState:
 
     noted: tuple[Notes, ...] = ()
     results: tuple[Results, ...] = ()  # The latest of `deliveries`.
-    deliveries: int = 0
+    deliveries: int = 0  # Counted from the results that its last consolidation saw.
     unread: tuple[str, ...] = ()
     seen: HashTrieSet[str] = field(default_factory=HashTrieSet)  # Fingerprints of the results that it has had.
 
