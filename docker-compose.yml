@@ -71,6 +71,7 @@ services:
       ANTHROPIC_API_KEY:
       GEMINI_API_KEY:
       OPENAI_API_KEY:
+      OPENAI_COMPATIBLE_API_KEY:
     secrets: [access, database_url]
     volumes:
       - ./config:/config:ro
