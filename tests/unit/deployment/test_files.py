@@ -93,7 +93,7 @@ def test_the_image_gets_every_package_and_extra_and_is_not_root():
     admitted = re.findall(r"^!(.+)$", (PROJECT / ".dockerignore").read_text(), re.MULTILINE)
     (extras,) = re.findall(r'"rootward\[(.+)\]"', DOCKERFILE.read_text())
     assert set(pyproject["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]) <= set(admitted)
-    assert set(extras.split(",")) == set(pyproject["project"]["optional-dependencies"]) - {"dev"}
+    assert set(extras.split(",")) == set(pyproject["project"]["optional-dependencies"]) - {"bench", "dev"}
     assert re.findall(r"^USER (.+)$", DOCKERFILE.read_text(), re.MULTILINE) == ["10001"]
 
 
