@@ -17,11 +17,10 @@ from rootward.common.v1.hypothesis_pb2 import (
     Question,
     Retirement,
 )
-from rootward.words import CONFIDENCE, DIRECTION, clipped
+from rootward.words import CONFIDENCE, DIRECTION, STOCK_QUESTION, clipped
 
 QUESTION_CHARACTERS = 300
 AUDIT_CHARACTERS = 120
-STOCK_QUESTION = "Which observation would best confirm or refute this hypothesis?"
 
 
 def as_note(observation: answers.Observation) -> Note:

@@ -7,14 +7,16 @@ import json
 from functools import cache
 from typing import Any
 
-from consolidator_svc.answers import BY_ROLE
+from consolidator_svc.answers import BY_ROLE, Test
 
 Schema = dict[str, Any]
 
 
 @cache
-def schema_of(role: int) -> str:
+def schema_of(role: int, *, without_test: bool = False) -> str:
     schema = BY_ROLE[role].model_json_schema()
+    if without_test and (action := schema["properties"].get("next")):
+        action["oneOf"] = [option for option in action["oneOf"] if option["$ref"] != f"#/$defs/{Test.__name__}"]
     return json.dumps(_portable(schema, schema.get("$defs", {})), separators=(",", ":"))
 
 

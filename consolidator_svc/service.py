@@ -41,7 +41,8 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
 
     async def GetSchema(self, request: api.GetSchemaRequest, context: Context) -> api.GetSchemaResponse:
         _require_role(request.role)
-        return api.GetSchemaResponse(schema=schema_of(request.role), schema_version=SCHEMA_VERSION)
+        schema = schema_of(request.role, without_test=request.without_test)
+        return api.GetSchemaResponse(schema=schema, schema_version=SCHEMA_VERSION)
 
     async def JudgeAnswer(self, request: api.JudgeAnswerRequest, context: Context) -> api.JudgeAnswerResponse:
         _require_role(request.role)

@@ -13,6 +13,10 @@ KINDS_BY_ROLE = {
 }
 
 
+def can_test(policy: Policy) -> bool:
+    return policy.external_tests or bool(policy.tests)
+
+
 def prices(role: Role.ValueType, policy: Policy) -> dict[str, int]:
     """Return the kinds of `next` on offer, each with its cost in credit. A query's cost is per query."""
     costs = {
@@ -22,5 +26,4 @@ def prices(role: Role.ValueType, policy: Policy) -> dict[str, int]:
         "diagnose": policy.diagnose_cost,
         "test": policy.test_cost,
     }
-    can_test = policy.external_tests or bool(policy.tests)
-    return {kind: costs.get(kind, 0) for kind in KINDS_BY_ROLE[role] if kind != "test" or can_test}
+    return {kind: costs.get(kind, 0) for kind in KINDS_BY_ROLE[role] if kind != "test" or can_test(policy)}

@@ -42,3 +42,7 @@ VERDICT = Words(answer_pb2.Verdict)
 def clipped(text: str, length: int) -> str:
     """Return at most `length` characters, ending in an ellipsis if some were cut."""
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+# Stands in for a brief's next question where the model gave none (K5).
+STOCK_QUESTION = "Which observation would best confirm or refute this hypothesis?"

@@ -16,16 +16,16 @@ def consider_early_end(state: CaseState, order: Order) -> Command:
     asker = state.hypothesis(order.hypothesis_id)
     if len(state.active) == 1:
         return Record([ended(asker.id, DISPOSITION_FINISHED, order.next.reason)])
-    if reason := " ".join(_obstacles(state, asker)):
+    doubt = [f"{asker.id} is not supported yet."] if asker.brief.confidence < CONFIDENCE_SUPPORTED else []
+    if reason := " ".join([*doubt, *obstacles(state, asker)]):
         return Record([Event(early_end_refused=EarlyEndRefused(hypothesis_id=asker.id, reason=reason))])
     return BeginTurn(Turn(role=ROLE_EARLY_REVIEW, hypothesis_id=asker.id))
 
 
-def _obstacles(state: CaseState, asker: HypothesisState) -> Iterator[str]:
-    if fresh := [hypothesis.id for hypothesis in state.active if not hypothesis.turns]:
+def obstacles(state: CaseState, asker: HypothesisState) -> Iterator[str]:
+    """What bars a review, whatever the asker writes in its turn."""
+    if fresh := [rival.id for rival in state.active if not rival.turns and rival.id != asker.id]:
         yield f"{', '.join(fresh)} had no turn yet."
-    if asker.brief.confidence < CONFIDENCE_SUPPORTED:
-        yield f"{asker.id} is not supported yet."
     if state.open_tests:
         yield "A test is outstanding."
     if len(state.evidence_at_reviews) >= MAX_REVIEWS:

@@ -86,8 +86,9 @@ class Peers:
         request = gateway.ForgetAnswersRequest(tenant=self._tenant, scope=case_id)
         await _call(GATEWAY, self._to.gateway.ForgetAnswers, request)
 
-    async def schema(self, role: Role.ValueType) -> consolidator.GetSchemaResponse:
-        return await _call(CONSOLIDATOR, self._to.consolidator.GetSchema, consolidator.GetSchemaRequest(role=role))
+    async def schema(self, role: Role.ValueType, *, without_test: bool) -> consolidator.GetSchemaResponse:
+        request = consolidator.GetSchemaRequest(role=role, without_test=without_test)
+        return await _call(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
 
     async def judge(self, request: consolidator.JudgeAnswerRequest) -> consolidator.JudgeAnswerResponse:
         return await _call(CONSOLIDATOR, self._to.consolidator.JudgeAnswer, request)

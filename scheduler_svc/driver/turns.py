@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
 
+from rootward.actions import can_test
 from rootward.binding import request_hash, text_hash
 from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS
 from rootward.common.v1.evidence_pb2 import Evidence
@@ -33,7 +34,8 @@ class Turns:
         self._page = lru_cache(CACHED_PAGES)(self._read_page)
 
     async def begin(self, state: CaseState, turn: Turn) -> Entry:
-        role, schema = ROLE.word(turn.role), await self._peers.schema(turn.role)
+        role = ROLE.word(turn.role)
+        schema = await self._peers.schema(turn.role, without_test=not can_test(state.policy))
         request = CompleteRequest(
             profile=state.policy.profiles[role],
             messages=await self._render(state, turn),

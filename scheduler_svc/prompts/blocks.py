@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from rootward import datablocks
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident
-from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, Finding, Note
-from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION
+from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_NEUTRAL, Finding, Note
+from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, STOCK_QUESTION, clipped
+from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.room import Room
 from scheduler_svc.prompts.wording import remark
@@ -20,6 +21,7 @@ PageReader = Callable[[Evidence, int, int], str]
 Item = TypeVar("Item")
 
 ARGUMENT_CHARACTERS = 300
+ASSESSMENT_CHARACTERS = 400
 REASON_CHARACTERS = 1000
 
 
@@ -42,7 +44,10 @@ class Blocks:
         return datablocks.render("guidance", {"notice": remark("guidance")}, body)
 
     def index(self, listed: Iterable[Evidence]) -> str:
-        entries = {each.id: [each.provenance.tool, self._arguments(each.provenance.arguments)] for each in listed}
+        entries = {
+            each.id: [each.provenance.tool, self._arguments(each.provenance.arguments, ARGUMENT_CHARACTERS)]
+            for each in listed
+        }
         return datablocks.render("index", entries)
 
     def evidence(self, evidence: Evidence, *, offset: int = 0, length: int = 0, notice: str = "") -> str:
@@ -70,10 +75,11 @@ class Blocks:
             **self._claim(hypothesis),
             "findings": [({} if from_outside else {"id": each.id}) | self._observation(each) for each in listed],
         }
+        next_question = brief.next_question_details or brief.next_question
         written = {
             "assessment": cut(brief.assessment),
             "uncertainties": [cut(text) for text in doubts],
-            "next_question": cut(brief.next_question_details or brief.next_question),
+            "next_question": "" if next_question == STOCK_QUESTION and from_outside else cut(next_question),
             "questions": [{"id": question.id, "text": cut(question.text), "status": "open"} for question in asked],
         }
         data |= {name: value for name, value in written.items() if value}
@@ -92,11 +98,7 @@ class Blocks:
         return datablocks.render("hypothesis", data)
 
     def rivals(self, state: CaseState, own: HypothesisState) -> str:
-        rivals = [
-            {**self._claim(rival), "status": DISPOSITION.word(rival.disposition) or "active"}
-            for rival in state.hypotheses
-            if rival.id != own.id
-        ]
+        rivals = [self._rival(rival) for rival in state.hypotheses if rival.id != own.id]
         return datablocks.render("rivals", {"rivals": rivals})
 
     def latest(self, items: Sequence[Item]) -> Sequence[Item]:
@@ -106,6 +108,19 @@ class Blocks:
         """Where not all findings have room, counter-evidence is the last to go."""
         kept = {f.id for f in self.latest(sorted(findings, key=lambda f: f.direction == DIRECTION_CONTRADICTS))}
         return [finding for finding in findings if finding.id in kept]
+
+    def _rival(self, rival: HypothesisState) -> dict[str, object]:
+        """Once its queries have shown something, say what, so that they are not paid for again."""
+        data = {**self._claim(rival), "status": DISPOSITION.word(rival.disposition) or "active"}
+        telling = [
+            finding
+            for finding in _whole_findings(rival.brief.findings)
+            if finding.direction != DIRECTION_NEUTRAL and set(finding.evidence_refs) - {OVERVIEW}
+        ]
+        if telling and not self.room.listed:
+            data["assessment"] = self.room.cut(rival.brief.assessment, ASSESSMENT_CHARACTERS)
+            data["latest_finding"] = self._observation(telling[-1], ASSESSMENT_CHARACTERS)
+        return data
 
     def _claim(self, hypothesis: HypothesisState) -> dict[str, object]:
         return {
@@ -120,12 +135,21 @@ class Blocks:
         heading = {"id": evidence.id, "tool": origin.tool, "arguments": self._arguments(origin.arguments)}
         return heading | ({"same_as": evidence.same_as} if evidence.same_as else {})
 
-    def _arguments(self, arguments: str) -> Any:
-        shown = self.room.cut(arguments, ARGUMENT_CHARACTERS)
-        return json.loads(arguments) if shown == arguments else shown
+    def _arguments(self, arguments: str, at_most: int | None = None) -> Any:
+        """Beside its result a query is whole, since it says what the columns mean. One that is cut stays an object."""
+        if self.room.cut(arguments, at_most) == arguments:
+            return json.loads(arguments)
+        shown, left = {}, len(self.room.cut(arguments, at_most))
+        for name, value in json.loads(arguments).items():
+            text = value if isinstance(value, str) else json.dumps(value)
+            if (left := left - len(name) - 1) <= 0:
+                break
+            shown[name] = value if len(text) <= left else clipped(text, left)
+            left -= len(text)
+        return shown
 
-    def _observation(self, source: Note | Finding) -> dict[str, object]:
-        text, refs = self.room.cut(source.text), list(source.evidence_refs)
+    def _observation(self, source: Note | Finding, at_most: int | None = None) -> dict[str, object]:
+        text, refs = self.room.cut(source.text, at_most), list(source.evidence_refs)
         return {"direction": DIRECTION.word(source.direction), "text": text, "evidence_refs": refs}
 
 

@@ -37,7 +37,11 @@ def in_full(state: CaseState, refs: Sequence[str], blocks: Blocks) -> list[str]:
     room, pages = blocks.room.cited, []
     for evidence in wanted:
         for offset in reversed(state.evidence.pages_read(evidence)):
-            size = min(blocks.room.result, evidence.size - offset) + HEADING_CHARACTERS
+            size = (
+                min(blocks.room.result, evidence.size - offset)
+                + len(evidence.provenance.arguments)
+                + HEADING_CHARACTERS
+            )
             if size <= room:
                 room -= size
                 pages.append((evidence, offset))

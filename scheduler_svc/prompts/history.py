@@ -3,6 +3,7 @@
 Results and old index entries leave in batches, so that most steps extend the prompt before them and hit its cache.
 """
 
+import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from scheduler_svc.prompts.wording import remark
 # The newest results, and those that were read last.
 STEPS_AFTER_A_BATCH = 2
 CHARACTERS_AT_MOST = 24_000
+FIRST_TURN_RESULTS = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
     notes = [(step.sequence, note) for step in own.noted for note in step.notes]
     for number, (sequence, note) in blocks.latest(list(enumerate(notes, 1))):
         added[sequence].append(blocks.note(number, note))
-    facts = blocks.latest(state.evidence.testimony)
+    # Facts are always shown, and so on a first turn is what the rivals found out about this hypothesis's component.
+    facts = [*blocks.latest(state.evidence.testimony), *([] if own.turns else _about(state, own, blocks.room))]
     for fact in facts:
         added[state.evidence.stored_at(fact)].append(blocks.evidence(fact))
     left_out = max(0, len(state.evidence) // blocks.room.index - 1) * blocks.room.index
@@ -70,6 +73,16 @@ def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequen
     return piled[start:][-room.steps :]
 
 
+def _about(state: CaseState, own: HypothesisState, room: Room) -> list[Evidence]:
+    """Return the latest results whose queries name its component."""
+    if not own.claim.component:
+        return []
+    name = re.compile(rf"(?<![\w-]){re.escape(own.claim.component)}(?![\w-])")
+    latest = state.evidence.after(len(state.evidence) - room.index)
+    found = [each for each in latest if each.hypothesis_id and name.search(each.provenance.arguments)]
+    return found[-min(FIRST_TURN_RESULTS, room.steps) :]
+
+
 def _size(state: CaseState, outcome: QueryOutcome) -> int:
     evidence = state.evidence.get(outcome.evidence.id or outcome.rereading.evidence_id)
     return evidence.size if evidence else len(outcome.failure.error)
@@ -82,5 +95,5 @@ def _result(state: CaseState, outcome: QueryOutcome, blocks: Blocks) -> str:
         same_as = outcome.evidence.same_as
         return blocks.evidence(outcome.evidence, notice=remark("same_as", same_as) if same_as else "")
     again = outcome.rereading
-    notice = remark("repeated") if again.repeated else ""
+    notice = remark("repeated" if again.repeated else "reread")
     return blocks.evidence(state.evidence[again.evidence_id], offset=again.offset, notice=notice)

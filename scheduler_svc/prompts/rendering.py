@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rootward import datablocks
-from rootward.actions import MAX_QUERIES, prices
+from rootward.actions import MAX_QUERIES, can_test, prices
 from rootward.common.v1 import answer_pb2 as answer
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward.journal.v1.event_pb2 import Turn
 from rootward.words import ROLE, clipped
+from scheduler_svc.controller.early_end import obstacles
 from scheduler_svc.controller.proposals import proposals_left
 from scheduler_svc.controller.protocols import CONSOLIDATING, PROTOCOLS
 from scheduler_svc.controller.results import OVERVIEW
@@ -77,7 +78,7 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
         role=ROLE.word(turn.role),
         policy=policy,
         prices=offered,
-        can_test=policy.external_tests or bool(policy.tests),
+        can_test=can_test(policy),
         has_revisions=bool(state.overview and state.overview.revisions),
     )
     room = blocks.room
@@ -102,6 +103,8 @@ def _breakpoints(parts: Sequence[str], results: Sequence[int]) -> set[int]:
 
 def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:
     affordable = [kind for kind, cost in prices(turn.role, state.policy).items() if cost <= own.credit]
+    if "diagnose" in affordable and (len(state.active) == 1 or any(obstacles(state, own))):
+        affordable.remove("diagnose")
     return _task(
         state,
         turn,

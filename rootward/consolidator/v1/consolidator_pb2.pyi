@@ -29,16 +29,20 @@ class GetSchemaRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ROLE_FIELD_NUMBER: _builtins.int
+    WITHOUT_TEST_FIELD_NUMBER: _builtins.int
     role: _answer_pb2.Role.ValueType
     """The role that will answer."""
+    without_test: _builtins.bool
+    """Leaves the action `test` out, for a case that has no test on offer."""
     def __init__(
         self,
         *,
         role: _answer_pb2.Role.ValueType = ...,
+        without_test: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role", "without_test", b"without_test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

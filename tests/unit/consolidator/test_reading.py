@@ -115,6 +115,14 @@ def test_each_schema_is_portable_and_agrees_with_validation(role):
     assert judge(judgement_request(role, EXAMPLES[role])).WhichOneof("kind")
 
 
+@pytest.mark.parametrize("role", ROLE.values)
+def test_a_schema_offers_no_test_where_there_is_none(role):
+    whole, without = (schema_of(ROLE.value(role), without_test=flag) for flag in (False, True))
+    assert ('"instructions"' in whole) == (role in ("full_turn", "consolidation", "brief_rewrite"))
+    assert '"instructions"' not in without
+    Draft202012Validator(json.loads(without)).validate(EXAMPLES[role])
+
+
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),

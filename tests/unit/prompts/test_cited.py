@@ -37,7 +37,7 @@ def test_each_hypothesis_keeps_its_counter_evidence_and_the_leader_gets_most_roo
 
 def test_evidence_that_fits_is_all_shown():
     case = PaperCase(**ENDLESS)
-    refs = investigated(case, "H1", "WEAK", ["neutral"] * 20, size=1000)
+    refs = investigated(case, "H1", "WEAK", ["neutral"] * 18, size=1000)
     shown, listed = shown_and_listed(case)
     assert (tuple(shown), listed) == (refs, set())
     assert "no room" not in case.text("diagnosis", "")
