@@ -4,7 +4,8 @@
     python benchmarks/gateway.py LITELLM/bin/litellm [--database-url URL]
 
 Linux only: it runs in a network namespace of its own, since LiteLLM would otherwise reach out to the internet.
-A PostgreSQL URL must therefore name a Unix socket. Both servers get the same prompts and provider, and check a token.
+A PostgreSQL URL, which adds a second gateway, must therefore name a Unix socket.
+All servers get the same prompts and provider, and check a token.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,11 +34,12 @@ from rootward.gateway_client import Credentials, GatewayClient
 from rootward.runtime.tokens import add_token
 
 IN_FLIGHT = 500
-WAVES = 3
-SINGLES = 200
+TURNS = 5
+SINGLES = 40
 WARM_UP = 20
 SLOW_SECONDS = 2
-PROVIDER_PORT, GATEWAY_PORT, METRICS_PORT, LITELLM_PORT = 7000, 7001, 7002, 7003
+ROWS = (f"CPU ms a request, {IN_FLIGHT} in flight", "CPU ms a request, one at a time", "Peak resident MiB")
+PROVIDER_PORT, SQLITE_PORT, POSTGRESQL_PORT, LITELLM_PORT = 7000, 7001, 7002, 7003
 PROVIDER = f"http://127.0.0.1:{PROVIDER_PORT}/v1"
 STABLE = "".join(f"line {number:04}: the p99 latency of checkout rose\n" for number in range(200))[:8000]
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"], "additionalProperties": False}
@@ -75,24 +77,31 @@ class Provider:
 
 
 @dataclass(frozen=True)
-class Figures:
-    single_ms: float
-    loaded_ms: float
-    peak_mib: float
+class Contestant:
+    process: psutil.Process
+    ask: Ask
 
 
-async def measure(process: psutil.Process, ask: Ask, provider: Provider) -> Figures:
-    async def cpu_ms_each(rounds: int, together: int) -> float:
-        provider.together = asyncio.Barrier(together)
-        before = cpu_seconds(process)
-        for _ in range(rounds):
-            answers = await asyncio.gather(*(ask(f"Question {uuid.uuid4()}?") for _ in range(together)))
-            assert set(answers) == {ANSWER}
-        await asyncio.sleep(1)  # Work that is put off until after the reply counts too.
-        return (cpu_seconds(process) - before) * 1000 / (rounds * together)
+async def cpu_ms_each(contestant: Contestant, provider: Provider, rounds: int, together: int) -> float:
+    provider.together = asyncio.Barrier(together)
+    before = cpu_seconds(contestant.process)
+    for _ in range(rounds):
+        answers = await asyncio.gather(*(contestant.ask(f"Question {uuid.uuid4()}?") for _ in range(together)))
+        assert set(answers) == {ANSWER}
+    await asyncio.sleep(1)  # Work that is put off until after the reply counts too.
+    return (cpu_seconds(contestant.process) - before) * 1000 / (rounds * together)
 
-    await cpu_ms_each(WARM_UP, 1)
-    return Figures(await cpu_ms_each(SINGLES, 1), await cpu_ms_each(WAVES, IN_FLIGHT), peak_mib(process))
+
+async def measure(contestants: dict[str, Contestant], provider: Provider) -> dict[str, list[float]]:
+    """Return a figure for each of ROWS. They take turns, because the speed of a shared machine drifts."""
+    for contestant in contestants.values():
+        await cpu_ms_each(contestant, provider, WARM_UP, 1)
+    loaded, single = dict.fromkeys(contestants, 0.0), dict.fromkeys(contestants, 0.0)
+    for _ in range(TURNS):
+        for name, contestant in contestants.items():
+            single[name] += await cpu_ms_each(contestant, provider, SINGLES, 1) / TURNS
+            loaded[name] += await cpu_ms_each(contestant, provider, 1, IN_FLIGHT) / TURNS
+    return {name: [loaded[name], single[name], peak_mib(each.process)] for name, each in contestants.items()}
 
 
 def cpu_seconds(process: psutil.Process) -> float:
@@ -129,10 +138,12 @@ def is_listening(port: int) -> bool:
     return False
 
 
-async def measure_gateway(provider: Provider, folder: Path, database_url: str | None) -> Figures:
+@asynccontextmanager
+async def gateway(folder: Path, port: int, database_url: str | None) -> AsyncIterator[Contestant]:
+    folder.mkdir()  # noqa: ASYNC240
     # A budget is set, so that every call reserves against it.
     (config := folder / "gateway.toml").write_text("daily_budget_usd = 1000")
-    flags = f"--port {GATEWAY_PORT} --http-port {METRICS_PORT} --model openai-compatible:gpt-4o --base-url {PROVIDER}"
+    flags = f"--port {port} --model openai-compatible:gpt-4o --base-url {PROVIDER}"
     command = [
         sys.executable,
         "-m",
@@ -156,16 +167,16 @@ async def measure_gateway(provider: Provider, folder: Path, database_url: str | 
         ).text
 
     async with (
-        server(command, variables, GATEWAY_PORT, folder) as process,
-        GatewayClient(f"127.0.0.1:{GATEWAY_PORT}", Credentials(token)) as client,
+        server(command, variables, port, folder) as process,
+        GatewayClient(f"127.0.0.1:{port}", Credentials(token)) as client,
     ):
-        figures = await measure(process, ask, provider)
+        yield Contestant(process, ask)
         ledger = (await client.usage(GetUsageRequest(scope=partition.scope))).total
-        assert ledger.attempts == ledger.usage.calls == WARM_UP + SINGLES + WAVES * IN_FLIGHT
-        return figures
+        assert ledger.attempts == ledger.usage.calls == WARM_UP + TURNS * (SINGLES + IN_FLIGHT)
 
 
-async def measure_litellm(provider: Provider, folder: Path, program: Path) -> Figures:
+@asynccontextmanager
+async def litellm(folder: Path, program: Path) -> AsyncIterator[Contestant]:
     route = {"model": "openai/gpt-4o", "api_base": PROVIDER, "api_key": "none"}
     no_retries = {"num_retries": 0}
     settings = {
@@ -196,7 +207,7 @@ async def measure_litellm(provider: Provider, folder: Path, program: Path) -> Fi
         server(command, variables, LITELLM_PORT, folder) as process,
         aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1)) as session,
     ):
-        return await measure(process, ask, provider)
+        yield Contestant(process, ask)
 
 
 async def compare(program: Path, database_url: str | None) -> None:
@@ -205,17 +216,19 @@ async def compare(program: Path, database_url: str | None) -> None:
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", PROVIDER_PORT, backlog=2 * IN_FLIGHT).start()
-    with TemporaryDirectory() as folder:
-        ours = await measure_gateway(provider, Path(folder), database_url)
-        theirs = await measure_litellm(provider, Path(folder), program)
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        servers = {"LiteLLM": litellm(folder, program), "SQLite": gateway(folder / "sqlite", SQLITE_PORT, None)}
+        if database_url:
+            servers["PostgreSQL"] = gateway(folder / "postgresql", POSTGRESQL_PORT, database_url)
+        figures = await measure(
+            {name: await stack.enter_async_context(each) for name, each in servers.items()}, provider
+        )
     await runner.cleanup()
-    print(f"{'':40}{'gateway':>9}{'LiteLLM':>9}{'ratio':>7}")
-    for label, our, their in (
-        (f"CPU ms a request, {IN_FLIGHT} in flight", ours.loaded_ms, theirs.loaded_ms),
-        ("CPU ms a request, one at a time", ours.single_ms, theirs.single_ms),
-        ("Peak resident MiB", ours.peak_mib, theirs.peak_mib),
-    ):
-        print(f"{label:40}{our:9.1f}{their:9.1f}{our / their:7.2f}")
+    print(f"{'':34}" + "".join(f"{name:>15}" for name in figures))
+    for row, label in enumerate(ROWS):
+        cells = (f"{each[row]:8.1f} ({each[row] / figures['LiteLLM'][row]:.2f})" for each in figures.values())
+        print(f"{label:34}{''.join(cells)}")
 
 
 def isolate() -> None:
