@@ -15,6 +15,7 @@ from evidence_svc.statistics.topology import Topology
 COMPARABLE = 0.6
 TIMES_OUT = math.log(10)  # a slowdown that can make callers give up
 FAN_OUT = 15  # how many times over one request may wait for the same callee
+RARE_FAN_OUT = 3
 
 
 class Attribution:
@@ -66,6 +67,7 @@ class Attribution:
             for cause in self._signs_of(callees)
             if _passes_upwards(cause, sign)
             and self._fails_enough(cause, sign)
+            and self._is_called_enough(cause, sign)
             and not self._is_starved(sign, than=cause)
             and (sign.component not in self.downstream[cause.component] or cause.strength > sign.strength)
         ]
@@ -78,6 +80,12 @@ class Attribution:
             return False
         calls, requests = (self.speeds.requests.get(one.component, 0) for one in (cause, sign))
         return not calls or cause.failing * calls >= COMPARABLE**2 * sign.failing * requests
+
+    def _is_called_enough(self, cause: Sign, sign: Sign) -> bool:
+        """A callee that most requests never reach is not waited for many times over."""
+        calls, requests = (self.speeds.requests.get(one.component, 0) for one in (cause, sign))
+        is_rare = sign.kind is cause.kind is Kind.LATENCY and 0 < calls < requests / 2
+        return not is_rare or _time_accounted_for(cause, sign) >= 1 / RARE_FAN_OUT
 
     def _is_starved(self, sign: Sign, than: Sign) -> bool:
         """Waiting takes no CPU. Where a CPU sign outdoes the callee's slowness, it explains the component's own."""

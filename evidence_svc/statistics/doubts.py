@@ -29,6 +29,8 @@ def with_doubts(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
             return "others slowed as well, and no known call says which waits for which"
         if sign.kind is Kind.LATENCY and places.callers(name) and not passed_on:
             return "no caller is the slower for it"
+        if sign.kind is Kind.LATENCY and places.callees(name) and not callees:
+            return "its callees' latency is not measured, and it may only wait for them"
         if sign.kind is Kind.CPU and not passed_on and all(other.component != name for other in harm):
             return "no request is seen to slow or fail because of it"
         return ""

@@ -45,11 +45,10 @@ class Suspect:
 def suspects(telemetry: Telemetry) -> list[Suspect]:
     """Return every component that shows a sign, the likeliest cause first."""
     places, measured = telemetry.memo(topology), telemetry.memo(speeds)
-    signs = _strongest_signs(telemetry, measured.traced)
+    signs = _strongest_signs(telemetry, measured)
     attribution = Attribution(signs, places, measured)
     signs = [replace(sign, source=attribution.source_of(sign)) for sign in signs]
-    signs = [_by_sample_size(sign, measured) for sign in with_common_factor(signs, places, measured)]
-    signs = _in_proportion(signs, measured)
+    signs = _in_proportion(with_common_factor(signs, places, measured), measured)
     signs = [
         replace(sign, strength=sign.strength * BESIDE_THE_POINT)
         if is_beside_the_point(sign, telemetry.window.complaint)
@@ -60,14 +59,16 @@ def suspects(telemetry: Telemetry) -> list[Suspect]:
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
 
-def _strongest_signs(telemetry: Telemetry, traced: set[str]) -> list[Sign]:
+def _strongest_signs(telemetry: Telemetry, measured: Speeds) -> list[Sign]:
     """Keep one sign of each kind for each component."""
     found = defaultdict(list)
     for find in (metric_signs, stopped_traffic, silences, timing_signs, step_signs, log_signs):
         for sign in find(telemetry):
             # Spans say where the time went; a latency metric only says that it went.
-            weight = OVERRULED_BY_SPANS if sign.kind is Kind.LATENCY and sign.component in traced else 1
-            found[sign.component, sign.kind].append(replace(sign, strength=sign.strength * weight))
+            weight = OVERRULED_BY_SPANS if sign.kind is Kind.LATENCY and sign.component in measured.traced else 1
+            found[sign.component, sign.kind].append(
+                _by_sample_size(replace(sign, strength=sign.strength * weight), measured)
+            )
     strongest = [max(signs, key=lambda sign: sign.strength) for signs in found.values()]
     return [sign for sign in strongest if sign.strength >= FAINTEST]
 

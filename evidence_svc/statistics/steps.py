@@ -8,11 +8,12 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.clock import position
 from evidence_svc.statistics.log_patterns import IS_ERROR_SQL, PATTERN_SQL, gist_sql
-from evidence_svc.statistics.proportions import Share, strength_of_surprise, surprise
+from evidence_svc.statistics.proportions import CHANCE, Share, strength_of_surprise, surprise
 from evidence_svc.statistics.signs import Course, Kind, Sign
 from evidence_svc.telemetry import Telemetry
 
@@ -22,6 +23,8 @@ RECENT_SLICES = 8
 ALWAYS = 50  # requests
 PARTLY = 0.6
 MANY_REQUESTS = 0.2  # as a share of those that run the operation
+LAST_SLICES = 2  # in which an incident may already be over
+PASSING = 0.5  # what a change counts for if it was over sooner
 _FAILS = "ends in error"
 _ERROR_WORDS = re.compile("error|exception|fail", re.IGNORECASE)
 
@@ -45,6 +48,7 @@ class StepChange:
     before: Share
     during: Share
     weight: float  # up to 1; less for a small change, or one that may be drift
+    passed: bool
     elsewhere: float = 0.0  # the surprise of the same change in the component's other operations
 
     @property
@@ -60,7 +64,8 @@ class StepChange:
         return f"{notation.quoted(self.step.operation, 60)} {self.step.description}"
 
     def __str__(self) -> str:
-        return f"{self.label} in {self.before} requests before, {self.during} during"
+        remark = ", in a burst that passed" if self.passed else ""
+        return f"{self.label} in {self.before} requests before, {self.during} during{remark}"
 
 
 def steps(telemetry: Telemetry) -> list[Step]:
@@ -145,7 +150,18 @@ def _change(step: Step) -> StepChange | None:
     recent = step.share(-RECENT_SLICES, baseline_end)
     if recent.total and abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
         weight *= 1 - strength_of_surprise(surprise(before, recent))
-    return StepChange(step, before, during, weight)
+    passed = _has_passed(step, before, baseline_end)
+    return StepChange(step, before, during, weight * (PASSING if passed else 1), passed)
+
+
+def _has_passed(step: Step, before: Share, onset: int) -> bool:
+    """A fault in code stays until it is mended. A burst that ends by itself is more often a victim's, or chance."""
+    for first, end in combinations(range(onset, SLICES_PER_WINDOW - LAST_SLICES + 1), 2):
+        burst, after = step.share(first, end), step.share(end, SLICES_PER_WINDOW)
+        is_back = abs(after.value - before.value) < 0.2 * abs(burst.value - before.value)
+        if is_back and surprise(burst, after) > CHANCE + 1:
+            return True
+    return False
 
 
 def _is_marked(step: Step, before: Share, during: Share) -> bool:

@@ -167,3 +167,20 @@ def test_a_configured_address_may_end_in_a_digit(tmp_path):
     documents = [{"name": "describe orders", "text": "STORE_ADDR: db1:5432"}]
     simulation = Simulation("slow", "ledger", graph=False, names={"ledger": "db1"}, extra={"documents": documents})
     assert topology(simulation.telemetry(tmp_path)).calls == [("orders", "db1")]
+
+
+def test_a_burst_of_errors_that_passes_counts_for_less_than_one_that_stays(tmp_path_factory):
+    burst, fault = (
+        suspects(Simulation("failed spans", "ledger", ends=ends, traced=True).telemetry(tmp_path_factory.mktemp("a")))
+        for ends in (90, WINDOW)
+    )
+    assert "burst that passed" in burst[0].signs[0].text
+    assert 0 < burst[0].score < 0.6 * fault[0].score
+
+
+@pytest.mark.parametrize(("calls", "source"), [(10, None), (900, "store")])
+def test_a_small_delay_adds_up_only_in_a_callee_that_is_called_often(tmp_path, calls, source):
+    app = series("app", "latency", 100, 400), series("app", "rps", 100, 100)
+    store = series("store", "latency", 10, 40), series("store", "rps", calls, calls)
+    ranked = ranking_of(tmp_path, [("app", "store")], *app, *store)
+    assert [suspect.signs[0].source for suspect in ranked if suspect.component == "app"] == [source]
