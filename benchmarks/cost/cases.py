@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from google.protobuf.timestamp_pb2 import Timestamp
 from prometheus_client import CollectorRegistry
 
 from benchmarks.cost.script import Script
@@ -27,8 +28,8 @@ POLICIES = {
 INCIDENT = Incident(
     title="Checkout is slow",
     description="The 95th percentile of checkout latency rose from 0.2 s to over 3 s.",
-    start={"seconds": 1_800_000_000},
-    end={"seconds": 1_800_000_600},
+    start=Timestamp(seconds=1_800_000_000),
+    end=Timestamp(seconds=1_800_000_600),
 )
 
 

@@ -40,6 +40,5 @@ class _Source(rpc.EvidenceServiceServicer):
 
 
 def script_source() -> Service:
-    return Service(
-        "rootward.evidence.v1.EvidenceService", partial(rpc.add_EvidenceServiceServicer_to_server, _Source())
-    )
+    register = partial(rpc.add_EvidenceServiceServicer_to_server, _Source())  # type: ignore[abstract]
+    return Service("rootward.evidence.v1.EvidenceService", register)

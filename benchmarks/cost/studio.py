@@ -38,7 +38,7 @@ class _Gateway(rpc.GatewayServiceServicer):
 
 @asynccontextmanager
 async def studio(model: Model, evidence: Service) -> AsyncIterator[Client]:
-    register = partial(rpc.add_GatewayServiceServicer_to_server, _Gateway(model))
+    register = partial(rpc.add_GatewayServiceServicer_to_server, _Gateway(model))  # type: ignore[abstract]
     gateway = Service("rootward.gateway.v1.GatewayService", register)
     with TemporaryDirectory() as folder:
         peers, address = f"unix:{folder}/peers", f"unix:{folder}/scheduler"
@@ -57,6 +57,8 @@ async def record(client: Client, case: Case, path: Path) -> Case:
     if case.state not in (CASE_STATE_CHANGE_REQUESTED, CASE_STATE_NEEDS_REVIEW):
         raise RuntimeError(f"{path.stem} reached no outcome, so it cannot be priced. {case.pause.message}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as package:
+    # An interrupted run must leave no half package for the next to reuse.
+    with (unfinished := path.with_suffix(".part")).open("wb") as package:
         await client.export_case(case.id, package)
+    unfinished.replace(path)
     return case
