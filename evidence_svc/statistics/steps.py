@@ -93,8 +93,9 @@ def steps(telemetry: Telemetry) -> list[Step]:
         totals AS (
             SELECT component, operation, list(slice ORDER BY slice) AS slices, list(total ORDER BY slice) AS totals,
                    list(logged ORDER BY slice) AS logged
-            FROM (SELECT component, operation, slice, count(DISTINCT trace_id) AS total,
-                         count(DISTINCT trace_id) FILTER (logged) AS logged FROM runs GROUP BY ALL) GROUP BY ALL)
+            FROM (SELECT component, operation, slice, count(*) AS total, count_if(logged)::BIGINT AS logged
+                  FROM (SELECT DISTINCT component, operation, slice, trace_id, logged FROM runs)
+                  GROUP BY ALL) GROUP BY ALL)
         SELECT component, operation, form, owner, step, {gist_sql("arg_max(example, slice)")}, bool_or(is_error),
                list(slice), list(hits), slices, if(form = 'log', logged, totals)
         FROM hits JOIN totals USING (component, operation)
