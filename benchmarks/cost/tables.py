@@ -68,7 +68,7 @@ def against_the_loop(runs: Runs) -> str:
         whole = sum(line.tokens.whole_input for line in lines)
         cached = sum(line.tokens.fresh + line.tokens.cached / 10 for line in lines)
         pairs = ((whole, LOOP_CHARACTERS), (cached, LOOP_CHARACTERS_CACHED))
-        rows.append([name, *(f"{own:,.0f} ({own / loop:.2f})" for own, loop in pairs)])
+        rows.append([name, *(f"{own:,.0f} ({own / loop:.3f})" for own, loop in pairs)])
     return _table(["Variant", "Input characters", "With a cached read at a tenth"], rows)
 
 
