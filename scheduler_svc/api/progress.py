@@ -7,6 +7,7 @@ from rootward.alerts import alert_name
 from rootward.common.v1.answer_pb2 import Next
 from rootward.investigation.v1.investigation_pb2 import WatchCaseResponse
 from rootward.journal.v1 import event_pb2 as events
+from rootward.report.phrases import counted
 from rootward.words import CONFIDENCE, DISPOSITION, NEXT_KIND, ROLE, TEST_STATE, clipped
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import status
@@ -58,7 +59,9 @@ def _accepted(state: CaseState, accepted: events.AnswerAccepted) -> str:
         case _:
             step = outcome.step
             level = _spaced(CONFIDENCE.word(step.brief.confidence))
-            return (f"{who} is {level}" if level else f"{who} made {len(step.notes)} note(s)") + _next(step.next)
+            return (f"{who} is {level}" if level else f"{who} made {counted(len(step.notes), 'note')}") + _next(
+                step.next
+            )
 
 
 def _next(action: Next) -> str:
@@ -77,7 +80,7 @@ def _outcome(outcome: events.QueryOutcome) -> str:
 
 SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "case_created": lambda _, e: f"Case {e.case_id}: {e.incident.title}",
-    "overview_taken": lambda _, e: f"E1 overview, from {sum(bool(r.kind) for r in e.reports)} file(s) or source(s)",
+    "overview_taken": lambda _, e: f"E1 overview, from {counted(sum(bool(r.kind) for r in e.reports), 'source')}",
     "model_asked": _asked,
     "model_answered": _answered,
     "answer_accepted": _accepted,

@@ -8,7 +8,6 @@ from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING
-from rootward.journal.v1.event_pb2 import Event
 from scheduler_svc.api.checks import check_range
 from scheduler_svc.api.progress import as_progress
 from scheduler_svc.api.views import as_case, as_turn
@@ -56,23 +55,15 @@ async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest)
 async def watch_case(
     journal: Journal, request: api.WatchCaseRequest, raise_if_stuck: Callable[[str], None]
 ) -> AsyncIterator[api.WatchCaseResponse]:
-    def events_after(sequence: int) -> list[Event]:
-        return list(journal.store.events(request.case_id, sequence))
-
-    await journal.load(request.case_id)
-    fresh = await asyncio.to_thread(events_after, 0)
-    state = begin(fresh[0])
-    while True:
+    state: CaseState | None = None
+    async for fresh in journal.follow(request.case_id):
         for event in fresh:
-            state = apply(state, event) if event.sequence > 1 else state
+            state = apply(state, event) if state else begin(event)
             if event.sequence > request.after_position:
                 yield as_progress(state, event)
-        if _is_at_rest(state, request):
+        if state and _is_at_rest(state, request):
             return
-        raise_if_stuck(state.id)
-        await journal.wait_for_change(state.id, state.sequence)
-        has_moved = (await journal.load(state.id)).sequence > state.sequence
-        fresh = await asyncio.to_thread(events_after, state.sequence) if has_moved else []
+        raise_if_stuck(request.case_id)
 
 
 async def get_evidence(journal: Journal, request: api.GetEvidenceRequest) -> api.GetEvidenceResponse:

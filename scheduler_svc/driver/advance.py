@@ -36,7 +36,7 @@ class Driver:
         self._peers = peers
         self._room = room
         self._retries_pauses = retries_pauses
-        self._turns = Turns(peers, journal.store)
+        self._turns = Turns(peers, journal)
 
     async def advance(self, case_id: str, keep_going: Callable[[], bool] = lambda: True) -> float | None:
         """Take the case as far as it can go for now, and return when it is next due, if ever."""

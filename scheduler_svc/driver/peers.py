@@ -7,6 +7,8 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 import grpc
+from cachetools import TTLCache
+from google.protobuf.message import Message
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
@@ -24,7 +26,7 @@ from rootward.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from rootward.runtime.channels import Credentials, connect, retried
 from rootward.runtime.logs import case_header
 
-Request = TypeVar("Request")
+Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response")
 
 GATEWAY, CONSOLIDATOR, EVIDENCE = "gateway", "consolidator", "evidence service"
@@ -34,6 +36,10 @@ QUICK_SECONDS = 60
 LOADING_SECONDS = 1800
 MODEL_SECONDS = 7200
 WAITS_FOR_ROOM = 5
+# Schemas and prices change only when a peer is replaced.
+REMEMBER_SECONDS = 10
+# A quote is for a size rounded up to this, so that the next turn can use it too.
+QUOTE_STEP_BYTES = 2048
 
 
 class Connections:
@@ -65,6 +71,7 @@ class Peers:
     def __init__(self, connections: Connections, tenant: str) -> None:
         self._to = connections
         self._tenant = tenant
+        self._remembered: TTLCache[tuple[str, bytes], Any] = TTLCache(256, REMEMBER_SECONDS)
 
     async def complete(self, request: gateway.CompleteRequest) -> gateway.CompleteResponse:
         """Call the model. A full gateway has tried no provider, so only that is worth a wait here."""
@@ -79,8 +86,8 @@ class Peers:
         return await _call(GATEWAY, self._to.gateway.Complete, request, MODEL_SECONDS)
 
     async def worst_case(self, profile: str, input_bytes: int) -> Spend:
-        request = gateway.QuoteRequest(profile=profile, input_bytes=input_bytes)
-        return (await _call(GATEWAY, self._to.gateway.Quote, request)).worst_case
+        request = gateway.QuoteRequest(profile=profile, input_bytes=input_bytes + -input_bytes % QUOTE_STEP_BYTES)
+        return (await self._recall(GATEWAY, self._to.gateway.Quote, request)).worst_case
 
     async def forget_answers(self, case_id: str) -> None:
         request = gateway.ForgetAnswersRequest(tenant=self._tenant, scope=case_id)
@@ -88,7 +95,7 @@ class Peers:
 
     async def schema(self, role: Role.ValueType, *, without_test: bool) -> consolidator.GetSchemaResponse:
         request = consolidator.GetSchemaRequest(role=role, without_test=without_test)
-        return await _call(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
+        return await self._recall(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
 
     async def judge(self, request: consolidator.JudgeAnswerRequest) -> consolidator.JudgeAnswerResponse:
         return await _call(CONSOLIDATOR, self._to.consolidator.JudgeAnswer, request)
@@ -129,6 +136,15 @@ class Peers:
     async def delete_upload(self, upload_id: str) -> None:
         request = evidence.DeleteUploadRequest(upload_id=upload_id, tenant=self._tenant)
         await _call(EVIDENCE, self._to.evidence.DeleteUpload, request)
+
+    async def _recall(
+        self, peer: str, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]", request: Request
+    ) -> Response:
+        key = (peer, request.SerializeToString())
+        response: Response | None = self._remembered.get(key)
+        if response is None:
+            response = self._remembered[key] = await _call(peer, method, request)
+        return response
 
 
 async def _call(

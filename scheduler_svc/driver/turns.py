@@ -20,17 +20,16 @@ from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
-from scheduler_svc.journal.cases import Entry
-from scheduler_svc.journal.store import Store
+from scheduler_svc.journal.cases import Entry, Journal
 from scheduler_svc.prompts.rendering import render, render_repair
 
 CACHED_PAGES = 2048
 
 
 class Turns:
-    def __init__(self, peers: Peers, store: Store) -> None:
+    def __init__(self, peers: Peers, journal: Journal) -> None:
         self._peers = peers
-        self._store = store
+        self._journal = journal
         self._page = lru_cache(CACHED_PAGES)(self._read_page)
 
     async def begin(self, state: CaseState, turn: Turn) -> Entry:
@@ -120,11 +119,13 @@ class Turns:
             held_back=await self._held_back(state, basis.turn, request),
         )
         asked.MergeFrom(basis)
-        return Entry([Event(model_asked=asked)], [schema.schema, *(message.content for message in request.messages)])
+        texts = zip(_hashes(asked), [schema.schema, *(message.content for message in request.messages)], strict=True)
+        # A prompt mostly repeats the one before, which is stored already.
+        stored = set(_hashes(state.calls[-1].asked)) if state.calls else set()
+        return Entry([Event(model_asked=asked)], [text for digest, text in texts if digest not in stored])
 
     async def _restored(self, state: CaseState, asked: ModelAsked) -> CompleteRequest:
-        hashes = [asked.schema_hash, *(message.content_hash for message in asked.messages)]
-        texts = await asyncio.to_thread(self._store.texts, state.id, hashes)
+        texts = await self._journal.texts(state.id, _hashes(asked))
         return CompleteRequest(
             request_id=asked.request_id,
             profile=asked.profile,
@@ -159,7 +160,12 @@ class Turns:
         return await asyncio.to_thread(render, state, turn, read)
 
     def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
-        return self._store.text(case_id, digest)[offset : offset + length]
+        return self._journal.store.text(case_id, digest)[offset : offset + length]
 
     async def _answer_of(self, state: CaseState, call: Call) -> str:
-        return await asyncio.to_thread(self._store.text, state.id, call.answered.answer_hash)
+        digest = call.answered.answer_hash
+        return (await self._journal.texts(state.id, [digest]))[digest]
+
+
+def _hashes(asked: ModelAsked) -> list[str]:
+    return [asked.schema_hash, *(message.content_hash for message in asked.messages)]

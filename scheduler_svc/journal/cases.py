@@ -1,19 +1,23 @@
-"""A tenant's journal as the event loop uses it: cached states, commits, and word of each commit."""
+"""A tenant's journal as the event loop uses it: cached states and texts, commits, and word of each commit."""
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from cachetools import LRUCache
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from rootward.binding import text_hash
 from rootward.journal.v1.event_pb2 import Event
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.store import Also, ConflictError, Store
 
 CACHED_STATES = 256
+CACHED_CHARACTERS = 8_000_000
+FEED_EVENTS = 32
 # Another process may write to the same database, and gives no word of it.
 POLL_SECONDS = 0.5
 
@@ -26,6 +30,22 @@ class Entry:
     texts: Sequence[str] = ()
 
 
+@dataclass
+class _Feed:
+    """The latest commits of a case that someone follows."""
+
+    events: deque[Event] = field(default_factory=lambda: deque(maxlen=FEED_EVENTS))
+    grown: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def add(self, events: Sequence[Event]) -> None:
+        self.events.extend(events)
+        self.grown.set()
+        self.grown.clear()
+
+    def after(self, position: int) -> list[Event]:
+        return [event for event in self.events if event.sequence > position]
+
+
 def now() -> Timestamp:
     time = Timestamp()
     time.GetCurrentTime()
@@ -36,8 +56,9 @@ class Journal:
     def __init__(self, store: Store, on_commit: Callable[[CaseState, Sequence[Event]], None]) -> None:
         self.store = store
         self._on_commit = on_commit
-        self._states: OrderedDict[str, CaseState] = OrderedDict()
-        self._signals: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._states: LRUCache[str, CaseState] = LRUCache(CACHED_STATES)
+        self._texts: LRUCache[tuple[str, str], str] = LRUCache(CACHED_CHARACTERS, getsizeof=len)
+        self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
 
     async def create(self, first: Event, most_running: int | None = None, also: Also | None = None) -> CaseState:
         _stamp([first], after=0)
@@ -53,6 +74,14 @@ class Journal:
     async def delete(self, state: CaseState) -> None:
         await asyncio.to_thread(self.store.delete, state)
         self._states.pop(state.id, None)
+        self._texts.clear()
+
+    async def texts(self, case_id: str, hashes: Collection[str]) -> dict[str, str]:
+        """A turn's next step wants what its last one committed, so mostly nothing is read."""
+        texts = {digest: self._texts[case_id, digest] for digest in hashes if (case_id, digest) in self._texts}
+        if missing := set(hashes) - texts.keys():
+            texts |= await asyncio.to_thread(self.store.texts, case_id, missing)
+        return texts
 
     async def commit(self, state: CaseState, entry: Entry, most_running: int | None = None) -> CaseState:
         """Append to `state`, or raise ConflictError if the case has moved on."""
@@ -62,8 +91,9 @@ class Journal:
         state = await asyncio.to_thread(self.store.append, state, entry.events, entry.texts, most_running)
         self._remembered(state)
         self._on_commit(state, entry.events)
-        if signal := self._signals.pop(state.id, None):
-            signal.set()
+        self._texts.update({(state.id, text_hash(text)): text for text in entry.texts if len(text) < CACHED_CHARACTERS})
+        if feed := self._feeds.get(state.id):
+            feed.add(entry.events)
         return state
 
     async def update(
@@ -75,19 +105,24 @@ class Journal:
             with suppress(ConflictError):
                 return await self.commit(state, change(state), most_running)
 
-    async def wait_for_change(self, case_id: str, sequence: int) -> None:
-        """Return when the case may have moved past `sequence`."""
-        if (known := self._states.get(case_id)) and known.sequence > sequence:
-            return
-        signal = self._signals.setdefault(case_id, asyncio.Event())
-        with suppress(TimeoutError):
-            await asyncio.wait_for(signal.wait(), POLL_SECONDS)
+    async def follow(self, case_id: str) -> AsyncIterator[list[Event]]:
+        """Yield the case's events so far, then new ones as they come, and now and then none."""
+        feed, position = self._feeds.setdefault(case_id, _Feed()), 0
+        while True:
+            fresh = feed.after(position)
+            if not fresh or any(event.sequence != due for due, event in enumerate(fresh, position + 1)):
+                has_moved = (await self.load(case_id)).sequence > position
+                fresh = await asyncio.to_thread(list, self.store.events(case_id, position)) if has_moved else []
+            position += len(fresh)
+            yield fresh
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    while not feed.after(position):
+                        await feed.grown.wait()
 
     def _remembered(self, state: CaseState) -> CaseState:
-        known = self._states.pop(state.id, state)
+        known = self._states.get(state.id, state)
         self._states[state.id] = max(state, known, key=lambda candidate: candidate.sequence)
-        if len(self._states) > CACHED_STATES:
-            self._states.popitem(last=False)
         return state
 
 
