@@ -20,7 +20,8 @@ class SqlArguments(Arguments):
 
 def sql_tool(telemetry: Telemetry) -> Tool[Telemetry]:
     tables = telemetry.memo(_describe_tables)
-    description = f"One read-only DuckDB SELECT; times are UTC. Tables: {tables}.{telemetry.memo(_describe_attributes)}"
+    attributes = telemetry.memo(_describe_attributes)
+    description = f"One read-only DuckDB SELECT; times were converted to UTC. Tables: {tables}.{attributes}"
     return Tool("sql", description, SqlArguments, run_sql)
 
 

@@ -23,6 +23,8 @@ class Factor:
     relation: str
     members: list[str]  # those that a fault here would slow down
     reach: set[str]  # those whose slowness it could account for
+    spared: list[str]  # related in the same way, but unmeasured or not exposed to such a fault
+    why_spared: str
 
 
 def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> list[Sign]:
@@ -70,12 +72,16 @@ def with_common_factor(signs: list[Sign], places: Topology, speeds: Speeds) -> l
 def _sign(factor: Factor, slowdowns: list[Sign], weight: float) -> Sign:
     shown = [sign for sign in slowdowns if sign.component in factor.members]
     affected = sorted({sign.component for sign in shown})
-    text = f"{len(affected)} of {len(factor.members)} components {factor.relation} slowed at once: "
+    total = len(factor.members) + len(factor.spared)
+    text = f"{len(affected)} of the {total} components {factor.relation} slowed at once: "
+    text += notation.names(affected, 4)
+    if factor.spared:
+        text += f"; not expected in {notation.names(factor.spared, 3)} ({factor.why_spared})"
     leading = max(shown, key=lambda sign: sign.strength)
     course = leading.course and replace(
         leading.course, label=f"{notation.name(leading.component)} {leading.course.label}"
     )
-    return Sign(factor.component, Kind.SHARED, weight * leading.strength, text + notation.names(affected, 4), course)
+    return Sign(factor.component, Kind.SHARED, weight * leading.strength, text, course)
 
 
 def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
@@ -86,7 +92,9 @@ def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
         callees = places.callees(caller)
         exposed = [name for name in callees if name in slow or not speeds.is_minor(caller, places.callers(name))]
         if members := [name for name in exposed if name in timed]:
-            factors.append(Factor(caller, "that it calls", members, {caller, *callees}))
+            spared = [name for name in callees if name not in members]
+            why = "unmeasured, or mostly called by others"
+            factors.append(Factor(caller, "that it calls", members, {caller, *callees}, spared, why))
     for host in places.hosts:
         tenants = places.tenants(host)
         # Calls that stay on the host never cross its network, so such tenants may well stay fast.
@@ -95,7 +103,9 @@ def _factors(places: Topology, speeds: Speeds, slow: set[str]) -> list[Factor]:
         members, elsewhere = [name for name in exposed if name in timed], timed.difference(tenants)
         # A host stands out only against components elsewhere that fare better.
         if members and elsewhere and _share(members, slow) > _share(elsewhere, slow):
-            factors.append(Factor(host, "that run on it", members, reach | speeds.unlinked))
+            spared = [name for name in tenants if name not in members]
+            why = "unmeasured, or called only from the same host"
+            factors.append(Factor(host, "that run on it", members, reach | speeds.unlinked, spared, why))
     return factors
 
 

@@ -20,7 +20,8 @@ class Onset:
 
 def onset_of(course: Course) -> Onset:
     # A third of the way: a level that is still climbing, or already recovering, counts as changed.
-    threshold = course.before + (course.during - course.before) / 3
+    # A share of a few requests strays further by chance, so it must go half the way.
+    threshold = course.before + (course.during - course.before) / (2 if course.sizes else 3)
     direction = 1 if course.during >= course.before else -1
     marks = [(time, direction * (value - threshold) > 0) for time, value in course.points]
 

@@ -40,6 +40,7 @@ class Course:
     points: list[Point]
     before: float
     during: float
+    sizes: list[float] = field(default_factory=list)  # where the points are shares, the requests behind each
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from evidence_svc.statistics import notation
-from evidence_svc.statistics.clock import position
+from evidence_svc.statistics.clock import Clock, clock, position
 from evidence_svc.statistics.log_patterns import IS_ERROR_SQL, PATTERN_SQL, gist_sql
 from evidence_svc.statistics.proportions import CHANCE, Share, strength_of_surprise, surprise
 from evidence_svc.statistics.signs import Course, Kind, Sign
@@ -23,6 +23,7 @@ RECENT_SLICES = 8
 ALWAYS = 50  # requests
 PARTLY = 0.6
 MANY_REQUESTS = 0.2  # as a share of those that run the operation
+EXPECTED_HITS = 2
 LAST_SLICES = 2  # in which an incident may already be over
 PASSING = 0.5  # what a change counts for if it was over sooner
 _FAILS = "ends in error"
@@ -49,6 +50,8 @@ class StepChange:
     during: Share
     weight: float  # up to 1; less for a small change, or one that may be drift
     passed: bool
+    onset: int  # the first slice that `during` counts
+    onset_seconds: float
     elsewhere: float = 0.0  # the surprise of the same change in the component's other operations
 
     @property
@@ -65,7 +68,24 @@ class StepChange:
 
     def __str__(self) -> str:
         remark = ", in a burst that passed" if self.passed else ""
-        return f"{self.label} in {self.before} requests before, {self.during} during{remark}"
+        during = f"from {self.onset_seconds:+.0f} s" if self.onset else "during"
+        return f"{self.label} in {self.before} requests before, {self.during} {during}{remark}"
+
+    @property
+    def course(self) -> Course:
+        """Join neighbouring slices until they hold enough requests for the step's absence to mean something."""
+        enough = EXPECTED_HITS / max(self.before.value, self.during.value)
+        joined: list[tuple[int, Share]] = []
+        for index, share in self.step.shares.items():
+            first, last = joined[-1] if joined else (index, Share(0, enough))
+            is_apart = index - first >= SLICES_PER_WINDOW / 4 or any(first < at <= index for at in (0, self.onset))
+            if last.total >= enough or is_apart:
+                joined.append((index, share))
+            else:
+                joined[-1] = first, last + share
+        points = [(index / SLICES_PER_WINDOW, share.value) for index, share in joined]
+        sizes = [share.total for _, share in joined]
+        return Course(f"share of requests in which {self.label}", points, self.before.value, self.during.value, sizes)
 
 
 def steps(telemetry: Telemetry) -> list[Step]:
@@ -126,7 +146,8 @@ def _describe(form: str, component: str, owner: str, example: str) -> str:
 
 
 def step_changes(telemetry: Telemetry) -> list[StepChange]:
-    changes = [change for step in telemetry.memo(steps) if (change := _change(step))]
+    time = clock(telemetry)
+    changes = [change for step in telemetry.memo(steps) if (change := _change(step, time))]
     # A log statement that several operations reach is missed in other requests each time, so the evidence adds up.
     totals: dict[tuple[str, ...], float] = defaultdict(float)
     for change in changes:
@@ -135,16 +156,16 @@ def step_changes(telemetry: Telemetry) -> list[StepChange]:
     return sorted((change for change in changes if change.strength), key=lambda change: -change.strength)
 
 
-def _change(step: Step) -> StepChange | None:
+def _change(step: Step, time: Clock) -> StepChange | None:
     """Report a usual step that all but stops, or an error that multiplies. Milder moves follow the mix of requests."""
     splits = [
-        (step.share(float("-inf"), min(onset, 0)), step.share(onset, SLICES_PER_WINDOW), min(onset, 0))
-        for onset in ONSETS
+        (step.share(float("-inf"), min(onset, 0)), step.share(onset, SLICES_PER_WINDOW), onset) for onset in ONSETS
     ]
     marked = [split for split in splits if split[0].total and split[1].total and _is_marked(step, *split[:2])]
     if not marked:
         return None
-    before, during, baseline_end = max(marked, key=lambda split: surprise(*split[:2]))
+    before, during, onset = max(marked, key=lambda split: surprise(*split[:2]))
+    baseline_end = min(onset, 0)
     # With enough requests any difference is certain, so its size must count as well.
     weight = min(1.0, math.sqrt(abs(during.value - before.value) / MANY_REQUESTS))
     # If the requests just before the incident already looked like those during it, this may be drift.
@@ -152,7 +173,8 @@ def _change(step: Step) -> StepChange | None:
     if recent.total and abs(recent.value - during.value) < 0.2 * abs(before.value - during.value):
         weight *= 1 - strength_of_surprise(surprise(before, recent))
     passed = _has_passed(step, before, baseline_end)
-    return StepChange(step, before, during, weight * (PASSING if passed else 1), passed)
+    seconds = time.seconds(onset / SLICES_PER_WINDOW)
+    return StepChange(step, before, during, weight * (PASSING if passed else 1), passed, onset, seconds)
 
 
 def _has_passed(step: Step, before: Share, onset: int) -> bool:
@@ -177,7 +199,5 @@ def step_signs(telemetry: Telemetry) -> list[Sign]:
     for change in telemetry.memo(step_changes):
         step = change.step
         kind = Kind.ERRORS if step.description == _FAILS else Kind.ERROR_LOG if step.is_error else Kind.SKIPPED_STEP
-        points = [(index / SLICES_PER_WINDOW, share.value) for index, share in step.shares.items()]
-        course = Course(f"share of requests in which {change.label}", points, change.before.value, change.during.value)
-        signs[step.component].append(Sign(step.component, kind, change.strength, str(change), course))
+        signs[step.component].append(Sign(step.component, kind, change.strength, str(change), change.course))
     return [sign for found in signs.values() for sign in found]

@@ -3,6 +3,7 @@
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.tool import Tool
 from evidence_svc.tools.component import COMPONENT
+from evidence_svc.tools.contents import CONTENTS
 from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
 from evidence_svc.tools.summary import inventory, overview
 from evidence_svc.tools.timeline import TIMELINE
@@ -21,5 +22,6 @@ def tools_for(telemetry: Telemetry) -> list[Tool[Telemetry]]:
         (STEPS, held.spans),
         (LOG_PATTERNS, held.logs),
         (SEARCH, held.logs or held.documents),
+        (CONTENTS, held.metrics or held.spans or held.logs or held.documents),
     ]
     return [tool for tool, rows in answerable if rows]

@@ -36,8 +36,10 @@ def _standing(component: str, ranked: list[Suspect]) -> list[str]:
 
 def _metrics(telemetry: Telemetry, component: str) -> list[str]:
     own = [reading for reading in telemetry.memo(readings) if reading.subject == component]
-    moved = sorted((reading for reading in own if reading.shift.effect >= MOVED), key=lambda one: -one.shift.effect)
-    steady = [reading for reading in own if reading.shift.effect < MOVED]
+    signs = [sign for suspect in telemetry.memo(suspects) if suspect.component == component for sign in suspect.signs]
+    cited = {sign.course.label for sign in signs if sign.course}
+    steady = [reading for reading in own if reading.shift.effect < MOVED and reading.label not in cited]
+    moved = sorted((reading for reading in own if reading not in steady), key=lambda one: -one.shift.effect)
     groups = {"Metrics that moved": moved, "Metrics within their usual range": steady}
     return [f"{title}: {notation.some(_varied(group), 4)}" for title, group in groups.items() if group]
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from evidence_svc.statistics import notation
+from evidence_svc.statistics.clock import clock
 from evidence_svc.statistics.ranking import Suspect, suspects
+from evidence_svc.statistics.steps import SLICES_PER_WINDOW, steps
 from evidence_svc.statistics.topology import Topology, topology
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.tools.lines import sign_line, within
@@ -13,8 +15,9 @@ SUSPECTS_LIMIT = 2000
 GRAPH_LIMIT = 700
 
 LEGEND = (
-    "What changed, likeliest cause first (baseline -> incident; noise and earlier drift are left out). A sign is"
-    " 'own' unless another component accounts for it. Scores are a heuristic: under 0.3 is common with no fault."
+    "What changed, likeliest cause first (usual level -> level that a third of the window reaches; noise and"
+    " earlier drift are left out). 'Inherited from X' means that a fault in X would account for it."
+    " Scores are a heuristic: under 0.3 is common with no fault."
 )
 
 
@@ -41,16 +44,17 @@ def inventory(telemetry: Telemetry) -> Inventory:
 def overview(telemetry: Telemetry) -> str:
     held, places, ranked = telemetry.memo(inventory), telemetry.memo(topology), telemetry.memo(suspects)
     lines = [
-        f"Telemetry: {len(places.components) - len(places.hosts)} components, {len(places.hosts)} hosts;"
+        f"Telemetry: {len(places.components) - len(places.hosts)} components, placed on {len(places.hosts)} hosts;"
         f" {held.metrics} metric values, {held.spans} spans, {held.logs} log lines, {held.documents} documents."
     ]
+    lines += _coverage(telemetry)
     if not held.baseline:
         lines.append("There is no telemetry from before the incident, so nothing can be compared with a baseline.")
     elif not ranked:
         lines.append("Nothing changed beyond its usual noise.")
     else:
         lines += [LEGEND, *_ranking(ranked)]
-    return "\n".join(lines + _graph(places, ranked))
+    return "\n".join(lines + _placement(places, ranked) + _graph(places, ranked))
 
 
 def _ranking(ranked: list[Suspect]) -> list[str]:
@@ -62,6 +66,27 @@ def _ranking(ranked: list[Suspect]) -> list[str]:
     if lesser := ranked[MOST_SUSPECTS:]:
         lines.append(f"{len(lesser)} more have signs, scoring {lesser[0].score:.2f} or less.")
     return [*lines, "No other component shows a sign."]
+
+
+def _coverage(telemetry: Telemetry) -> list[str]:
+    """Warn of gaps in the traces, since a count over the whole window would take them for silence."""
+    slices = sorted({index for step in telemetry.memo(steps) for index in step.shares})
+    seen = set(slices)
+    firsts = [index for index in slices if seen.isdisjoint((index - 1, index - 2))]
+    ends = [index + 1 for index in slices if seen.isdisjoint((index + 1, index + 2))]
+    if not slices or (len(firsts) == 1 and ends[0] >= SLICES_PER_WINDOW - 1):
+        return []
+    seconds = clock(telemetry).seconds
+    stretches = [
+        f"{seconds(first / SLICES_PER_WINDOW):+.0f} to {seconds(end / SLICES_PER_WINDOW):+.0f}"
+        for first, end in zip(firsts, ends, strict=True)
+    ]
+    return [f"Traces cover only these seconds from the start, latest first: {notation.some(stretches[::-1], 3)}."]
+
+
+def _placement(places: Topology, ranked: list[Suspect]) -> list[str]:
+    hosts = [suspect.component for suspect in ranked[:2] if suspect.component in places.hosts]
+    return [f"On {notation.name(host)} run {notation.names(places.tenants(host))}." for host in hosts]
 
 
 def _graph(places: Topology, ranked: list[Suspect]) -> list[str]:

@@ -5,7 +5,7 @@ from statistics import median
 
 from evidence_svc.statistics import notation
 from evidence_svc.statistics.clock import clock
-from evidence_svc.statistics.onset import onset_of
+from evidence_svc.statistics.onset import LEAD, onset_of
 from evidence_svc.statistics.ranking import suspects
 from evidence_svc.statistics.signs import Course
 from evidence_svc.telemetry import Telemetry
@@ -29,19 +29,29 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
     for kind, course in courses:
         onset = onset_of(course)
         when = "" if onset.position is None else f"from {seconds(onset.position):+.0f} s; "
+        if onset.verdict == "began with the incident" and onset.position is not None and onset.position < 0:
+            when = f"{when[:-2]}, and a stated start may be {-seconds(-LEAD):.0f} s late; "
         lines += [
             f"- {onset.verdict}, {kind}: {course.label} ({when}changed in {onset.before} samples before the start"
             f" and {onset.during} after)",
-            "  " + "; ".join(f"{seconds(time):+.0f}: {notation.number(value)}" for time, value in _thinned(course)),
+            "  " + "; ".join(f"{round(seconds(time)):+d}: {text}" for time, text in _thinned(course, onset.position)),
         ]
     return "\n".join(lines)
 
 
-def _thinned(course: Course) -> list[tuple[float, float]]:
+def _thinned(course: Course, onset: float | None) -> list[tuple[float, str]]:
+    """One of the values shown begins at the onset. A share is shown with its number of requests."""
     slices = defaultdict(list)
-    for time, value in course.points:
-        slices[time * VALUES_SHOWN // 1].append((time, value))
-    points = [(group[0][0], median(value for _, value in group)) for group in slices.values()]
+    for index, (time, _) in enumerate(course.points):
+        slices[time * VALUES_SHOWN // 1, onset is not None and time >= onset].append(index)
+
+    def summary(group: list[int]) -> str:
+        if not course.sizes:
+            return notation.number(median(course.points[index][1] for index in group))
+        hits = sum(course.points[index][1] * course.sizes[index] for index in group)
+        return f"{hits:.0f}/{sum(course.sizes[index] for index in group):.0f}"
+
+    points = [(course.points[group[0]][0], summary(group)) for group in slices.values()]
     before = [point for point in points if point[0] < 0]
     return before[-VALUES_SHOWN:] + points[len(before) :]
 

@@ -10,6 +10,7 @@ from evidence_svc.telemetry import Telemetry
 from evidence_svc.tool import QueryFailedError
 from evidence_svc.tools import overview, tools_for
 from evidence_svc.window import Window
+from tests.support.mesh import Mesh
 from tests.support.simulation import CALLS, START, Simulation
 
 
@@ -91,7 +92,7 @@ def test_documents_declare_calls_and_can_be_searched(tmp_path):
 
 def test_only_answerable_tools_are_offered(tmp_path):
     names = [tool.name for tool in tools_for(Simulation().telemetry(tmp_path))]
-    assert names == ["component", "timeline", "log_patterns", "search"]
+    assert names == ["component", "timeline", "log_patterns", "search", "contents"]
 
 
 def test_a_name_may_differ_in_case_but_an_unknown_one_fails_with_the_nearest(slow_billing):
@@ -125,3 +126,27 @@ def test_results_stay_short_with_long_names(tmp_path):
     assert len(overview(telemetry)) < 3500
     for tool in ("component", "timeline", "calls", "steps", "log_patterns"):
         assert len(ask(telemetry, tool, component=names["orders"])) < 2500
+
+
+def test_a_step_says_from_when_it_was_counted_and_on_how_many_requests(tmp_path):
+    telemetry = Simulation("early return", "orders", begins=30, traced=True).telemetry(tmp_path)
+    assert "45 of 45 requests before, 0 of 37 from +30 s" in overview(telemetry)
+    assert "+0: 8/8; +30: 0/7" in ask(telemetry, "timeline", component="orders")
+
+
+def test_the_overview_warns_where_traces_stop_short(slow_billing):
+    assert "Traces cover" not in overview(slow_billing)
+    longer = Telemetry(slow_billing.database_path, Window(START, START + timedelta(seconds=360)))
+    assert "Traces cover only these seconds from the start, latest first: -180 to +180." in overview(longer)
+
+
+def test_a_hosts_sign_counts_all_that_runs_on_it(tmp_path):
+    text = overview(Mesh(at="rack-b").telemetry(tmp_path))
+    assert re.search("4 of the 6 components that run on it .*; not expected in `cards`, `letters`", text)
+    assert "On `rack-b` run `booking`, `cards`, " in text
+
+
+def test_contents_names_what_sql_can_ask_for(slow_billing):
+    text = ask(slow_billing, "contents")
+    assert '- "pool_waiters" (8): always 0' in text
+    assert "metrics.peer" in text and "spans.parent_id" not in text

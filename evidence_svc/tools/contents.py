@@ -1,0 +1,51 @@
+"""The `contents` tool: the names that a query in SQL, or a search, has to know."""
+
+from evidence_svc.statistics import notation
+from evidence_svc.telemetry import Telemetry
+from evidence_svc.tool import Arguments, Tool
+from evidence_svc.tools.lines import section
+
+OPTIONAL_COLUMNS = {
+    "metrics": ("instance", "peer"),
+    "logs": ("instance", "host", "level", "trace_id", "span_id", "attributes"),
+    "spans": ("instance", "parent_id", "error", "attributes"),
+}
+
+
+def describe_contents(telemetry: Telemetry, _: Arguments) -> str:
+    lines = []
+    if metrics := _metrics(telemetry):
+        lines += section("Metrics (components that have each), in their files' units", metrics, 1800)
+    if documents := _documents(telemetry):
+        lines += section("Documents, by their first words", documents, 700)
+    return "\n".join([*lines, f"Columns that are always null: {', '.join(_empty_columns(telemetry)) or 'none'}."])
+
+
+def _metrics(telemetry: Telemetry) -> list[str]:
+    rows = telemetry.rows("""
+        SELECT metric, count(DISTINCT component), bool_or(peer IS NOT NULL), min(value), max(value) FROM metrics
+        WHERE metric IS NOT NULL AND value IS NOT NULL GROUP BY metric ORDER BY 2 DESC, metric""")
+    return [
+        f"{notation.quoted(metric, 80)}{' per peer' * on_edges} ({components}): "
+        + (f"always {notation.number(low)}" if low == high else f"{notation.number(low)} to {notation.number(high)}")
+        for metric, components, on_edges, low, high in rows
+    ]
+
+
+def _documents(telemetry: Telemetry) -> list[str]:
+    rows = telemetry.rows("""
+        SELECT count(*), min(name) FROM documents WHERE name IS NOT NULL
+        GROUP BY string_split(name, ' ')[:3] ORDER BY 1 DESC, 2""")
+    return [f"{count} like {notation.quoted(name, 70)}" for count, name in rows]
+
+
+def _empty_columns(telemetry: Telemetry) -> list[str]:
+    empty = []
+    for table, columns in OPTIONAL_COLUMNS.items():
+        counted = ", ".join(f"count({column})" for column in columns)
+        [(rows, *counts)] = telemetry.rows(f"SELECT count(*), {counted} FROM {table}")
+        empty += [f"{table}.{column}" for column, count in zip(columns, counts, strict=True) if rows and not count]
+    return empty
+
+
+CONTENTS = Tool("contents", "Metric names and ranges, document names, empty columns.", Arguments, describe_contents)
