@@ -6,9 +6,6 @@ from hypothesis import settings
 
 from tests.support.postgres import running_postgres
 
-# gRPC's fork handlers restart its threads in a child that is about to exec, and now and then crash it.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
