@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= .
 
-.PHONY: demo test bench contract lint stubs lock secrets dashboards
+.PHONY: release-contract demo test bench contract lint stubs lock secrets dashboards
 
 demo: $(READY)
 	$(BIN)/rootward demo
@@ -34,6 +34,11 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
+	$(BIN)/buf breaking --against protos/release.binpb
+
+# At a release: later changes to the protos are then held to these.
+release-contract: $(READY)
+	$(BIN)/buf build --exclude-source-info --output protos/release.binpb
 
 stubs: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos \

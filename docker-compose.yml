@@ -45,7 +45,7 @@ services:
       ROOTWARD_ALERT_LEAD_SECONDS:
       ROOTWARD_ALERT_CASES_PER_HOUR:
       ROOTWARD_ALERT_POLICY:
-      ROOTWARD_MASK_PERSONAL_DATA:
+      ROOTWARD_REDACT_PERSONAL_DATA:
     env_file: services/secrets/redaction.env
     secrets: [access, database_url, scheduler_token]
     volumes:
@@ -96,7 +96,7 @@ services:
       ROOTWARD_PROMETHEUS:
       ROOTWARD_LOKI:
       ROOTWARD_SOURCES_CONFIG:
-      ROOTWARD_MASK_PERSONAL_DATA:
+      ROOTWARD_REDACT_PERSONAL_DATA:
     env_file: services/secrets/redaction.env
     secrets: [access, database_url]
     volumes:

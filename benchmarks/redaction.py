@@ -8,7 +8,25 @@ SIZE = 20_000
 ORDINARY = "2024-03-05T14:00:00Z INFO GET /cart/12 200 in 12ms trace_id=4bf92f3577b34da6a3ce929d0e0e4736\n"
 # Each is repeated on one line, to start a match at every place and finish none.
 HOSTILE = [
-    *["a", "a/", "A1a", "-", " ", "1", "1.", "2000:", "AB12", "+1 ", "a@a.", "\\n", "://", "://a:", "eyJ-", "sk-", "--a"],
+    *[
+        "a",
+        "a/",
+        "A1a",
+        "-",
+        " ",
+        "1",
+        "1.",
+        "2000:",
+        "AB12",
+        "+1 ",
+        "a@a.",
+        "\\n",
+        "://",
+        "://a:",
+        "eyJ-",
+        "sk-",
+        "--a",
+    ],
     *["token=", "token ", "token>", "token=a.", "token=${", 'password="', 'token=\\"', "cookie:a=", "bearer "],
 ]
 WAKES_THE_RULES = "~ ://a:b@ private key----- cookie: eyj token=abc123 a@b.c value: </"

@@ -124,7 +124,9 @@ async def reading_times(folder: Path) -> None:
         calls: dict[str, Callable[[Client, int], Awaitable[object]]] = {
             "open a case": lambda client, n: client.get_case(f"copy{n}"),
             "list a page": lambda client, n: client.list_page(page_token=str(999 - 20 * n)),
-            "list by state": lambda client, n: client.list_page([CASE_STATE_CHANGE_REQUESTED], page_token=str(999 - 20 * n)),
+            "list by state": lambda client, n: client.list_page(
+                [CASE_STATE_CHANGE_REQUESTED], page_token=str(999 - 20 * n)
+            ),
             "list an empty review queue": lambda client, _: client.list_page([CASE_STATE_NEEDS_REVIEW]),
         }
         for name, call in calls.items():

@@ -69,7 +69,7 @@ class TelemetryConnector:
     ) -> Iterator[tuple[str, FolderSource | UnusableEvidenceError]]:
         listing = Listing(folder or Path())
         try:
-            listing = list_folder(folder, checked_hints(request.sources.files)) if folder else listing
+            listing = list_folder(folder, checked_hints(request.sources.file_hints)) if folder else listing
             if folder and not (listing.files or listing.skipped or snapshots):
                 raise UnusableEvidenceError(
                     f"The folder {request.sources.folder or 'that was uploaded'} is empty: it has no telemetry files. "

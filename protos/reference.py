@@ -58,7 +58,8 @@ def _messages(file: FileDescriptorProto, comments: Comments) -> Iterator[str]:
         if message.field:
             yield "| Field | Type | |\n|---|---|---|"
             for number, field in enumerate(message.field):
-                yield f"| `{field.name}` | {_type(message, field)} | {comments[*at, message.FIELD_FIELD_NUMBER, number]} |"
+                comment = comments[*at, message.FIELD_FIELD_NUMBER, number]
+                yield f"| `{field.name}` | {_type(message, field)} | {comment} |"
             yield ""
 
 

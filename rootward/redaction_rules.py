@@ -167,7 +167,12 @@ SECRETS = (
         _compiled(_NAME + r"""[\\",]{0,3}(?:\s|\\n){0,60}+[\\"]{0,2}value[\\"]{0,2}:[ ]?[\\"']{0,2}""" + _BARE_VALUE),
         _is_literal,
     ),
-    Rule("secret", tuple(f"{end}>" for end in _NAME_ENDS), _compiled(_NAME + r""">(?P<value>[^<>"\\\n]{1,4000}+)</"""), _is_literal),
+    Rule(
+        "secret",
+        tuple(f"{end}>" for end in _NAME_ENDS),
+        _compiled(_NAME + r""">(?P<value>[^<>"\\\n]{1,4000}+)</"""),
+        _is_literal,
+    ),
     Rule("secret", ("hooks[.]slack",), _compiled(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,}+)")),
     Rule("secret", tuple("|".join(_ISSUED).split("|")), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
     # A private key is masked line by line, so that a search that returns one line of it shows nothing.

@@ -143,7 +143,7 @@ def _scheduler(
         credentials=settings.caller.credentials(),
         temporal=settings.peers.temporal and checked_address("--temporal", settings.peers.temporal),
         retention_days=settings.storage.retention_days,
-        redact_personal_data=settings.sources.mask_personal_data,
+        redact_personal_data=settings.sources.redact_personal_data,
         alert_rules=settings.alerts.rules(),
         destinations_config=settings.alerts.destinations_config,
         public_url=settings.listener.checked_public_url(),
@@ -187,5 +187,5 @@ def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
         loki=settings.sources.loki,
         config=settings.sources.sources_config,
         database_url=settings.storage.url(),
-        redact_personal_data=settings.sources.mask_personal_data,
+        redact_personal_data=settings.sources.redact_personal_data,
     )

@@ -85,7 +85,7 @@ class ModelSettings:
         Path | None, _model("gateway-config", "FILE", "The gateway's profiles, prices and budgets.")
     ] = None
     timeout_seconds: Annotated[
-        float | None, _model("timeout", "SECONDS", "How long one attempt at a model call may take.", min=0.001)
+        float | None, _model("timeout-seconds", "SECONDS", "How long one attempt at a model call may take.", min=0.001)
     ] = None
 
 
@@ -96,8 +96,8 @@ class SourceSettings:
     sources_config: Annotated[
         Path | None, _source("sources-config", "FILE", "Prometheus, Loki and MCP servers, with their settings.")
     ] = None
-    mask_personal_data: Annotated[
-        bool, _source("mask-personal-data", None, "Mask personal data too. Secrets are always masked.")
+    redact_personal_data: Annotated[
+        bool, _source("redact-personal-data", None, "Mask personal data too. Secrets are always masked.")
     ] = False
 
     def are_live(self) -> bool:

@@ -76,7 +76,7 @@ def _checked(hint: FileHint) -> Hint:
         hint.match.strip(),
         _one_of(hint, "kind", KINDS),
         hint.component.strip(),
-        checked_zone(hint.timezone, "sources.files") if hint.timezone else "",
+        checked_zone(hint.timezone, "sources.file_hints") if hint.timezone else "",
         _time_format(hint),
         _one_of(hint, "duration_unit", ("ns", "us", "ms", "s"), also=MILLISECONDS_PER_UNIT),
         _one_of(hint, "decimal_mark", (".", ",")),
@@ -104,4 +104,4 @@ def _time_format(hint: FileHint) -> str:
 
 
 def _refusal(message: str) -> CallerError:
-    return CallerError(message, field="sources.files")
+    return CallerError(message, field="sources.file_hints")

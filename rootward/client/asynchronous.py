@@ -60,7 +60,7 @@ class Client:
         incident = Incident(title=title, description=description)
         incident.start.FromDatetime(_aware("start", start))
         incident.end.FromDatetime(_aware("end", end))
-        upload_id = "" if files is None else await self.upload(await asyncio.to_thread(files_in, Path(files)))
+        upload_id = "" if files is None else await self.upload_evidence(await asyncio.to_thread(files_in, Path(files)))
         case = await self.create_case(incident, sources=Sources(upload_id=upload_id), policy=policy)
         return await self.wait(case.id, through_outages=True)
 
@@ -93,11 +93,12 @@ class Client:
         return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case
 
     async def list_page(
-        self, states: Iterable[CaseState.ValueType] = (), *, page_token: str = ""
+        self, states: Iterable[CaseState.ValueType] = (), *, page_size: int = 0, page_token: str = ""
     ) -> api.ListCasesResponse:
         """Return one page of cases, newest first."""
+        request = api.ListCasesRequest(states=states, page_size=page_size, page_token=page_token)
         with calling(self._server):
-            return await self._stub.ListCases(api.ListCasesRequest(states=states, page_token=page_token))
+            return await self._stub.ListCases(request)
 
     async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncGenerator[Case, None]:
         """Yield cases, newest first, fetching pages as needed."""
@@ -177,7 +178,7 @@ class Client:
                 await self._stub.AddFact(api.AddFactRequest(request_id=request_id, case_id=case_id, text=text))
             ).case
 
-    async def open_tests(self, case_id: str = "") -> AsyncGenerator[TestOrder, None]:
+    async def list_test_orders(self, case_id: str = "") -> AsyncGenerator[TestOrder, None]:
         """Yield the open test orders of one case, or of all."""
         request = api.ListTestOrdersRequest(case_id=case_id)
         while True:
@@ -231,7 +232,7 @@ class Client:
         with calling(self._server):
             return await self._stub.GetCaller(api.GetCallerRequest())
 
-    async def upload(self, files: Mapping[str, Path]) -> str:
+    async def upload_evidence(self, files: Mapping[str, Path]) -> str:
         """Send files, by the relative names that they are to have, and return the value for `Sources.upload_id`."""
         total_bytes = await asyncio.to_thread(readable_size, files.values())
         with calling(self._server):
@@ -247,7 +248,7 @@ class Client:
         with calling(self._server):
             return (await self._stub.ImportCase(requests)).case
 
-    async def replay(self, package: BinaryIO) -> Case:
+    async def replay_package(self, package: BinaryIO) -> Case:
         requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in chunks(package))
         with calling(self._server):
             return (await self._stub.ReplayPackage(requests)).case

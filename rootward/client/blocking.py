@@ -78,16 +78,16 @@ class BlockingClient:
     get_turn = _awaited(Client.get_turn)
     add_hypothesis = _awaited(Client.add_hypothesis)
     add_fact = _awaited(Client.add_fact)
-    open_tests = _iterated(Client.open_tests)
+    list_test_orders = _iterated(Client.list_test_orders)
     submit_test_result = _awaited(Client.submit_test_result)
     close_case = _awaited(Client.close_case)
     reopen_case = _awaited(Client.reopen_case)
     delete_case = _awaited(Client.delete_case)
     get_caller = _awaited(Client.get_caller)
-    upload = _awaited(Client.upload)
+    upload_evidence = _awaited(Client.upload_evidence)
     export_case = _awaited(Client.export_case)
     import_case = _awaited(Client.import_case)
-    replay = _awaited(Client.replay)
+    replay_package = _awaited(Client.replay_package)
 
     def _run(self, start: Callable[[], Awaitable[Result]]) -> Result:
         async def awaited() -> Result:

@@ -50,7 +50,7 @@ async def replay(file: Package, as_json: options.AsJson = False) -> None:
     """Check a package and rebuild its case, with no model and no source."""
     with file.open("rb") as package:
         async with throwaway_records() as client:
-            case = await client.replay(package)
+            case = await client.replay_package(package)
     print_note(f"Replayed {counted(len(case.turns), 'turn')}. Every stored text matches its hash.\n")
     if as_json:
         print_json(case)

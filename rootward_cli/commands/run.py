@@ -142,4 +142,4 @@ async def _upload(client: Client, sources: Sources, sitting: Sitting) -> None:
     sources.ClearField("folder")
     if files:
         sitting.say(f"Uploading {counted(len(files), 'file')} to {sitting.location}")
-        sources.upload_id = await client.upload(files)
+        sources.upload_id = await client.upload_evidence(files)

@@ -52,7 +52,7 @@ async def test_result(
     if submitting and not case_id:
         raise CallerError("Name the case: rootward test-result ID.")
     async with location.records() as client:
-        orders = [order async for order in client.open_tests(case_id)]
+        orders = [order async for order in client.list_test_orders(case_id)]
         if not submitting:
             _print_orders(orders, as_json)
             return

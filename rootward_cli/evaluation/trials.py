@@ -45,6 +45,6 @@ async def _replay_difference(client: Client, case: Case) -> str:
     with TemporaryFile() as package:
         await client.export_case(case.id, package)
         package.seek(0)
-        replayed = await client.replay(package)
+        replayed = await client.replay_package(package)
     fields = [name for name in Case.DESCRIPTOR.fields_by_name if getattr(case, name) != getattr(replayed, name)]
     return f"The replayed case differs in {', '.join(fields)}." if fields else ""

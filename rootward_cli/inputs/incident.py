@@ -76,7 +76,7 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
         _hint(Table(entry, HINT_KEYS, f"{table.place}, [[files]] table {number}"))
         for number, entry in enumerate(table.entries("files"), start=1)
     ]
-    return CaseInput(incident, Sources(folder=str(folder.resolve()), files=hints), _hypotheses(table))
+    return CaseInput(incident, Sources(folder=str(folder.resolve()), file_hints=hints), _hypotheses(table))
 
 
 def evidence_roots(incident: Incident, sources: Sources) -> list[Path]:

@@ -46,7 +46,7 @@ class Runner:
 
     async def _next_order(self) -> TestOrder | None:
         """Ask afresh before each test: an order can be settled while another runs."""
-        ours = [order async for order in self._client.open_tests(self._case_id) if order.test.name in self._tests]
+        ours = [order async for order in self._client.list_test_orders(self._case_id) if order.test.name in self._tests]
         return min(ours, key=lambda order: order.deadline.ToNanoseconds(), default=None)
 
     async def _submit(self) -> None:

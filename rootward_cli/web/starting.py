@@ -58,7 +58,7 @@ async def _create(client: Client, form: Form, upload: Upload) -> Case:
         raise CallerError("Upload files or name a folder on the server, not both.")
     given.sources.folder = form.text("folder")
     if upload.files:
-        given.sources.upload_id = await client.upload(upload.files)
+        given.sources.upload_id = await client.upload_evidence(upload.files)
     return await client.create_case(
         given.incident,
         sources=given.sources,

@@ -120,7 +120,7 @@ async def test_no_tenant_reaches_another_tenants_data(tmp_path, access_file, tok
             globex.add_fact(case.id, "A fact."),
             globex.add_hypothesis(case.id, Claim(statement="A guess.")),
             globex.submit_test_result(case.id, "T1", Result(output="ok")),
-            anext(globex.open_tests(case.id)),
+            anext(globex.list_test_orders(case.id)),
             globex.close_case(case.id),
             globex.reopen_case(case.id, note="Again."),
             globex.delete_case(case.id),
@@ -164,8 +164,8 @@ async def test_each_tenant_has_its_own_limits(tmp_path, access_file, token):
             with pytest.raises(CallerError, match="limit of 2,000 bytes"):
                 await globex.create_case(Incident(title="Long", description="x" * 3000))
             with pytest.raises(CallerError, match="limit of 9,000 bytes"):
-                await acme.upload({"big.csv": big})
-            assert await globex.upload({"big.csv": big})
+                await acme.upload_evidence({"big.csv": big})
+            assert await globex.upload_evidence({"big.csv": big})
             gate.set()
 
 

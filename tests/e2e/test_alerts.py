@@ -92,7 +92,7 @@ async def test_a_later_alert_shows_once_in_reports_and_packages(hook):
     page = await (await hook.session.get(f"{hook.url}/cases/{case_id}")).text()
     assert "<b>&lt;b&gt;PoolFull&lt;/b&gt;</b> since" in page and "<b>PoolFull" not in page
     await hook.client.export_case(case_id, package := io.BytesIO())
-    assert await hook.client.replay(io.BytesIO(package.getvalue())) == case
+    assert await hook.client.replay_package(io.BytesIO(package.getvalue())) == case
 
 
 async def test_the_labels_say_which_service_it_is(tmp_path):

@@ -92,7 +92,7 @@ TAMPERING = {
 
 async def test_export_import_and_replay_give_the_same_case(exported, client):
     case, package = exported
-    assert await client.replay(io.BytesIO(package)) == case
+    assert await client.replay_package(io.BytesIO(package)) == case
     assert [each async for each in client.list_cases()] == []
     for _ in range(2):
         assert await client.import_case(io.BytesIO(package)) == case

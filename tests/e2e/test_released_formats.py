@@ -61,7 +61,7 @@ async def test_a_package_replays_and_imports_as_the_case_it_was(stored, tmp_path
     cases = json.loads(unpacked(stored / "sqlite.json.gz"))["cases"]
     async with deployed(tmp_path) as address, Client(address) as client:
         with (stored / "case.rootward").open("rb") as package:
-            replayed = await client.replay(package)
+            replayed = await client.replay_package(package)
             package.seek(0)
             await client.import_case(package)
         imported = (await contents(address))["cases"][replayed.id]

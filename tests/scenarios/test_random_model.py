@@ -33,7 +33,7 @@ async def test_a_random_case(seed, tmp_path):
         answers = await run_to_the_end(stage, dice)
         case, package = await stage.case(), await stage.package()
     async with staged(tmp_path / "second", model, *peers) as stage:
-        assert await stage.client.replay(package) == case
+        assert await stage.client.replay_package(package) == case
         package.seek(0)
         assert await stage.client.import_case(package) == case
     check_budgets(case, model.calls)

@@ -35,7 +35,7 @@ async def deployed(folder, *, service=None, chat=None, storage=None, listener=No
 async def uploaded(client, folder, more_files=None):
     """Return sources in which the CPU of `db` jumps."""
     files = {"metrics.csv": write_case(folder / "case") / "metrics.csv"} | (more_files or {})
-    return Sources(upload_id=await client.upload(files))
+    return Sources(upload_id=await client.upload_evidence(files))
 
 
 async def finished(client, folder, **options):

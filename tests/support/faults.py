@@ -68,7 +68,7 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
                 package = io.BytesIO()
                 await client.export_case(case.id, package)
                 report.different += [case.id] * (essence(case) != essence(undisturbed))
-                report.not_replayed += [case.id] * (await client.replay(io.BytesIO(package.getvalue())) != case)
+                report.not_replayed += [case.id] * (await client.replay_package(io.BytesIO(package.getvalue())) != case)
     report.cases, report.calls = len(crowd.ended), sum(map(len, provider.calls.values()))
     for starts in provider.calls.values():
         for earlier, again in pairwise(starts):

@@ -72,7 +72,7 @@ def fetch(url, path, *, method=None, form=None, body=None, token=None, headers=(
 def start_case(client, folder, title="Orders are slow", **options):
     """Start a case on a folder from `write_case`."""
     incident = Incident(title=title, start={"seconds": EPOCH}, end={"seconds": EPOCH + 300})
-    upload_id = client.upload({"metrics.csv": folder / "metrics.csv"})
+    upload_id = client.upload_evidence({"metrics.csv": folder / "metrics.csv"})
     return client.create_case(incident, sources=Sources(upload_id=upload_id), **options)
 
 

@@ -85,13 +85,13 @@ class Sources(_message.Message):
 
     FOLDER_FIELD_NUMBER: _builtins.int
     UPLOAD_ID_FIELD_NUMBER: _builtins.int
-    FILES_FIELD_NUMBER: _builtins.int
+    FILE_HINTS_FIELD_NUMBER: _builtins.int
     folder: _builtins.str
     """A folder of telemetry files inside the evidence service's roots."""
     upload_id: _builtins.str
     """Files that were uploaded to the evidence service. Give this or a folder, not both."""
     @_builtins.property
-    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileHint]:
+    def file_hints(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileHint]:
         """How to read files that inference gets wrong. For each file, the first hint that matches applies."""
 
     def __init__(
@@ -99,11 +99,11 @@ class Sources(_message.Message):
         *,
         folder: _builtins.str = ...,
         upload_id: _builtins.str = ...,
-        files: _abc.Iterable[Global___FileHint] | None = ...,
+        file_hints: _abc.Iterable[Global___FileHint] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "folder", b"folder", "upload_id", b"upload_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_hints", b"file_hints", "folder", b"folder", "upload_id", b"upload_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

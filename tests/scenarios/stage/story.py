@@ -44,7 +44,7 @@ async def check_record(stage):
     answered = [call for call in stage.model.calls if call.reply.done() and not call.reply.cancelled()]
     for turn, call in zip(case.turns, [call for call in answered if call.reply.result() is not None], strict=True):
         assert (await stage.client.get_turn(case.id, turn.number)).answer == call.reply.result()
-    assert await stage.client.replay(await stage.package()) == case
+    assert await stage.client.replay_package(await stage.package()) == case
 
 
 def _claim(name):

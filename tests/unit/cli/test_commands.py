@@ -45,7 +45,7 @@ def test_each_setting_of_a_server_has_a_variable_named_after_its_flag():
 
 def test_a_printed_command_repeats_the_flags_and_leaves_out_what_the_environment_gives(monkeypatch):
     monkeypatch.setenv("ROOTWARD_LOKI", "http://me:hunter2@127.0.0.1:3100")
-    sources = SourceSettings(loki="http://me:hunter2@127.0.0.1:3100", mask_personal_data=True)
-    assert Equipment(ModelSettings("a:b"), sources).flags() == ["--model", "a:b", "--mask-personal-data"]
+    sources = SourceSettings(loki="http://me:hunter2@127.0.0.1:3100", redact_personal_data=True)
+    assert Equipment(ModelSettings("a:b"), sources).flags() == ["--model", "a:b", "--redact-personal-data"]
     location = Location(server="127.0.0.1:1", caller=CallerSettings(token_file=Path("my token")))
     assert location.command("show", "c1") == "rootward show c1 --server 127.0.0.1:1 --token-file 'my token'"

@@ -78,7 +78,7 @@ def test_hypotheses_are_read(tmp_path):
 
 def test_hints_for_files_are_read(tmp_path):
     content = CLEAN + '[Files]\nMatch = "*.csv"\nduration-unit = "ms"\ncolumns = { Time = "Zeit", "trace id" = "Spur" }'
-    (hint,) = read(tmp_path, content).sources.files
+    (hint,) = read(tmp_path, content).sources.file_hints
     assert (hint.match, hint.duration_unit, hint.columns.time, hint.columns.trace_id) == ("*.csv", "ms", "Zeit", "Spur")
 
 
