@@ -1,6 +1,6 @@
 """Time and peak memory of a whole `rootward run`, beside a bare interpreter start in the same run.
 
-    python benchmarks/case_time.py FOLDER_OF_INCIDENTS [--every N]
+    python -m benchmarks.case_time FOLDER_OF_INCIDENTS [--every N]
 
 Each case gets a fresh process and an empty data folder, so nothing is cached but what the system caches.
 """

@@ -1,6 +1,6 @@
 """The first overview of a large folder of logs and spans, beside DuckDB just loading the same files.
 
-    python benchmarks/evidence.py [--megabytes 1000] [--rounds 3]
+    python -m benchmarks.evidence [--megabytes 1000] [--rounds 3]
 
 Each measurement gets a fresh process and an empty cache. The rounds take turns, and each figure is their median.
 """
@@ -19,8 +19,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import duckdb
-from evidence_data import END, FAULTY, START, write_telemetry
 
+from benchmarks.evidence_data import END, FAULTY, START, write_telemetry
 from evidence_svc.files.cache import DatabaseCache
 from evidence_svc.files.listing import list_folder
 from evidence_svc.folder_source import FolderSource

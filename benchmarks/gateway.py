@@ -1,7 +1,7 @@
 """CPU time per request and memory of one gateway replica, beside the LiteLLM proxy in the same run.
 
     python -m venv LITELLM && LITELLM/bin/pip install 'litellm[proxy]==1.108.22'
-    python benchmarks/gateway.py LITELLM/bin/litellm [--database-url URL]
+    python -m benchmarks.gateway LITELLM/bin/litellm [--database-url URL]
 
 Linux only: it runs in a network namespace of its own, since LiteLLM would otherwise reach out to the internet.
 A PostgreSQL URL, which adds a second gateway, must therefore name a Unix socket.

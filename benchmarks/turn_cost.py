@@ -3,8 +3,6 @@
 Run from the project's root: python -m benchmarks.turn_cost
 """
 
-# mypy: allow-untyped-calls
-
 import time
 
 from tests.support.paper_case import ENDLESS, PaperCase
