@@ -7,7 +7,7 @@ import json
 from functools import cache
 from typing import Any
 
-from consolidator_svc.answers import BY_ROLE, Test
+from consolidator_svc.answers import BY_ROLE, Checkpoint, Test
 
 Schema = dict[str, Any]
 
@@ -17,6 +17,8 @@ def schema_of(role: int, *, without_test: bool = False) -> str:
     schema = BY_ROLE[role].model_json_schema()
     if without_test and (action := schema["properties"].get("next")):
         action["oneOf"] = [option for option in action["oneOf"] if option["$ref"] != f"#/$defs/{Test.__name__}"]
+        if checkpoint := schema["$defs"].get(Checkpoint.__name__):
+            checkpoint["properties"]["intent"]["enum"].remove("test")
     return json.dumps(_portable(schema, schema.get("$defs", {})), separators=(",", ":"))
 
 

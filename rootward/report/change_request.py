@@ -34,6 +34,7 @@ def change_request_report(case: Case, texts: Mapping[str, str]) -> list[Block]:
         Paragraph(f"{phrases.symptom(case.incident)} {case.incident.description}", "Symptom:"),
         Heading("What to change"),
         *prose(change.description),
+        *listing("What to check first", change.next_checks),
         Heading("Why"),
         *prose(cited(change.root_cause, change.evidence_refs)),
         *prose(cited(change.countercheck.description, change.countercheck.evidence_refs), "Countercheck:"),

@@ -24,6 +24,7 @@ def case_report(case: Case) -> list[Block]:
         *_particulars(case),
         *(_cause_and_change(case) if accepted else ()),
         *listing("Why it needs review", case.review.reasons),
+        *listing("What to check first", case.change_request.next_checks),
         *listing("What to check next", case.review.next_checks),
         *listing("Suspects" if accepted else "Suspects, unconfirmed", suspects, numbered=True),
         *listing("Notices", case.notices),

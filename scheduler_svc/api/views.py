@@ -96,4 +96,5 @@ def _change_request(diagnosis: Diagnosis) -> api.ChangeRequest:
         verification=diagnosis.change.verification,
         evidence_refs=diagnosis.evidence_refs,
         countercheck=diagnosis.countercheck,
+        next_checks=diagnosis.next_checks,
     )

@@ -41,6 +41,7 @@ def _paragraphs(case: Case) -> Iterator[str]:
     if case.HasField("change_request"):
         yield f"Cause: {case.change_request.root_cause}"
         yield f"Change: {case.change_request.title}"
+        yield from (f"Check first: {check}" for check in case.change_request.next_checks[:1])
     else:
         yield from case.review.reasons[:MOST_LISTED]
         if suspects := [suspect.component for suspect in case.diagnosis.suspects[:MOST_LISTED]]:

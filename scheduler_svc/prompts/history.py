@@ -15,13 +15,15 @@ from rootward.journal.v1.event_pb2 import QueryOutcome
 from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, HypothesisState, Results
 from scheduler_svc.prompts.blocks import Blocks
-from scheduler_svc.prompts.room import Room
+from scheduler_svc.prompts.room import ROOMS, Room
 from scheduler_svc.prompts.wording import remark
 
 # The newest results, and those that were read last.
 STEPS_AFTER_A_BATCH = 2
 CHARACTERS_AT_MOST = 24_000
-FIRST_TURN_RESULTS = 3
+LARGE_RESULTS_BORROWED = 3
+# With its query. Showing so little costs less than a turn spent on reading it.
+SMALL_RESULT_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,7 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
     notes = [(step.sequence, note) for step in own.noted for note in step.notes]
     for number, (sequence, note) in blocks.latest(list(enumerate(notes, 1))):
         added[sequence].append(blocks.note(number, note))
-    # Facts are always shown, and so on a first turn is what the rivals found out about this hypothesis's component.
-    facts = [*blocks.latest(state.evidence.testimony), *([] if own.turns else _about(state, own, blocks.room))]
+    facts = blocks.latest(state.evidence.testimony)
     for fact in facts:
         added[state.evidence.stored_at(fact)].append(blocks.evidence(fact))
     left_out = max(0, len(state.evidence) // blocks.room.index - 1) * blocks.room.index
@@ -48,6 +49,10 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
         added[0].append(remark("older", f"E{left_out}"))
     with_body = {OVERVIEW, *(fact.id for fact in facts), *(o.evidence.id for step in shown for o in step.outcomes)}
     listed = [evidence for evidence in state.evidence.after(left_out) if evidence.id not in with_body]
+    borrowed = _worth_showing([each for each in listed if each.hypothesis_id not in ("", own.id)], own, blocks.room)
+    for evidence in borrowed:
+        added[state.evidence.stored_at(evidence)].append(blocks.evidence(evidence, notice=remark("borrowed")))
+    listed = [evidence for evidence in listed if evidence not in borrowed]
     # A run of rivals' entries shares a block. Its own never join one, or each batch would rewrite that block.
     between = sorted({*added, *(state.evidence.stored_at(each) for each in listed if each.hypothesis_id == own.id)})
 
@@ -73,14 +78,21 @@ def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequen
     return piled[start:][-room.steps :]
 
 
-def _about(state: CaseState, own: HypothesisState, room: Room) -> list[Evidence]:
-    """Return the latest results whose queries name its component."""
-    if not own.claim.component:
-        return []
-    name = re.compile(rf"(?<![\w-]){re.escape(own.claim.component)}(?![\w-])")
-    latest = state.evidence.after(len(state.evidence) - room.index)
-    found = [each for each in latest if each.hypothesis_id and name.search(each.provenance.arguments)]
-    return found[-min(FIRST_TURN_RESULTS, room.steps) :]
+def _worth_showing(rivals_results: Sequence[Evidence], own: HypothesisState, room: Room) -> list[Evidence]:
+    """Small results, those about the whole case and, on a first turn, the latest whose queries name its component."""
+    about = []
+    if own.claim.component and not own.turns:
+        name = re.compile(rf"(?<![\w-]){re.escape(own.claim.component)}(?![\w-])")
+        naming = [each for each in rivals_results if name.search(each.provenance.arguments)]
+        about = naming[-min(LARGE_RESULTS_BORROWED, room.steps) :]
+    if room is not ROOMS[0]:
+        return about
+    general = [each for each in rivals_results if each.provenance.arguments == "{}"][:LARGE_RESULTS_BORROWED]
+    return [
+        each
+        for each in rivals_results
+        if each in (*about, *general) or each.size + len(each.provenance.arguments) <= SMALL_RESULT_CHARACTERS
+    ]
 
 
 def _size(state: CaseState, outcome: QueryOutcome) -> int:

@@ -103,7 +103,8 @@ def _breakpoints(parts: Sequence[str], results: Sequence[int]) -> set[int]:
 
 def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:
     affordable = [kind for kind, cost in prices(turn.role, state.policy).items() if cost <= own.credit]
-    if "diagnose" in affordable and (len(state.active) == 1 or any(obstacles(state, own))):
+    has_grounds = own.brief.findings or own.noted or own.results
+    if "diagnose" in affordable and (not has_grounds or len(state.active) == 1 or any(obstacles(state, own))):
         affordable.remove("diagnose")
     return _task(
         state,

@@ -440,7 +440,7 @@ class Diagnosis(_message.Message):
 
     @_builtins.property
     def next_checks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What the model would check next to decide."""
+        """What the model would check next: to decide or, if it has decided, before the change is made."""
 
     def __init__(
         self,

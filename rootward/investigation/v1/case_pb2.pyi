@@ -330,6 +330,7 @@ class ChangeRequest(_message.Message):
     VERIFICATION_FIELD_NUMBER: _builtins.int
     EVIDENCE_REFS_FIELD_NUMBER: _builtins.int
     COUNTERCHECK_FIELD_NUMBER: _builtins.int
+    NEXT_CHECKS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """One line."""
     description: _builtins.str
@@ -348,6 +349,10 @@ class ChangeRequest(_message.Message):
     def countercheck(self) -> _answer_pb2.Countercheck:
         """The check that could have refuted it."""
 
+    @_builtins.property
+    def next_checks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What is still to be found out before the change is made, such as the mechanism. Often empty."""
+
     def __init__(
         self,
         *,
@@ -358,10 +363,11 @@ class ChangeRequest(_message.Message):
         verification: _builtins.str = ...,
         evidence_refs: _abc.Iterable[_builtins.str] | None = ...,
         countercheck: _answer_pb2.Countercheck | None = ...,
+        next_checks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["countercheck", b"countercheck"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "countercheck", b"countercheck", "description", b"description", "evidence_refs", b"evidence_refs", "root_cause", b"root_cause", "title", b"title", "verification", b"verification"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "countercheck", b"countercheck", "description", b"description", "evidence_refs", b"evidence_refs", "next_checks", b"next_checks", "root_cause", b"root_cause", "title", b"title", "verification", b"verification"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -119,7 +119,7 @@ def test_each_schema_is_portable_and_agrees_with_validation(role):
 def test_a_schema_offers_no_test_where_there_is_none(role):
     whole, without = (schema_of(ROLE.value(role), without_test=flag) for flag in (False, True))
     assert ('"instructions"' in whole) == (role in ("full_turn", "consolidation", "brief_rewrite"))
-    assert '"instructions"' not in without
+    assert '"test"' not in without
     Draft202012Validator(json.loads(without)).validate(EXAMPLES[role])
 
 
