@@ -1,6 +1,7 @@
 """Answers each request once (G3), however often and on whichever replica it is sent."""
 
 import asyncio
+import copy
 import logging
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
@@ -45,6 +46,12 @@ class Calls:
         call.callers += 1
         try:
             response = await asyncio.shield(task)
+        except RootwardError as error:
+            # Callers add up what they are told, so of those who share a failure only one gets its bill.
+            failed, call.failed = call.failed, None
+            if failed is None:
+                raise
+            raise copy.deepcopy(error).attach(failed) from error
         finally:
             call.callers -= 1
         return response if call is asked else _as_stored(response.SerializeToString())
@@ -80,7 +87,7 @@ class Calls:
             # A bill that no caller takes stays with the request, and goes to whoever sends it next.
             told = call.callers > 0 and error.reason != ERROR_REASON_OVERLOADED and error.dependency != "database"
             if await self._release(call, bill, reported=told) and told and bill.attempts:
-                error.attach(FailedCall(usage=usage_of(bill.attempts), charged=charge_of(bill.attempts).as_spend()))
+                call.failed = FailedCall(usage=usage_of(bill.attempts), charged=charge_of(bill.attempts).as_spend())
             raise
         except BaseException:
             await self._release(call, bill, reported=False)

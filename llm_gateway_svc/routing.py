@@ -50,6 +50,8 @@ class Call:
     callers: int = 0
     # The first attempt, while it is in the ledger and has yet to be sent.
     opened: Attempt | None = None
+    # What it used before it failed, until a caller has been told.
+    failed: api.FailedCall | None = None
 
 
 class Router:

@@ -266,3 +266,16 @@ async def test_a_paid_answer_outlasts_a_restart_of_postgresql(providers, tmp_pat
             assert (await call).text and (await gateway.complete(asked)).stored
             await gateway.complete(request())
             assert (await gateway.ledger()).usage.cost_usd == 0.004
+
+
+async def test_a_failure_that_duplicates_share_is_billed_to_one_of_them(providers, replica):
+    providers.script = [Says(ending="error")]
+    providers.open.clear()
+    gateway, asked = await replica(profile(providers, attempts=1)), request()
+    calls = [asyncio.create_task(gateway.complete(asked)) for _ in range(3)]
+    await providers.has_seen(1)
+    await gateway.ledger()  # The duplicates have arrived by the time it answers this.
+    providers.open.set()
+    errors = await asyncio.gather(*calls, return_exceptions=True)
+    assert len({str(error) for error in errors}) == len(providers.seen) == 1
+    assert [bill.charged.cost_usd for error in errors if (bill := error.attachment(api.FailedCall))] == [0.002]
