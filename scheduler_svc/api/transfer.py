@@ -8,6 +8,7 @@ from typing import IO
 
 from rootward.errors import OutageError
 from rootward.investigation.v1.investigation_pb2 import ImportCaseRequest, ReplayPackageRequest
+from scheduler_svc.api.views import as_case
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.package import MAX_UNPACKED_BYTES, bad_package, write_package
 from scheduler_svc.journal.replay import replay
@@ -33,7 +34,17 @@ async def replayed(
             file.write(request.chunk)
             if file.tell() > MAX_UNPACKED_BYTES:
                 raise bad_package(f"it is too large (over {MAX_UNPACKED_BYTES:,} bytes)")
-        yield file, await asyncio.to_thread(replay, file)
+        yield file, await asyncio.to_thread(_replayed, file)
+
+
+def _replayed(file: IO[bytes]) -> CaseState:
+    """Once stored, a case that cannot be shown would make every list that holds it fail."""
+    state = replay(file)
+    try:
+        as_case(state)
+    except (ArithmeticError, ValueError) as error:
+        raise bad_package(f"its figures do not add up ({error})") from error
+    return state
 
 
 @contextmanager

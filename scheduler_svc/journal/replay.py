@@ -10,6 +10,7 @@ from rootward.errors import CallerError
 from rootward.journal.v1.event_pb2 import Event
 from rootward.words import ROLE
 from scheduler_svc.controller.apply import apply, begin
+from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.package import bad_package, read_package, texts_named_by
 from scheduler_svc.journal.store import CASE_ID, ConflictError, Store
@@ -30,6 +31,8 @@ def replay(file: IO[bytes]) -> CaseState:
         raise bad_package("it does not hold the case that its header names")
     if not all(is_intact.values()):
         raise bad_package("a text in it does not match its hash")
+    if state.policy.lean_protocol not in PROTOCOLS:
+        raise bad_package(f"its case runs protocol {state.policy.lean_protocol}, which this Rootward does not know")
     return state
 
 
@@ -50,7 +53,7 @@ def import_package(store: Store, file: IO[bytes], state: CaseState) -> None:
 def _followed(state: CaseState | None, event: Event) -> CaseState:
     try:
         return apply(state, event) if state else begin(event)
-    except (LookupError, ValueError) as error:
+    except (ArithmeticError, LookupError, ValueError) as error:
         position = state.sequence + 1 if state else 1
         raise bad_package(f"its journal does not add up at event {position} ({error})") from error
 

@@ -79,7 +79,22 @@ def with_a_path_as_its_id(entries):
     del entries[next(n for n, entry in enumerate(entries) if "model_asked" in entry.get("event", {})) : -1]
 
 
+def with_sums_that_overflow(entries):
+    events(entries, "model_answered")[0]["usage"]["input_tokens"] = str(2**63 - 1)
+
+
+def with_a_cost_that_is_no_number(entries):
+    events(entries, "model_answered")[0]["charged"]["cost_usd"] = "NaN"
+
+
+def with_an_unknown_protocol(entries):
+    events(entries, "case_created")[0]["policy"]["lean_protocol"] = 3
+
+
 TAMPERING = {
+    with_sums_that_overflow: "figures do not add up",
+    with_a_cost_that_is_no_number: "does not add up at event 4",
+    with_an_unknown_protocol: "protocol 3",
     with_altered_answer: r"binding of turn 2 \(H1 full_turn\) fails: a stored text",
     with_swapped_answer: "turn 2 .* belongs to another request",
     with_altered_request: "turn 2 .* request does not match its hash",
@@ -112,6 +127,7 @@ async def test_a_bad_package_is_refused_with_its_cause_and_imports_nothing(expor
         package[: len(package) // 2]: "damaged",
         packed(entries_of(package), reseal=False): "seal does not match",
         packed(entries_of(package)[:-1], reseal=False): "no seal",
+        package + gzip.compress(b"{}\n"): "seal does not match",
         gzip.compress(b" " * (package_format.MAX_LINE_BYTES + 1), 1): "too large",
     }
     for tamper, words in TAMPERING.items():
