@@ -44,18 +44,21 @@ class Driver:
         try:
             with span("advance", case_id=case_id):
                 state = await self._journal.load(case_id)
-                while keep_going() and (command := _next_command(state)):
-                    async with self._room:
-                        state = await self._step(state, command)
+                while keep_going() and (after := await self._step(state)):
+                    state = after
         except NoSuchCaseError:
             return None
         return due_time(state)
 
-    async def _step(self, state: CaseState, command: commands.Command) -> CaseState:
+    async def _step(self, state: CaseState) -> CaseState | None:
+        """Return the state after one more step, or None if there is none to take."""
         try:
-            if isinstance(command, commands.CallModel):
-                return await self._call_model(state, command.asked)
-            return await self._journal.commit(state, await self._perform(state, command))
+            if (command := _next_command(state)) is None:
+                return None
+            async with self._room:
+                if isinstance(command, commands.CallModel):
+                    return await self._call_model(state, command.asked)
+                return await self._journal.commit(state, await self._perform(state, command))
         except ConflictError:
             return await self._journal.load(state.id)
         except RootwardError as error:

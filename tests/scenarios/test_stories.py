@@ -1,11 +1,13 @@
+import asyncio
 from pathlib import Path
 
 import pytest
 
 from rootward.client import CallerError
 from rootward.common.v1.policy_pb2 import Policy
+from scheduler_svc.controller import decide
 from tests.scenarios.stage.model import Gateway, Model
-from tests.scenarios.stage.services import staged
+from tests.scenarios.stage.services import PATIENCE_SECONDS, staged
 from tests.scenarios.stage.source import Source
 from tests.scenarios.stage.story import play, read_story
 
@@ -34,6 +36,18 @@ async def test_a_repeated_query_does_not_reach_the_source(tmp_path):
     async with staged(tmp_path, model, Gateway(model).as_service(), source.as_service()) as stage:
         await play(stage, story)
     assert source.queries_run == 1
+
+
+async def test_a_fault_in_the_controller_pauses_the_case(tmp_path, monkeypatch):
+    model = Model()
+    async with staged(tmp_path, model, Gateway(model).as_service(), Source().as_service()) as stage:
+        with monkeypatch.context() as broken:
+            broken.setattr(decide, "RULES", (lambda state: state.hypothesis("H9"),))
+            await stage.open_case()
+            case = await asyncio.wait_for(stage.client.wait(stage.case_id), PATIENCE_SECONDS)
+        assert "internal error (KeyError)" in case.pause.message
+        await stage.client.resume_case(case.id)
+        assert (await stage.next_call()).turn == "framing"
 
 
 def test_every_rule_has_a_story():
