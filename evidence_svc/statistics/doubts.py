@@ -28,7 +28,7 @@ def with_doubts(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
         if sign.kind is Kind.LATENCY and name in measured.unlinked and any(one.strength >= CLEAR for one in passed_on):
             return "others slowed as well, and no known call says which waits for which"
         if sign.kind is Kind.LATENCY and places.callers(name) and not passed_on:
-            return "no caller is the slower for it"
+            return "no caller's overall latency is seen to rise with it"
         if sign.kind is Kind.LATENCY and places.callees(name) and not callees:
             return "its callees' latency is not measured, and it may only wait for them"
         if sign.kind is Kind.CPU and not passed_on and all(other.component != name for other in harm):

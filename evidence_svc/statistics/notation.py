@@ -23,8 +23,10 @@ def names(components: Iterable[str], limit: int = 6) -> str:
 
 
 def some(items: list[str], limit: int) -> str:
-    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + rest
+    """Saying that one item is left out takes about as much room as naming it."""
+    if len(items) <= limit + 1:
+        return ", ".join(items)
+    return f"{', '.join(items[:limit])} and {len(items) - limit} more"
 
 
 def quoted(text: str, limit: int = 110) -> str:

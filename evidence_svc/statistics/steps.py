@@ -52,7 +52,7 @@ class StepChange:
     passed: bool
     onset: int  # the first slice that `during` counts
     onset_seconds: float
-    elsewhere: float = 0.0  # the surprise of the same change in the component's other operations
+    elsewhere: float = 0.0  # the surprise of the same change in operations that show it less clearly
 
     @property
     def surprise(self) -> float:
@@ -152,7 +152,11 @@ def step_changes(telemetry: Telemetry) -> list[StepChange]:
     totals: dict[tuple[str, ...], float] = defaultdict(float)
     for change in changes:
         totals[change.step.identity] += change.weight * change.surprise
-    changes = [replace(one, elsewhere=totals[one.step.identity] - one.weight * one.surprise) for one in changes]
+    changes.sort(key=lambda change: -change.weight * change.surprise)
+    changes = [
+        replace(one, elsewhere=max(0.0, totals.pop(one.step.identity, 0.0) - one.weight * one.surprise))
+        for one in changes
+    ]
     return sorted((change for change in changes if change.strength), key=lambda change: -change.strength)
 
 

@@ -1,9 +1,12 @@
 """The `component` tool: one component before and during the incident, among its callers, callees and host."""
 
+from collections import defaultdict
+
 from evidence_svc.statistics import notation
-from evidence_svc.statistics.kinds import Measure
+from evidence_svc.statistics.kinds import Measure, describes_outgoing_calls
 from evidence_svc.statistics.metric_signs import Reading, readings
 from evidence_svc.statistics.ranking import Suspect, suspects
+from evidence_svc.statistics.shift import baseline_of
 from evidence_svc.statistics.span_timing import timings
 from evidence_svc.statistics.topology import topology
 from evidence_svc.telemetry import Telemetry
@@ -18,6 +21,7 @@ def describe_component(telemetry: Telemetry, arguments: OneComponent) -> str:
     component = resolve(telemetry, arguments.component)
     ranked = telemetry.memo(suspects)
     lines = [*_standing(component, ranked), *_metrics(telemetry, component), *_neighbours(telemetry, component)]
+    lines += _both_ends(telemetry, component) + _callees_latency(telemetry, component)
     return "\n".join(lines)
 
 
@@ -50,7 +54,39 @@ def _varied(group: list[Reading]) -> list[str]:
     for reading in group:
         first.setdefault(reading.series.measure, reading)
     leading = [first[measure] for measure in Measure if measure in first and first[measure].shift.before]
-    return [str(reading) for reading in leading + [reading for reading in group if reading not in leading]]
+    return [_with_range(reading) for reading in leading + [reading for reading in group if reading not in leading]]
+
+
+def _with_range(reading: Reading) -> str:
+    """A large move that counts as usual needs its reason."""
+    if reading.shift.effect >= MOVED or reading.shift.during < 1.5 * reading.shift.before or not reading.shift.during:
+        return str(reading)
+    return f"{reading} [baseline up to {notation.number(max(baseline_of(reading.series.points)))}]"
+
+
+def _latencies(telemetry: Telemetry, component: str) -> list[Reading]:
+    own = (one for one in telemetry.memo(readings) if one.subject == component)
+    found = (one for one in own if one.series.peer or not describes_outgoing_calls(one.series.metric))
+    return sorted((one for one in found if one.series.measure is Measure.LATENCY), key=lambda one: -one.shift.effect)
+
+
+def _both_ends(telemetry: Telemetry, component: str) -> list[str]:
+    """Set a call edge's latencies side by side: a rise at the caller's end alone is time lost on the way."""
+    edges = defaultdict(list)
+    for reading in _latencies(telemetry, component):
+        if reading.series.peer:
+            change = notation.change(reading.shift.before, reading.shift.during)
+            edges[reading.series.component].append(f"{notation.plain(reading.series.metric, 50)} {change}")
+    lines = [f"Calls from {notation.name(caller)}: {notation.some(ends, 2)}" for caller, ends in edges.items()]
+    return within(300, lines, "more callers")
+
+
+def _callees_latency(telemetry: Telemetry, component: str) -> list[str]:
+    callees = telemetry.memo(topology).callees(component)
+    leading = [one for callee in callees for one in _latencies(telemetry, callee)[:1]]
+    leading.sort(key=lambda one: -one.shift.size)
+    entries = [f"{notation.name(reading.subject)} {reading}" for reading in leading]
+    return [f"Callees' latency, most changed first: {notation.some(entries, 2)}"] if entries else []
 
 
 def _neighbours(telemetry: Telemetry, component: str) -> list[str]:
@@ -80,9 +116,9 @@ def _states(telemetry: Telemetry, members: list[str]) -> str:
     quiet = [member for member in members if member not in changed]
     parts = [notation.some(states, 3)] if states else []
     if unchanged := [member for member in quiet if member in measured]:
-        parts.append(f"no sign in {notation.names(unchanged, 3)}")
+        parts.append(f"no sign in {notation.names(unchanged, 4)}")
     if unmeasured := [member for member in quiet if member not in measured]:
-        parts.append(f"no measurements of {notation.names(unmeasured, 2)}")
+        parts.append(f"no measurements of {notation.names(unmeasured, 3)}")
     return "; ".join(parts)
 
 

@@ -26,7 +26,7 @@ def _metrics(telemetry: Telemetry) -> list[str]:
         SELECT metric, count(DISTINCT component), bool_or(peer IS NOT NULL), min(value), max(value) FROM metrics
         WHERE metric IS NOT NULL AND value IS NOT NULL GROUP BY metric ORDER BY 2 DESC, metric""")
     return [
-        f"{notation.quoted(metric, 80)}{' per peer' * on_edges} ({components}): "
+        f"{notation.quoted(metric, 80)}{' of calls from component to peer' * on_edges} ({components}): "
         + (f"always {notation.number(low)}" if low == high else f"{notation.number(low)} to {notation.number(high)}")
         for metric, components, on_edges, low, high in rows
     ]

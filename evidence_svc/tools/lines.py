@@ -12,14 +12,14 @@ def sign_line(sign: Sign) -> str:
     return f"- {origin}, {sign.grade}, {sign.kind}: {sign.text}{doubt}"
 
 
-def within(limit: int, lines: Iterable[str]) -> list[str]:
+def within(limit: int, lines: Iterable[str], what: str = "more") -> list[str]:
     """Keep the leading lines that fit into `limit` characters, and say how many did not."""
     offered = list(lines)
     kept: list[str] = []
     for line in offered:
         limit -= len(line) + 1
         if limit < 0:
-            return [*kept, f"({len(offered) - len(kept)} more not shown)"]
+            return [*kept, f"({len(offered) - len(kept)} {what} not shown)"]
         kept.append(line)
     return kept
 

@@ -11,6 +11,7 @@ from evidence_svc.tools.lines import section
 
 LINES_SHOWN = 6
 EXCERPT = 220
+PER_REQUEST = "These are counts by the clock. With spans, `steps` counts per request, and sees stops that this misses."
 
 
 class Search(Arguments):
@@ -40,6 +41,7 @@ def describe_patterns(telemetry: Telemetry, arguments: AnyComponent) -> str:
             *(section("Only around the start, which alone shows no cause", map(_entry, events), 400) if events else []),
             *section("Errors and warnings that are not new", map(_entry, errors), 400),
             f"{len(others) - len(errors)} other patterns go on as before.",
+            *([PER_REQUEST] if any(pattern.traced for pattern in patterns) else []),
         ]
     )
 

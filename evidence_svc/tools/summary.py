@@ -92,16 +92,16 @@ def _placement(places: Topology, ranked: list[Suspect]) -> list[str]:
 def _graph(places: Topology, ranked: list[Suspect]) -> list[str]:
     """List the calls of the leading suspects and their callers first, since a large graph is cut short."""
     leading = [suspect.component for suspect in ranked[:3]]
-    order = dict.fromkeys(
-        [*leading, *(caller for name in leading for caller in places.callers(name)), *places.components]
-    )
+    callers = [caller for name in leading for caller in places.callers(name)]
+    signed = {suspect.component for suspect in ranked}
+    order = dict.fromkeys([*leading, *callers, *(suspect.component for suspect in ranked), *places.components])
     lines = [
-        f"{notation.name(caller)} -> {notation.names(callees, 7)}"
+        f"{notation.name(caller)} -> {notation.names(sorted(callees, key=lambda name: name not in signed), 7)}"
         for caller in order
         if (callees := places.callees(caller))
     ]
     return (
-        ["Calls:", *within(GRAPH_LIMIT, lines)]
+        ["Calls:", *within(GRAPH_LIMIT, lines, "more callers")]
         if lines
         else ["No call graph is known, so inherited signs are a guess."]
     )

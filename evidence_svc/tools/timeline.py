@@ -25,6 +25,7 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
     seconds = clock(telemetry).seconds
     lines = [
         f"Signs of {notation.name(component)} over time, in seconds from the start (the end is {seconds(1):+.0f})."
+        " A sign is brief if it holds in under a third of the window, or in one sample only."
     ]
     for kind, course in courses:
         onset = onset_of(course)
@@ -34,9 +35,19 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
         lines += [
             f"- {onset.verdict}, {kind}: {course.label} ({when}changed in {onset.before} samples before the start"
             f" and {onset.during} after)",
-            "  " + "; ".join(f"{round(seconds(time)):+d}: {text}" for time, text in _thinned(course, onset.position)),
+            "  "
+            + "; ".join(f"{round(seconds(time)):+d}: {text}" for time, text in _thinned(course, onset.position))
+            + _usual_range(course),
         ]
     return "\n".join(lines)
+
+
+def _usual_range(course: Course) -> str:
+    """The values shown are medians of the latest samples, which would hide an earlier peak."""
+    older = [value for time, value in course.points if time < -LEAD]
+    if course.sizes or not older:
+        return ""
+    return f"; well before, {notation.number(min(older))} to {notation.number(max(older))}"
 
 
 def _thinned(course: Course, onset: float | None) -> list[tuple[float, str]]:

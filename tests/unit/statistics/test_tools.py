@@ -11,7 +11,7 @@ from evidence_svc.tool import QueryFailedError
 from evidence_svc.tools import overview, tools_for
 from evidence_svc.window import Window
 from tests.support.mesh import Mesh
-from tests.support.simulation import CALLS, START, Simulation
+from tests.support.simulation import CALLS, START, Simulation, time_at
 
 
 def ask(telemetry, name, **arguments):
@@ -150,3 +150,15 @@ def test_contents_names_what_sql_can_ask_for(slow_billing):
     text = ask(slow_billing, "contents")
     assert '- "pool_waiters" (8): always 0' in text
     assert "metrics.peer" in text and "spans.parent_id" not in text
+
+
+def test_component_sets_the_two_ends_of_a_call_side_by_side(tmp_path):
+    rows = [
+        {"time": time_at(second), "component": "web", "peer": "search", "metric": metric}
+        | {"value": during if second >= 0 else 4}
+        for second in range(-600, 180, 15)
+        for metric, during in (("sent", 200), ("received", 4))
+    ]
+    telemetry = Simulation(extra={"metrics": rows}).telemetry(tmp_path)
+    assert "Calls from `web`: sent 4 -> 200 (x50), received 4 -> 4" in ask(telemetry, "component", component="search")
+    assert "most changed first: `search` sent of calls from `web`" in ask(telemetry, "component", component="web")
