@@ -3,10 +3,10 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, TypeVar
 
 from rootward.client.files import chunks, files_in, pieces, readable_size
 from rootward.common.v1.alert_pb2 import Alert
@@ -20,13 +20,17 @@ from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
 from rootward.runtime.channels import Credentials, connect, retried
 
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
 RECONNECT_SECONDS = 60
 
 
 class Client:
     """Calls the investigation service at HOST:PORT. The protos say what each call guarantees.
 
-    Every method raises a RootwardError if the call fails.
+    Every method raises a RootwardError if the call fails. A call that is safe to repeat is sent again if no
+    server answered it.
     """
 
     def __init__(self, address: str, credentials: Credentials | None = None) -> None:
@@ -75,30 +79,29 @@ class Client:
         request_id: str = "",
     ) -> Case:
         request = api.CreateCaseRequest(
-            request_id=request_id or str(uuid.uuid4()),
+            request_id=request_id or _new_id(),
             incident=incident,
             sources=sources,
             policy=policy,
             hypotheses=hypotheses,
             cursor=cursor,
         )
-        return (await retried(self._server, lambda: self._stub.CreateCase(request))).case
+        return (await self._safe_call(self._stub.CreateCase, request)).case
 
     async def report_alerts(self, alerts: Iterable[Alert]) -> list[str]:
         """Return the ID of the case that each firing alert started or joined."""
         request = api.ReportAlertsRequest(alerts=alerts)
-        return list((await retried(self._server, lambda: self._stub.ReportAlerts(request))).case_ids)
+        return list((await self._safe_call(self._stub.ReportAlerts, request)).case_ids)
 
     async def get_case(self, case_id: str) -> Case:
-        return (await retried(self._server, lambda: self._stub.GetCase(api.GetCaseRequest(case_id=case_id)))).case
+        return (await self._safe_call(self._stub.GetCase, api.GetCaseRequest(case_id=case_id))).case
 
     async def list_page(
         self, states: Iterable[CaseState.ValueType] = (), *, page_size: int = 0, page_token: str = ""
     ) -> api.ListCasesResponse:
         """Return one page of cases, newest first."""
         request = api.ListCasesRequest(states=states, page_size=page_size, page_token=page_token)
-        with calling(self._server):
-            return await self._stub.ListCases(request)
+        return await self._safe_call(self._stub.ListCases, request)
 
     async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncGenerator[Case, None]:
         """Yield cases, newest first, fetching pages as needed."""
@@ -143,18 +146,17 @@ class Client:
         return await self.get_case(case_id)
 
     async def resume_case(self, case_id: str) -> Case:
-        with calling(self._server):
-            return (await self._stub.ResumeCase(api.ResumeCaseRequest(case_id=case_id))).case
+        return (await self._safe_call(self._stub.ResumeCase, api.ResumeCaseRequest(case_id=case_id))).case
 
     async def cancel_case(self, case_id: str, reason: str = "") -> Case:
-        with calling(self._server):
-            return (await self._stub.CancelCase(api.CancelCaseRequest(case_id=case_id, reason=reason))).case
+        return (
+            await self._safe_call(self._stub.CancelCase, api.CancelCaseRequest(case_id=case_id, reason=reason))
+        ).case
 
     async def get_evidence(self, case_id: str, evidence_id: str, offset: int = 0) -> api.GetEvidenceResponse:
         """Return one page of a stored result. The first has its figures."""
         request = api.GetEvidenceRequest(case_id=case_id, evidence_id=evidence_id, offset=offset)
-        with calling(self._server):
-            return await self._stub.GetEvidence(request)
+        return await self._safe_call(self._stub.GetEvidence, request)
 
     async def evidence_text(self, case_id: str, evidence_id: str) -> str:
         """Return a stored result whole."""
@@ -164,26 +166,21 @@ class Client:
         return "".join(page.text for page in pages)
 
     async def get_turn(self, case_id: str, number: int) -> api.GetTurnResponse:
-        with calling(self._server):
-            return await self._stub.GetTurn(api.GetTurnRequest(case_id=case_id, number=number))
+        return await self._safe_call(self._stub.GetTurn, api.GetTurnRequest(case_id=case_id, number=number))
 
     async def add_hypothesis(self, case_id: str, hypothesis: Claim, *, request_id: str = "") -> Case:
-        request = api.AddHypothesisRequest(request_id=request_id, case_id=case_id, hypothesis=hypothesis)
-        with calling(self._server):
-            return (await self._stub.AddHypothesis(request)).case
+        request = api.AddHypothesisRequest(request_id=request_id or _new_id(), case_id=case_id, hypothesis=hypothesis)
+        return (await self._safe_call(self._stub.AddHypothesis, request)).case
 
     async def add_fact(self, case_id: str, text: str, *, request_id: str = "") -> Case:
-        with calling(self._server):
-            return (
-                await self._stub.AddFact(api.AddFactRequest(request_id=request_id, case_id=case_id, text=text))
-            ).case
+        request = api.AddFactRequest(request_id=request_id or _new_id(), case_id=case_id, text=text)
+        return (await self._safe_call(self._stub.AddFact, request)).case
 
     async def list_test_orders(self, case_id: str = "") -> AsyncGenerator[TestOrder, None]:
         """Yield the open test orders of one case, or of all."""
         request = api.ListTestOrdersRequest(case_id=case_id)
         while True:
-            with calling(self._server):
-                page = await self._stub.ListTestOrders(request)
+            page = await self._safe_call(self._stub.ListTestOrders, request)
             for order in page.orders:
                 yield order
             if not page.next_page_token:
@@ -192,12 +189,10 @@ class Client:
 
     async def submit_test_result(self, case_id: str, test_id: str, result: TestResult) -> api.SubmitTestResultResponse:
         request = api.SubmitTestResultRequest(case_id=case_id, test_id=test_id, result=result)
-        with calling(self._server):
-            return await self._stub.SubmitTestResult(request)
+        return await self._safe_call(self._stub.SubmitTestResult, request)
 
     async def close_case(self, case_id: str, note: str = "") -> Case:
-        with calling(self._server):
-            return (await self._stub.CloseCase(api.CloseCaseRequest(case_id=case_id, note=note))).case
+        return (await self._safe_call(self._stub.CloseCase, api.CloseCaseRequest(case_id=case_id, note=note))).case
 
     async def reopen_case(
         self,
@@ -212,7 +207,7 @@ class Client:
         request_id: str = "",
     ) -> Case:
         request = api.ReopenCaseRequest(
-            request_id=request_id,
+            request_id=request_id or _new_id(),
             case_id=case_id,
             note=note,
             add=add,
@@ -221,16 +216,14 @@ class Client:
             extra_cost_usd=extra_cost_usd,
             extra_tokens=extra_tokens,
         )
-        with calling(self._server):
-            return (await self._stub.ReopenCase(request)).case
+        return (await self._safe_call(self._stub.ReopenCase, request)).case
 
     async def delete_case(self, case_id: str) -> None:
         with calling(self._server):
             await self._stub.DeleteCase(api.DeleteCaseRequest(case_id=case_id))
 
     async def get_caller(self) -> api.GetCallerResponse:
-        with calling(self._server):
-            return await self._stub.GetCaller(api.GetCallerRequest())
+        return await self._safe_call(self._stub.GetCaller, api.GetCallerRequest())
 
     async def upload_evidence(self, files: Mapping[str, Path]) -> str:
         """Send files, by the relative names that they are to have, and return the value for `Sources.upload_id`."""
@@ -252,6 +245,13 @@ class Client:
         requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in chunks(package))
         with calling(self._server):
             return (await self._stub.ReplayPackage(requests)).case
+
+    async def _safe_call(self, method: Callable[[Request], Awaitable[Response]], request: Request) -> Response:
+        return await retried(self._server, lambda: method(request))
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())
 
 
 def _aware(field: str, moment: datetime | str) -> datetime:
