@@ -1,18 +1,17 @@
 """The live sources that the operator configured. Nothing else is ever contacted."""
 
 import os
-import ssl
-import tomllib
 from base64 import b64encode
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from evidence_svc.tenancy import PLACEHOLDER, is_plain_name
 from rootward.errors import CallerError
+from rootward.runtime.config_files import CaFile, explained, read_toml
 
 
 def _checked_url(url: str) -> str:
@@ -57,7 +56,7 @@ class ServerConfig(Table):
     password_env: Variable | None = None
     headers: dict[HeaderName, str] = {}
     headers_env: dict[HeaderName, Variable] = {}
-    ca_file: Path | None = None
+    ca_file: CaFile | None = None
     timeout_seconds: Seconds = 15
 
     @model_validator(mode="after")
@@ -68,15 +67,7 @@ class ServerConfig(Table):
             raise ValueError("password_env needs a username")
         if not all(value.isascii() and value.isprintable() for value in self.headers_for("default").values()):
             raise ValueError("a token or a header's value must be one line of ASCII")
-        try:
-            self.trust()
-        except OSError as error:
-            raise ValueError(f"{self.ca_file} cannot be read, or holds no certificate") from error
         return self
-
-    def trust(self) -> ssl.SSLContext | bool:
-        """Whom to trust for HTTPS. True means the system's authorities."""
-        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
 
     def serves(self, tenant: str) -> bool:
         # `a|b` in a tenant header would read the data of both.
@@ -174,12 +165,7 @@ class SourcesConfig(Table):
 
 def load_config(path: Path | None, prometheus: str | None, loki: str | None) -> SourcesConfig:
     """Each URL adds a source with default settings to those of the file."""
-    tables: dict[str, Any] = {}
-    if path:
-        try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise CallerError(f"The sources file {path} cannot be read: {error}") from error
+    tables = read_toml(path, "the sources file") if path else {}
     for kind, url in (("prometheus", prometheus), ("loki", loki)):
         if isinstance(tables.get(kind), dict):
             tables[kind] = [tables[kind]]
@@ -188,9 +174,5 @@ def load_config(path: Path | None, prometheus: str | None, loki: str | None) -> 
     try:
         return SourcesConfig.model_validate(tables)
     except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, each['loc'])) or 'names'}: {each['msg'].removeprefix('Value error, ')}"
-            for each in error.errors()
-        )
-        # The cause is left out, as it quotes the values.
-        raise CallerError(f"The live sources{f' in {path}' if path else ''} are wrongly set. {faults}") from None
+        where = f" in {path}" if path else ""
+        raise CallerError(f"The live sources{where} are wrongly set. {explained(error)}") from None

@@ -28,6 +28,7 @@ from evidence_svc.source import Inspection, Opened, Request, UnusableEvidenceErr
 from evidence_svc.tool import Arguments, QueryFailedError, Tool
 from rootward.common.v1.evidence_pb2 import SourceReport
 from rootward.redaction import Redactor
+from rootward.runtime.config_files import trust
 
 LISTING_SECONDS = 600
 MAX_DESCRIPTION_CHARACTERS = 600
@@ -77,7 +78,7 @@ class Server:
             return
         http = httpx2.AsyncClient(
             headers=config.headers_for(self.tenant),
-            verify=config.trust(),
+            verify=trust(config.ca_file),
             timeout=None,
             trust_env=False,
         )

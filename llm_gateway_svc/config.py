@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 
 from rootward.errors import CallerError
+from rootward.runtime.config_files import explained, faults, read_toml
 
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
@@ -154,26 +155,15 @@ def load_config(path: Path | None, model: str | None, base_url: str | None, time
     try:
         return config.model_copy(update={"profiles": {name: ProfileConfig(**of) for name, of in profiles.items()}})
     except ValidationError as error:
-        place, problem = _first_problem(error)
+        place, problem = faults(error)[0]
         raise CallerError(f"--{place.replace('_', '-')}: {problem}.") from None
 
 
 def _read(path: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise CallerError(f"Cannot read the gateway's configuration {path}: {error.strerror}.") from error
+        return Config.model_validate(read_toml(path, "the gateway's configuration"))
     except ValidationError as error:
-        # The cause would show the value, which may be a key that was pasted in.
-        raise CallerError("{}: {}: {}.".format(path, *_first_problem(error))) from None
-    except ValueError as error:
-        raise CallerError(f"{path} is not valid TOML: {error}.") from error
-
-
-def _first_problem(error: ValidationError) -> tuple[str, str]:
-    problem = error.errors()[0]
-    message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
-    return ".".join(map(str, problem["loc"])), message
+        raise CallerError(f"{path}: {explained(error)}.") from None
 
 
 @cache

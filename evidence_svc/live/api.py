@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from evidence_svc.config import StoreConfig
 from evidence_svc.tool import QueryFailedError
+from rootward.runtime.config_files import trust
 
 NARROW = "Narrow the query with labels, or aggregate it."
 # Not 503 or 504: they tell of a query that took too long, and asking again would only add to the load.
@@ -47,7 +48,7 @@ class Api:
     def __init__(self, config: StoreConfig) -> None:
         self.config = config
         self._client = httpx2.Client(
-            verify=config.trust(),
+            verify=trust(config.ca_file),
             follow_redirects=False,
             trust_env=False,
             # Tenants share this client, so one's session must not be sent for another.

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import secrets
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, String
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNAUTHENTICATED
 from rootward.errors import CallerError, OutageError
 from rootward.runtime.access import Caller, Limits, Role
+from rootward.runtime.config_files import explained, read_toml
 
 DEFAULT_LIMITS = {"running_cases": 100, "request_bytes": 8_000_000, "stream_bytes": 2_000_000_000}
 
@@ -95,7 +95,7 @@ def add_token(path: Path, *, name: str, tenant: str, role: str) -> str:
     try:
         token = _Token.model_validate({"name": name, "tenant": tenant, "role": role, "sha256": _digest(secret)})
     except ValidationError as error:
-        raise CallerError(f"No token was made: {_faults(error)}") from error
+        raise CallerError(f"No token was made: {explained(error)}") from error
     if path.exists() and any((each.tenant, each.name) == (tenant, name) for each in _callers(path).values()):
         raise CallerError(f"{path} already has a token named {name!r} for the tenant {tenant!r}.")
     lines = "".join(f'{key} = "{value}"\n' for key, value in token.model_dump().items())
@@ -109,21 +109,13 @@ def add_token(path: Path, *, name: str, tenant: str, role: str) -> str:
 
 def _callers(path: Path) -> dict[str, Caller]:
     try:
-        file = _AccessFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise CallerError(f"Cannot read the access file {path}: {error.strerror}.") from error
+        file = _AccessFile.model_validate(read_toml(path, "the access file"))
     except ValidationError as error:
-        raise CallerError(f"The access file {path} is wrong: {_faults(error)}") from error
-    except ValueError as error:
-        raise CallerError(f"The access file {path} is no TOML in UTF-8: {error}") from error
+        raise CallerError(f"The access file {path} is wrong: {explained(error)}") from None
     callers = {token.sha256: file.caller_of(token) for token in file.tokens}
     if len(callers) < len(file.tokens):
         raise CallerError(f"The access file {path} lists one token twice.")
     return callers
-
-
-def _faults(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
 
 
 def _digest(secret: str) -> str:

@@ -2,8 +2,6 @@
 
 import os
 import re
-import ssl
-import tomllib
 from base64 import b64decode
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -13,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, Va
 
 from rootward.errors import CallerError
 from rootward.runtime.access import DEFAULT_TENANT
+from rootward.runtime.config_files import CaFile, explained, read_toml
 
 SHORTEST_KEY_BYTES = 24
 
@@ -49,24 +48,12 @@ class DestinationConfig(Table):
 
     name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
     tenants: Annotated[list[str], Field(min_length=1)] = [DEFAULT_TENANT]
-    ca_file: Path | None = None
+    ca_file: CaFile | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _named(cls, table: Any) -> Any:
         return {"name": cls.kind} | table if isinstance(table, dict) else table
-
-    @model_validator(mode="after")
-    def _can_trust(self) -> Self:
-        try:
-            self.trust()
-        except OSError as error:
-            raise ValueError(f"{self.ca_file} cannot be read, or holds no certificate") from error
-        return self
-
-    def trust(self) -> ssl.SSLContext | bool:
-        """True means the system's authorities."""
-        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
 
 
 class HookConfig(DestinationConfig):
@@ -156,18 +143,10 @@ class DestinationsConfig(Table):
 
 
 def load_config(path: Path) -> DestinationsConfig:
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise CallerError(f"The destinations file {path} cannot be read: {error}") from error
+    tables = read_toml(path, "the destinations file")
     try:
         return DestinationsConfig.model_validate(
             {kind: [table] if isinstance(table, dict) else table for kind, table in tables.items()}
         )
     except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, each['loc'])) or 'names'}: {each['msg'].removeprefix('Value error, ')}"
-            for each in error.errors()
-        )
-        # The cause is left out, as it quotes the values.
-        raise CallerError(f"The destinations in {path} are wrongly set. {faults}") from None
+        raise CallerError(f"The destinations in {path} are wrongly set. {explained(error)}") from None

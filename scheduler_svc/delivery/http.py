@@ -10,6 +10,7 @@ from typing import Any
 
 from aiohttp import ClientError, ClientResponse, ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 
+from rootward.runtime.config_files import trust
 from scheduler_svc.delivery.config import DestinationConfig
 
 REQUEST_SECONDS = 20
@@ -24,7 +25,7 @@ class NotDeliveredError(Exception):
 
 def session_for(config: DestinationConfig) -> ClientSession:
     return ClientSession(
-        connector=TCPConnector(ssl=config.trust()),
+        connector=TCPConnector(ssl=trust(config.ca_file)),
         cookie_jar=DummyCookieJar(),
         headers={"User-Agent": "Rootward"},
         timeout=ClientTimeout(total=REQUEST_SECONDS),

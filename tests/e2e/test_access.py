@@ -188,10 +188,10 @@ async def test_a_revoked_token_stops_working_without_a_restart(tmp_path, access_
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("[[token]]", "token: Extra inputs"),
+        ("[[token]]", "token: unknown key"),
         ("[limits]\nrunning_cases = 0", "limits.running_cases"),
         ('[[tokens]]\nname = "a"\ntenant = "../b"\nrole = "read"\nsha256 = "00"', r"tokens.0.tenant.*tokens.0.sha256"),
-        ("tokens = ", "no TOML"),
+        ("tokens = ", "not valid TOML"),
     ],
 )
 def test_a_wrong_access_file_is_refused_with_its_fault(access_file, content, words):

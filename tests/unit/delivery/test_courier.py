@@ -293,8 +293,8 @@ async def test_both_secrets_sign_while_one_replaces_the_other(office, monkeypatc
         ('[[gitlab]]\nproject = 7\ntoken_env = "WORD"\napi_url = "http://me:hunter2@a"', "no user, password"),
         ('[[slack]]\nurl = "http://a"\n[[slack]]\nurl = "http://b"', "two destinations are called slack"),
         ('[[slack]]\nurl = "http://a"\nca_file = "absent.pem"', "absent.pem cannot be read"),
-        ('[[slack]]\nurl = "http://a"\ntenant = "acme"', "slack.0.tenant: Extra"),
-        ("[[slack]", "cannot be read"),
+        ('[[slack]]\nurl = "http://a"\ntenant = "acme"', "slack.0.tenant: unknown key"),
+        ("[[slack]", "not valid TOML"),
     ],
 )
 def test_a_wrong_file_is_explained_without_its_secrets(tmp_path, monkeypatch, content, words):

@@ -202,11 +202,11 @@ async def test_only_the_configured_source_is_contacted_and_only_its_libraries_lo
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("[[loki]\n", "cannot be read"),
-        ("[[tempo]]\n", "tempo: Extra inputs"),
+        ("[[loki]\n", "not valid TOML"),
+        ("[[tempo]]\n", "tempo: unknown key"),
         ('[[loki]]\nurl = "localhost:3100"', "loki.0.url: give a URL such as"),
         ('[[loki]]\nurl = "http://a:port"', "loki.0.url: Port could not"),
-        ('[[loki]]\nurl = "http://a"\ntoken = "hunter2"', "loki.0.token: Extra inputs"),
+        ('[[loki]]\nurl = "http://a"\ntoken = "hunter2"', "loki.0.token: unknown key"),
         ('[[loki]]\nurl = "http://a"\ntoken_env = "hunter2"', "token_env: it must name an environment variable"),
         ('[[loki]]\nurl = "http://a"\nheaders = {A = "x\\ny"}', "one line of ASCII"),
         ('[[loki]]\nurl = "http://a"\nca_file = "/no/such.pem"', "/no/such.pem"),
