@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Mapping
 from typing import NoReturn
 
-from rootward.client import Client, OutageError
+from rootward.client import CallerError, Client, OutageError
+from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
 from rootward.report.inert import one_line
 from rootward_cli.inputs.tests import ListedTest
@@ -51,5 +52,10 @@ class Runner:
 
     async def _submit(self) -> None:
         for (case_id, test_id), result in list(self._unsent.items()):
-            await self._client.submit_test_result(case_id, test_id, result)
+            try:
+                await self._client.submit_test_result(case_id, test_id, result)
+            except CallerError as error:
+                if error.reason != ERROR_REASON_NOT_FOUND:
+                    raise
+                print_note(f"{error} The result of {test_id} is dropped.")
             del self._unsent[case_id, test_id]

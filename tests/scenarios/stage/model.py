@@ -93,6 +93,9 @@ class Gateway(rpc.GatewayServiceServicer):
         usage.unknown_cost_attempts = int(self._usd_per_token is None)
         return api.CompleteResponse(text=text, usage=usage, charged=charged, request_hash=request_hash(request))
 
+    async def ForgetAnswers(self, request, context):  # noqa: N802
+        return api.ForgetAnswersResponse()
+
     def _spend(self, tokens):
         price = self._usd_per_token
         return Spend(tokens=tokens, cost_usd=None if price is None else round(tokens * price + self._usd_per_call, 9))
