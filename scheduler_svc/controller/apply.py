@@ -13,6 +13,8 @@ from rootward.usage import exact
 from scheduler_svc.controller import apply_turns as turns
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, Results
 
+OUTAGE_EVENTS = ("call_failed", "case_paused", "case_resumed")
+
 
 def begin(event: events.Event) -> CaseState:
     """Return the state after a case's first event."""
@@ -24,6 +26,7 @@ def begin(event: events.Event) -> CaseState:
         policy=created.policy,
         create_time=event.time,
         update_time=event.time,
+        progress_time=event.time,
         requests={event.request_id: event.request_digest} if event.request_id else {},
         alerts=tuple(created.alerts),
         is_framed=bool(created.hypotheses),
@@ -35,8 +38,9 @@ def apply(state: CaseState, event: events.Event) -> CaseState:
     if event.sequence != state.sequence + 1:
         raise ValueError(f"event {event.sequence} follows event {state.sequence}")
     requests = {**state.requests, event.request_id: event.request_digest} if event.request_id else state.requests
-    state = replace(state, sequence=event.sequence, update_time=event.time, requests=requests)
     kind = event.WhichOneof("kind") or ""
+    progress = state.progress_time if kind in OUTAGE_EVENTS else event.time
+    state = replace(state, sequence=event.sequence, update_time=event.time, progress_time=progress, requests=requests)
     return EFFECTS[kind](state, getattr(event, kind))
 
 

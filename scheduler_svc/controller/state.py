@@ -134,6 +134,7 @@ class CaseState:
     policy: Policy
     create_time: Timestamp
     update_time: Timestamp
+    progress_time: Timestamp  # Of the latest event that an outage did not cause.
     sequence: int = 1
     requests: dict[str, str] = field(default_factory=dict)  # Callers' request IDs, with their digests.
     alerts: tuple[Alert, ...] = ()

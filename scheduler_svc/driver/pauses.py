@@ -19,7 +19,7 @@ def pause_for(error: RootwardError, state: CaseState, *, retries: bool) -> CaseP
     if retries and error.reason in PASSING:
         now = time.time()
         # Half of the time without progress: soon after a blip, and seldom in a long outage.
-        stalled = now - seconds(state.calls[-1].time if state.calls else state.create_time)
+        stalled = now - seconds(state.progress_time)
         wait = min(max(stalled / 2, SHORTEST_WAIT_SECONDS), LONGEST_WAIT_SECONDS)
         asked = error.retry_after.total_seconds() if error.retry_after else 0
         pause.retry_time.FromMilliseconds(int((now + max(wait, asked)) * 1000))
