@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import BoundedSemaphore, Lock
 
 import duckdb
+from cachetools import LRUCache
 
 from evidence_svc.files.listing import Listing
 from evidence_svc.files.loading import load_listing
@@ -31,7 +31,8 @@ class DatabaseCache:
         self.redactor = redactor
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
-        self._open: OrderedDict[tuple[Path, Window], Telemetry] = OrderedDict()
+        # What it evicts is not closed: a request may still hold it, and it closes with its last reference.
+        self._open: LRUCache[tuple[Path, Window], Telemetry] = LRUCache(MAX_OPEN)
         self._open_lock = Lock()
         self._key_locks = [Lock() for _ in range(256)]
         self._loading = BoundedSemaphore(MAX_LOADING)
@@ -70,10 +71,6 @@ class DatabaseCache:
         with self._open_lock:
             if (path, window) not in self._open:
                 self._open[path, window] = Telemetry(path, window)
-            self._open.move_to_end((path, window))
-            if len(self._open) > MAX_OPEN:
-                # It is not closed here: a request may still hold it, and it closes with its last reference.
-                self._open.popitem(last=False)
             return self._open[path, window]
 
     def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
