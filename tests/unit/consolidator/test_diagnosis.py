@@ -2,6 +2,7 @@ import pytest
 
 from consolidator_svc.judging import judge
 from consolidator_svc.problems import InvalidAnswerError
+from rootward.common.v1.hypothesis_pb2 import DISPOSITION_REJECTED
 from tests.support.judging import diagnosis, judgement_request
 
 SUPPORTED = {"brief": {"confidence": "CONFIDENCE_SUPPORTED"}}
@@ -40,6 +41,12 @@ def test_each_shortfall_alone_keeps_it_from_acceptance(changes, shortfall):
     result = judged(**changes)
     assert not result.accepted
     assert shortfall in result.shortfalls[0]
+
+
+def test_a_rejected_rival_must_be_addressed_too():
+    request = judgement_request("diagnosis", diagnosis(alternatives=[]), own=SUPPORTED)
+    request.hypotheses[1].disposition = DISPOSITION_REJECTED
+    assert judge(request).diagnosis.shortfalls == ["The diagnosis does not address H2."]
 
 
 @pytest.mark.parametrize(

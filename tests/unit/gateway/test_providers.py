@@ -124,6 +124,13 @@ async def test_partitions_differ_agree_on_every_replica_and_name_nobody(provider
     assert not [name for name in ("acme", "blue", "crab", "zeta") if name in str(providers.seen)]
 
 
+async def test_two_profiles_of_one_model_share_no_partition(providers, start):
+    gateway = await start(profiles=dict.fromkeys(("default", "other"), profile(providers)))
+    for name in ("default", "other"):
+        await gateway.complete(request(profile=name))
+    assert len({seen.body["prompt_cache_key"] for seen in providers.seen}) == 2
+
+
 @pytest.mark.parametrize("model", [ANTHROPIC, "openai-compatible:claude-sonnet-4-5", "openai:gpt-5.6"])
 async def test_cached_tokens_are_priced_once(providers, start, model):
     providers.usual = Says(fresh=3, written=12_304, output=550)

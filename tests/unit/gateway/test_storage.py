@@ -73,9 +73,15 @@ async def test_duplicates_on_any_replica_share_one_call(providers, replica):
 async def test_an_id_is_bound_to_its_content_within_its_tenant(providers, replica):
     gateway = await replica()
     await gateway.complete(request("One.", request_id="r"))
-    with pytest.raises(CallerError) as raised:
-        await gateway.complete(request("Two.", request_id="r"))
-    assert raised.value.reason == reasons.ERROR_REASON_ID_REUSED
+    await gateway.complete(request("One.", request_id="s", response_schema={"name": "a", "schema": "{}"}))
+    for other in (
+        request("Two.", request_id="r"),
+        request("One.", request_id="r", partition=Partition(scope="other")),
+        request("One.", request_id="s", response_schema={"name": "a", "schema": '{"type": "object"}'}),
+    ):
+        with pytest.raises(CallerError) as raised:
+            await gateway.complete(other)
+        assert raised.value.reason == reasons.ERROR_REASON_ID_REUSED
     assert (await gateway.complete(request("One.", request_id="r", limit=Spend(tokens=1)))).stored
     assert not (await gateway.complete(request("One.", request_id="r", tenant="other"))).stored
 
