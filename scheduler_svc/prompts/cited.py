@@ -36,13 +36,11 @@ def in_full(state: CaseState, refs: Sequence[str], blocks: Blocks) -> list[str]:
     wanted = [state.evidence[ref] for ref in refs if ref != OVERVIEW and not state.evidence[ref].testimony]
     room, pages = blocks.room.cited, []
     for evidence in wanted:
+        # A finding does not say which page it rests on, so a later page brings the first along, even past the room.
         for offset in reversed(state.evidence.pages_read(evidence)):
-            size = (
-                min(blocks.room.result, evidence.size - offset)
-                + len(evidence.provenance.arguments)
-                + HEADING_CHARACTERS
-            )
-            if size <= room:
+            size = min(blocks.room.result, evidence.size - offset)
+            size += len(evidence.provenance.arguments) + HEADING_CHARACTERS
+            if size <= room or (offset == 0 and pages and pages[-1][0] is evidence):
                 room -= size
                 pages.append((evidence, offset))
     pages.sort(key=lambda page: (int(page[0].id[1:]), page[1]))

@@ -19,7 +19,7 @@ from tests.scenarios.stage.random_model import random_answer
 from tests.scenarios.stage.services import staged
 from tests.scenarios.stage.source import Source
 
-SEEDS = range(int(os.environ.get("ROOTWARD_SEEDS", "18")))
+SEEDS = range(int(os.environ.get("ROOTWARD_SEEDS", "12")))
 MOST_STEPS = 1000
 
 

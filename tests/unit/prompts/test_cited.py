@@ -41,3 +41,17 @@ def test_evidence_that_fits_is_all_shown():
     shown, listed = shown_and_listed(case)
     assert (tuple(shown), listed) == (refs, set())
     assert "no room" not in case.text("diagnosis", "")
+
+
+def test_a_later_page_never_stands_without_the_first():
+    case = PaperCase(**ENDLESS)
+    refs = investigated(case, "H1", "SUPPORTED", ["supports"] * 5, size=9000)
+    case.book(
+        queries_run={"hypothesis_id": "H1", "outcomes": [{"rereading": {"evidence_id": refs[0], "offset": 4000}}]}
+    )
+    case.take_turn("short_step")
+    pages = [block.body for block in case.blocks("diagnosis", "") if block.data.get("id") == refs[0]]
+    assert [page.rpartition("[")[2][:25] for page in pages] == [
+        "Only characters 0 to 4000",
+        "Only characters 4000 to 8",
+    ]
