@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rootward.common.v1.evidence_pb2 import Evidence
 from rootward.common.v1.hypothesis_pb2 import (
     CONFIDENCE_SUPPORTED,
     DIRECTION_CONTRADICTS,
@@ -34,7 +35,8 @@ def by_weight(hypotheses: Iterable[HypothesisState]) -> list[str]:
 def in_full(state: CaseState, refs: Sequence[str], blocks: Blocks) -> list[str]:
     """Show the pages of this evidence that were read, as far down the list as there is room, and index the rest."""
     wanted = [state.evidence[ref] for ref in refs if ref != OVERVIEW and not state.evidence[ref].testimony]
-    room, pages = blocks.room.cited, []
+    room = blocks.room.cited
+    pages: list[tuple[Evidence, int]] = []
     for evidence in wanted:
         # A finding does not say which page it rests on, so a later page brings the first along, even past the room.
         for offset in reversed(state.evidence.pages_read(evidence)):
