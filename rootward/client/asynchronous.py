@@ -18,7 +18,7 @@ from rootward.errors import CallerError, OutageError, calling
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
-from rootward.runtime.channels import Credentials, connect, retried
+from rootward.runtime.channels import Credentials, answer_to_stream, connect, retried
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -228,8 +228,8 @@ class Client:
     async def upload_evidence(self, files: Mapping[str, Path]) -> str:
         """Send files, by the relative names that they are to have, and return the value for `Sources.upload_id`."""
         total_bytes = await asyncio.to_thread(readable_size, files.values())
-        with calling(self._server):
-            return (await self._stub.UploadEvidence(pieces(files, total_bytes))).upload_id
+        call = self._stub.UploadEvidence(pieces(files, total_bytes))
+        return (await answer_to_stream(self._server, call)).upload_id
 
     async def export_case(self, case_id: str, package: BinaryIO) -> None:
         with calling(self._server):
@@ -238,13 +238,13 @@ class Client:
 
     async def import_case(self, package: BinaryIO) -> Case:
         requests = (api.ImportCaseRequest(chunk=chunk) for chunk in chunks(package))
-        with calling(self._server):
-            return (await self._stub.ImportCase(requests)).case
+        call = self._stub.ImportCase(requests)
+        return (await answer_to_stream(self._server, call)).case
 
     async def replay_package(self, package: BinaryIO) -> Case:
         requests = (api.ReplayPackageRequest(chunk=chunk) for chunk in chunks(package))
-        with calling(self._server):
-            return (await self._stub.ReplayPackage(requests)).case
+        call = self._stub.ReplayPackage(requests)
+        return (await answer_to_stream(self._server, call)).case
 
     async def _safe_call(self, method: Callable[[Request], Awaitable[Response]], request: Request) -> Response:
         return await retried(self._server, lambda: method(request))

@@ -70,6 +70,32 @@ async def retried(dependency: str, call: Callable[[], Awaitable[Response]]) -> R
         return await call()
 
 
+async def answer_to_stream(dependency: str, call: "grpc.aio.StreamUnaryCall[Any, Response]") -> Response:
+    """Await a call that sends a stream, and keep the server's reason if it refuses before the end.
+
+    The write that was in flight then fails, and grpc.aio may replace the server's status with INTERNAL.
+    Only a callback runs between the two, and the call is over by then, so its coroutine returns at once.
+    """
+    trailers = []
+
+    def keep_trailers(_: object) -> None:
+        try:
+            call.trailing_metadata().send(None)
+        except StopIteration as returned:
+            trailers.append(returned.value)
+
+    call.add_done_callback(keep_trailers)
+    with calling(dependency):
+        try:
+            return await call
+        except grpc.aio.AioRpcError as failure:
+            if failure.code() != grpc.StatusCode.INTERNAL or not trailers:
+                raise
+            raise grpc.aio.AioRpcError(
+                failure.code(), failure.initial_metadata(), trailers[0], failure.details()
+            ) from failure
+
+
 def _read(path: Path | None) -> bytes | None:
     try:
         return Path(path).read_bytes() if path else None

@@ -23,7 +23,7 @@ from rootward.evidence.v1 import evidence_pb2 as evidence
 from rootward.evidence.v1.evidence_pb2_grpc import EvidenceServiceStub
 from rootward.gateway.v1 import gateway_pb2 as gateway
 from rootward.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from rootward.runtime.channels import Credentials, connect, retried
+from rootward.runtime.channels import Credentials, answer_to_stream, connect, retried
 from rootward.runtime.logs import case_header
 
 Request = TypeVar("Request", bound=Message)
@@ -125,8 +125,9 @@ class Peers:
                 raise
 
         try:
-            with _blaming(EVIDENCE), calling(EVIDENCE):
-                return (await self._to.evidence.UploadFiles(with_tenant(), timeout=MODEL_SECONDS)).upload_id
+            with _blaming(EVIDENCE):
+                call = self._to.evidence.UploadFiles(with_tenant(), timeout=MODEL_SECONDS)
+                return (await answer_to_stream(EVIDENCE, call)).upload_id
         except asyncio.CancelledError:
             # gRPC turns an error of the stream that it is sending into a cancellation.
             if refusals:

@@ -71,14 +71,27 @@ def reflected_methods(address, token):
 
 async def code_of_an_empty_call(address, path, token):
     async with connect(address) as channel:
-        call = channel.stream_stream(path)(
-            iter([b""]), metadata=[("authorization", f"Bearer {token}")] if token else ()
-        )
+        # On the wire this fits every shape of call, and no separate write can race with the refusal.
+        call = channel.unary_stream(path)(b"", metadata=[("authorization", f"Bearer {token}")] if token else ())
         try:
             await call.read()
         except grpc.aio.AioRpcError as error:
             return error.code()
         return grpc.StatusCode.OK
+
+
+@pytest.mark.parametrize("credentials", [None, Credentials("rw_guess")], ids=["none", "wrong"])
+async def test_a_stream_that_is_refused_midway_keeps_its_reason(tmp_path, access_file, token, credentials):
+    """It is a race, which was lost about once in twenty times."""
+    token("read")
+    package = bytes(8_000_000)
+    async with (
+        deployed(tmp_path, listener={"access_file": access_file}) as address,
+        Client(address, credentials) as client,
+    ):
+        for _ in range(150):
+            with pytest.raises(CallerError, match="token"):
+                await client.import_case(io.BytesIO(package))
 
 
 async def test_every_rpc_checks_the_token_and_the_role(tmp_path, access_file, token):
