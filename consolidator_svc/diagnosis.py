@@ -8,9 +8,7 @@ from consolidator_svc.findings import in_order
 from consolidator_svc.problems import Fault, Problem, refuse_if_any
 from rootward.common.v1.answer_pb2 import Alternative, Change, Countercheck, Diagnosis, Suspect
 from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_SUPPORTED, DISPOSITION_REJECTED, Hypothesis
-from rootward.words import ALTERNATIVE, CONFIDENCE, VERDICT
-
-OVERVIEW = "E1"
+from rootward.words import ALTERNATIVE, CONFIDENCE, OVERVIEW, VERDICT
 
 
 def judge_diagnosis(context: Context, answer: answers.Diagnosis) -> Diagnosis:

@@ -5,6 +5,9 @@ from typing import Generic, Protocol, TypeVar
 from rootward.common.v1 import answer_pb2, hypothesis_pb2, test_pb2
 from rootward.investigation.v1 import case_pb2
 
+# The ID of every case's first evidence (C1).
+OVERVIEW = "E1"
+
 Value = TypeVar("Value", bound=int)
 
 

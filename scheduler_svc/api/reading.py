@@ -43,7 +43,7 @@ async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest)
     if request.case_id:
         states, token = [await journal.load(request.case_id)], ""
     else:
-        rows, token = await _page(journal, UNFINISHED, request.page_size, request.page_token)
+        rows, token = await _page(journal, UNFINISHED, request.page_size, request.page_token, only_started=True)
         states = [state async for _, state in _loaded(journal, rows)]
     response = api.ListTestOrdersResponse(next_page_token=token)
     for state in states:
@@ -112,12 +112,13 @@ async def _loaded(journal: Journal, rows: list[tuple[int, str]]) -> AsyncIterato
 
 
 async def _page(
-    journal: Journal, statuses: Collection[Status], size: int, token: str
+    journal: Journal, statuses: Collection[Status], size: int, token: str, *, only_started: bool = False
 ) -> tuple[list[tuple[int, str]], str]:
     if size < 0:
         raise CallerError("page_size must not be negative.", field="page_size")
     if token and not (token.isdecimal() and len(token) < 10):
         raise CallerError("page_token is none that this server gave out.", field="page_token")
     size = min(size or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
-    rows = await asyncio.to_thread(journal.store.page, list(statuses), int(token) if token else None, size + 1)
+    before = int(token) if token else None
+    rows = await asyncio.to_thread(journal.store.page, list(statuses), before, size + 1, only_started=only_started)
     return rows[:size], str(rows[size - 1][0]) if len(rows) > size else ""

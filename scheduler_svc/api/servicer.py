@@ -18,7 +18,7 @@ from scheduler_svc.api import interventions, reading, transfer
 from scheduler_svc.api.alerts import Intake
 from scheduler_svc.api.checks import check_length, check_range, digest_of, is_retry
 from scheduler_svc.api.creation import create_case
-from scheduler_svc.api.views import as_case
+from scheduler_svc.api.views import as_case, as_order
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.driver.deletion import delete_case
@@ -114,11 +114,11 @@ class Investigations(InvestigationServiceServicer):
         request = await self._masked(request, "result")
         # A deadline holds even if no driver was running when it passed.
         await self._journal.update(request.case_id, lambda state: Entry(overdue_tests(state, now())))
-        case = await self._change(
+        await self._change(
             request.case_id, lambda state: interventions.submit_test_result(state, request.test_id, request.result)
         )
-        order = next(order for order in case.tests if order.id == request.test_id)
-        return api.SubmitTestResultResponse(order=order, late=request.result in order.late_results)
+        order = (await self._workspace.journal.load(request.case_id)).tests[request.test_id]
+        return api.SubmitTestResultResponse(order=as_order(order), late=request.result in order.late_results)
 
     async def CloseCase(self, request: api.CloseCaseRequest, context: Context) -> api.CloseCaseResponse:
         request = await self._masked(request, "note")

@@ -3,12 +3,16 @@
 from collections import defaultdict
 
 from rootward.common.v1.answer_pb2 import Diagnosis, Role
+from rootward.common.v1.test_pb2 import TestOrder
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.investigation.v1 import case_pb2 as api
 from rootward.usage import total
+from rootward.words import clipped
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.controller.status import status
 
+# Whole, a few would take a case past the 4 MB that a gRPC client accepts by default.
+LATE_OUTPUT_CHARACTERS = 4000
 UNPRICED = "The model has no known price, so the cost is unknown and only the cap in tokens binds."
 
 
@@ -24,7 +28,7 @@ def as_case(state: CaseState) -> api.Case:
         turns=[as_turn(number, call) for number, call in enumerate(state.calls, 1)],
         evidence=state.evidence.values(),
         failed_queries=state.failed_queries,
-        tests=state.tests.values(),
+        tests=map(as_order, state.tests.values()),
         earlier_diagnoses=state.earlier_diagnoses,
         usage=total(by_role.values()),
         usage_by_role=[api.RoleUsage(role=role, usage=usage) for role, usage in by_role.items()],
@@ -70,6 +74,14 @@ def as_turn(number: int, call: Call) -> api.Turn:
         if call.outcome.step.HasField("next"):
             turn.next.CopyFrom(call.outcome.step.next)
     return turn
+
+
+def as_order(stored: TestOrder) -> TestOrder:
+    order = TestOrder()
+    order.CopyFrom(stored)
+    for late in order.late_results:
+        late.output = clipped(late.output, LATE_OUTPUT_CHARACTERS)
+    return order
 
 
 def _usage_by_role(state: CaseState) -> dict[Role.ValueType, Usage]:

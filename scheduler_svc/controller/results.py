@@ -10,8 +10,6 @@ from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Provenance, Q
 from rootward.journal.v1.event_pb2 import Event, QueryOutcome, TestSettled
 from scheduler_svc.controller.state import CaseState
 
-OVERVIEW = "E1"
-
 
 class Shelf:
     """The case's evidence, with what one step adds to it. `texts` are to be stored with that step."""

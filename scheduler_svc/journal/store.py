@@ -16,6 +16,7 @@ from sqlmodel import col, select
 from rootward.binding import text_hash
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_OVERLOADED
 from rootward.errors import CallerError, LimitError
+from rootward.investigation.v1.case_pb2 import CASE_STATE_PAUSED
 from rootward.journal.v1.event_pb2 import Event
 from rootward.runtime.database import reading, writing
 from scheduler_svc.controller.apply import apply, begin
@@ -154,12 +155,17 @@ class Store:
         with reading(self._engine) as connection:
             return list(connection.scalars(rows))
 
-    def page(self, statuses: Collection[Status], before: int | None, size: int) -> list[tuple[int, str]]:
+    def page(
+        self, statuses: Collection[Status], before: int | None, size: int, *, only_started: bool = False
+    ) -> list[tuple[int, str]]:
         """Return the numbers and IDs of cases, newest first."""
         rows = select(CaseRow.number, CaseRow.id).where(CaseRow.tenant == self.tenant)
         rows = rows.order_by(col(CaseRow.number).desc()).limit(size)
         if before is not None:
             rows = rows.where(col(CaseRow.number) < before)
+        if only_started:
+            # Any other unfinished case that is never due was imported.
+            rows = rows.where(col(CaseRow.due).is_not(None) | (col(CaseRow.status) == CASE_STATE_PAUSED))
         # One query for each status reads just a page of its index, however rare the status is.
         queries = [rows.where(CaseRow.status == each) for each in set(statuses)] or [rows]
         with reading(self._engine) as connection:

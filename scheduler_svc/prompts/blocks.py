@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 from rootward import datablocks
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident
 from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_NEUTRAL, Finding, Note
-from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, STOCK_QUESTION, clipped
-from scheduler_svc.controller.results import OVERVIEW
+from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, OVERVIEW, STOCK_QUESTION, clipped
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.room import Room
 from scheduler_svc.prompts.wording import remark

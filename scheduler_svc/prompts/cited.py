@@ -11,7 +11,7 @@ from rootward.common.v1.hypothesis_pb2 import (
     Finding,
     Note,
 )
-from scheduler_svc.controller.results import OVERVIEW
+from rootward.words import OVERVIEW
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import Blocks
 from scheduler_svc.prompts.wording import remark

@@ -12,7 +12,7 @@ from itertools import groupby
 
 from rootward.common.v1.evidence_pb2 import Evidence
 from rootward.journal.v1.event_pb2 import QueryOutcome
-from scheduler_svc.controller.results import OVERVIEW
+from rootward.words import OVERVIEW
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, HypothesisState, Results
 from scheduler_svc.prompts.blocks import Blocks
 from scheduler_svc.prompts.room import ROOMS, Room

@@ -8,11 +8,10 @@ from rootward.actions import MAX_QUERIES, can_test, prices
 from rootward.common.v1 import answer_pb2 as answer
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward.journal.v1.event_pb2 import Turn
-from rootward.words import ROLE, clipped
+from rootward.words import OVERVIEW, ROLE, clipped
 from scheduler_svc.controller.early_end import obstacles
 from scheduler_svc.controller.proposals import proposals_left
 from scheduler_svc.controller.protocols import CONSOLIDATING, PROTOCOLS
-from scheduler_svc.controller.results import OVERVIEW
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block

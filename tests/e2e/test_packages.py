@@ -10,9 +10,12 @@ import pytest
 
 from rootward.client import CallerError, Client
 from rootward.common.v1.error_pb2 import ERROR_REASON_BAD_PACKAGE, ERROR_REASON_ID_REUSED
+from rootward.common.v1.policy_pb2 import Policy
+from rootward.common.v1.test_pb2 import TestResult as Result
 from scheduler_svc.journal import package as package_format
 from scheduler_svc.journal.replay import replay
-from tests.support.deployment import deployed, finished
+from tests.support.chat_server import ChatServer, one_test
+from tests.support.deployment import INCIDENT, deployed, finished, uploaded
 
 
 @pytest.fixture
@@ -165,3 +168,31 @@ def test_no_damaged_byte_goes_unnoticed(exported):
         damaged[chance.randrange(len(plain) - 1)] ^= 1 << chance.randrange(8)
         with pytest.raises(CallerError, match="The package is refused"):
             replay(io.BytesIO(gzip.compress(damaged, 1)))
+
+
+@pytest.fixture
+async def waiting(tmp_path):
+    """The package of a case that waits for a test."""
+    with ChatServer(one_test("probe")).listening() as chat:
+        async with deployed(tmp_path / "here", chat=chat) as address, Client(address) as client:
+            sources, package = await uploaded(client, tmp_path), io.BytesIO()
+            case = await client.create_case(INCIDENT, sources=sources, policy=Policy(external_tests=True))
+            await client.wait(case.id, until_waiting=True)
+            await client.export_case(case.id, package)
+    return io.BytesIO(package.getvalue())
+
+
+async def test_no_runner_is_offered_an_imported_test_until_its_case_is_resumed(waiting, client):
+    case = await client.import_case(waiting)
+    assert [order async for order in client.list_test_orders()] == []
+    await client.resume_case(case.id)
+    assert [order.id async for order in client.list_test_orders()] == ["T1"]
+
+
+async def test_a_late_result_is_whole_in_the_package_and_short_in_the_case(waiting, client):
+    case, output, package = await client.import_case(waiting), "x" * 1_000_000, io.BytesIO()
+    await client.cancel_case(case.id)
+    assert (await client.submit_test_result(case.id, "T1", Result(output=output))).late
+    await client.export_case(case.id, package)
+    assert (await client.get_case(case.id)).ByteSize() < 20_000
+    assert events(entries_of(package.getvalue()), "late_test_result")[0]["result"]["output"] == output

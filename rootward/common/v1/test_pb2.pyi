@@ -91,7 +91,9 @@ class TestOrder(_message.Message):
 
     @_builtins.property
     def late_results(self) -> _containers.RepeatedCompositeFieldContainer[Global___TestResult]:
-        """Results that came after it was settled. They changed nothing."""
+        """Results that came after it was settled. They changed nothing. Each output is cut to 4,000 characters
+        here, and is whole in the case's package.
+        """
 
     def __init__(
         self,

@@ -702,7 +702,7 @@ class ListTestOrdersRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     case_id: _builtins.str
-    """Only this case's orders. Every case's if empty."""
+    """Only this case's orders. If empty, those of every case but imported ones that still rest."""
     page_size: _builtins.int
     """How many cases to look at: 20 if unset, and at most 100. A page can be empty and not be the last."""
     page_token: _builtins.str

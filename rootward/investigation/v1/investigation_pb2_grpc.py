@@ -278,8 +278,9 @@ class InvestigationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ImportCase(self, request_iterator, context):
-        """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID and is
-        not started. Safe to repeat. ALREADY_EXISTS: a case with that ID and another history is stored.
+        """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID, and
+        rests until a caller resumes or changes it. Safe to repeat.
+        ALREADY_EXISTS: a case with that ID and another history is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

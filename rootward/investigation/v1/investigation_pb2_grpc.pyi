@@ -85,8 +85,9 @@ class InvestigationServiceStub:
     ExportCase: _grpc.UnaryStreamMultiCallable[_investigation_pb2.ExportCaseRequest, _investigation_pb2.ExportCaseResponse]
     """Streams a case as a package: policy, journal, evidence, and every request and answer."""
     ImportCase: _grpc.StreamUnaryMultiCallable[_investigation_pb2.ImportCaseRequest, _investigation_pb2.ImportCaseResponse]
-    """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID and is
-    not started. Safe to repeat. ALREADY_EXISTS: a case with that ID and another history is stored.
+    """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID, and
+    rests until a caller resumes or changes it. Safe to repeat.
+    ALREADY_EXISTS: a case with that ID and another history is stored.
     """
     ReplayPackage: _grpc.StreamUnaryMultiCallable[_investigation_pb2.ReplayPackageRequest, _investigation_pb2.ReplayPackageResponse]
     """Rebuilds a case from a package with no model and no source, and stores nothing.
@@ -160,8 +161,9 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     ExportCase: _aio.UnaryStreamMultiCallable[_investigation_pb2.ExportCaseRequest, _investigation_pb2.ExportCaseResponse]  # type: ignore[assignment]
     """Streams a case as a package: policy, journal, evidence, and every request and answer."""
     ImportCase: _aio.StreamUnaryMultiCallable[_investigation_pb2.ImportCaseRequest, _investigation_pb2.ImportCaseResponse]  # type: ignore[assignment]
-    """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID and is
-    not started. Safe to repeat. ALREADY_EXISTS: a case with that ID and another history is stored.
+    """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID, and
+    rests until a caller resumes or changes it. Safe to repeat.
+    ALREADY_EXISTS: a case with that ID and another history is stored.
     """
     ReplayPackage: _aio.StreamUnaryMultiCallable[_investigation_pb2.ReplayPackageRequest, _investigation_pb2.ReplayPackageResponse]  # type: ignore[assignment]
     """Rebuilds a case from a package with no model and no source, and stores nothing.
@@ -334,8 +336,9 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_investigation_pb2.ImportCaseRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_investigation_pb2.ImportCaseResponse, _abc.Awaitable[_investigation_pb2.ImportCaseResponse]]:
-        """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID and is
-        not started. Safe to repeat. ALREADY_EXISTS: a case with that ID and another history is stored.
+        """Checks a package as ReplayPackage does, then stores all of it or nothing. The case keeps its ID, and
+        rests until a caller resumes or changes it. Safe to repeat.
+        ALREADY_EXISTS: a case with that ID and another history is stored.
         """
 
     @_abc_1.abstractmethod
