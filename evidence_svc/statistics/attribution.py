@@ -16,6 +16,7 @@ COMPARABLE = 0.6
 TIMES_OUT = math.log(10)  # a slowdown that can make callers give up
 FAN_OUT = 15  # how many times over one request may wait for the same callee
 RARE_FAN_OUT = 3
+ENOUGH_FAILURES = 0.1  # of the caller's; generous, since such counts are often a handful
 
 
 class Attribution:
@@ -79,7 +80,7 @@ class Attribution:
         if cause.component not in self.places.downstream(sign.component, self.speeds.unfailing):
             return False
         calls, requests = (self.speeds.requests.get(one.component, 0) for one in (cause, sign))
-        return not calls or cause.failing * calls >= COMPARABLE**2 * sign.failing * requests
+        return not calls or cause.failing * calls >= ENOUGH_FAILURES * sign.failing * requests
 
     def _is_called_enough(self, cause: Sign, sign: Sign) -> bool:
         """A callee that most requests never reach is not waited for many times over."""
