@@ -55,9 +55,10 @@ def test_it_proposes_the_cause_that_the_caller_missed(tmp_path, policy):
 
 @pytest.mark.parametrize("policy", ["lean1", "lean"])
 def test_it_ends_early_when_one_hypothesis_explains_the_rest(tmp_path, policy):
-    case = investigate(tmp_path, suspected=["db", "orders", "web"], policy=policy)
+    """It may ask only once every rival has had a turn, so the cause comes last."""
+    case = investigate(tmp_path, suspected=["web", "orders", "db"], policy=policy)
     assert "EARLY_REVIEW" in roles_in(case)
-    assert [one["disposition"].endswith("FINISHED") for one in case["hypotheses"]] == [True, False, False]
+    assert [one["disposition"].endswith("FINISHED") for one in case["hypotheses"]] == [False, False, True]
     assert blamed_in(case) == "db"
 
 
