@@ -54,7 +54,7 @@ def test_inspect_follows_the_hints_and_says_what_it_could_not_use(shell):
         ({}, ["case", "--title", b"caf\xe9"], "is not UTF-8"),
         ({"policy.toml": "credits = 3"}, ["case", "--policy", "policy.toml"], "unknown key 'credits'"),
         ({"policy.toml": "lean_protocol = 7"}, ["case", "--policy", "policy.toml"], "lean_protocol"),
-        ({"empty/incident.toml": INCIDENT}, ["empty"], "no files"),
+        ({"empty/incident.toml": INCIDENT}, ["empty"], "no telemetry files"),
         ({"case/incident.toml": INCIDENT.replace("2024", "2025")}, ["case"], "2024-03-05"),
         ({}, ["case", "--model", "nonsense"], "nonsense"),
     ],
