@@ -5,6 +5,7 @@ one query after another from the socket that is its standard input, for as long 
 """
 
 import json
+import re
 import resource
 import sys
 import time
@@ -22,6 +23,9 @@ IDLE_SECONDS = 600
 HEAVY_QUERY_CPU_SECONDS = 0.25
 LIFETIME_CPU_SECONDS = 10
 _AS_TEXT = "SELECT COLUMNS(*)::VARCHAR FROM query(?)"
+_TYPES = "DESCRIBE FROM query(?)"
+_OWN_STATEMENT = re.compile(f"LINE 1: (?:{re.escape(_AS_TEXT)}|{re.escape(_TYPES)})")
+DIGITS = 6
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r", "\0": r"\0"})
 _PURE_TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 
@@ -54,14 +58,25 @@ def lines_of(session: duckdb.DuckDBPyConnection, query: str) -> Iterator[str]:
     statements = session.extract_statements(query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise duckdb.InvalidInputException("Only one SELECT statement can be run, and nothing can be changed.")
+    kinds = [kind for _, kind, *_ in session.execute(_TYPES, [query]).fetchall()]
+    writers = [_rounded if kind in ("FLOAT", "DOUBLE") else _escaped for kind in kinds]
     texts = session.execute(_AS_TEXT, [query])
-    yield "\t".join(column[0].translate(_ESCAPES) for column in texts.description)
-    count = 0
+    yield "\t".join(_escaped(column[0]) for column in texts.description)
     while rows := texts.fetchmany(256):
-        count += len(rows)
         for row in rows:
-            yield "\t".join("NULL" if cell is None else cell.translate(_ESCAPES) for cell in row)
-    yield f"({count} {'row' if count == 1 else 'rows'})"
+            yield "\t".join("NULL" if cell is None else write(cell) for write, cell in zip(writers, row, strict=True))
+
+
+def _escaped(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def _rounded(text: str) -> str:
+    """Keep the whole-number part, which may be an epoch. From 1e16, DuckDB's own text has an exponent."""
+    value = float(text)
+    if abs(value) >= 1e16:
+        return text
+    return f"{value:.0f}" if abs(value) >= 10 ** (DIGITS - 1) else f"{value:.{DIGITS}g}"
 
 
 def answer(session: duckdb.DuckDBPyConnection, query: str, max_bytes: int) -> tuple[Outcome, str]:
@@ -75,8 +90,11 @@ def answer(session: duckdb.DuckDBPyConnection, query: str, max_bytes: int) -> tu
     except (duckdb.OutOfMemoryException, duckdb.InternalException, duckdb.FatalException):
         raise
     except duckdb.Error as error:
-        return Outcome.REFUSED, str(error).partition(f"LINE 1: {_AS_TEXT}")[0].strip()[:max_bytes]
-    return Outcome.ANSWERED, "\n".join(lines)
+        return Outcome.REFUSED, _OWN_STATEMENT.split(str(error))[0].strip()[:max_bytes]
+    # The count leads, so that a reader who is shown only the beginning knows how much there is.
+    count = len(lines) - 1
+    text = "\n".join([f"({count} {'row' if count == 1 else 'rows'})", *lines])
+    return (Outcome.ANSWERED, text) if len(text.encode()) <= max_bytes else (Outcome.TOO_LARGE, "")
 
 
 def leaves_no_trace(session: duckdb.DuckDBPyConnection, query: str) -> bool:

@@ -86,14 +86,14 @@ async def test_every_file_is_reported(stub, root):
 async def test_concurrent_first_queries_share_one_database(stub, root, tmp_path):
     request = query(about(write_files(root, METRICS)), "sql", query="SELECT count(*) AS n FROM metrics")
     responses = await asyncio.gather(*(stub.RunQuery(request) for _ in range(4)))
-    assert {response.result.text for response in responses} == {"n\n50\n(1 row)"}
+    assert {response.result.text for response in responses} == {"(1 row)\nn\n50"}
     assert len(list((tmp_path / "data/evidence-cache").iterdir())) == 1
 
 
 async def test_an_open_window_is_not_stable(stub, root):
     case = about(write_files(root, METRICS), end=WINDOW.end + timedelta(days=365_000))
     result = (await stub.RunQuery(query(case, "sql", query="SELECT 1 AS x"))).result
-    assert (result.text, result.stable) == ("x\n1\n(1 row)", False)
+    assert (result.text, result.stable) == ("(1 row)\nx\n1", False)
 
 
 async def test_failed_queries_are_answers_and_add_no_labels(stub, root, registry):

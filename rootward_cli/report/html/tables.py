@@ -16,8 +16,8 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?|NULL")
 
 def series_in_table(text: str, incident: Incident) -> list[Series]:
     """Return nothing for a table that is no set of series, such as a list of log lines."""
-    headings, *rows = (line.split("\t") for line in text.split("\n"))
-    rows = rows[:-1]  # The last line counts them.
+    _count, _, table = text.partition("\n")
+    headings, *rows = (line.split("\t") for line in table.split("\n"))
     if not rows or any(len(row) != len(headings) for row in rows):
         return []
     columns = range(len(headings))

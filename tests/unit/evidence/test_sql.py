@@ -22,16 +22,45 @@ def ask(telemetry, query):
 
 def test_equal_results_are_equal_text(telemetry):
     assert (
-        ask(telemetry, "SELECT 1 AS x") == ask(telemetry, "select count(*) x from metrics; -- one") == "x\n1\n(1 row)"
+        ask(telemetry, "SELECT 1 AS x") == ask(telemetry, "select count(*) x from metrics; -- one") == "(1 row)\nx\n1"
     )
 
 
 def test_a_row_stays_on_one_line_and_in_order(telemetry):
     query = r"SELECT e'a\tb\nc' AS n, NULL AS n, time::TIMESTAMPTZ AS at, k FROM metrics, range(2) r(k) ORDER BY k DESC"
-    assert ask(telemetry, query).splitlines()[1:] == [
+    assert ask(telemetry, query).splitlines()[2:] == [
         *(f"a\\tb\\nc\tNULL\t2024-03-05 14:00:00+00\t{k}" for k in (1, 0)),
-        "(2 rows)",
     ]
+
+
+@pytest.mark.parametrize("count", [0, 2, 600])
+def test_the_row_count_comes_first(telemetry, count):
+    assert ask(telemetry, f"SELECT range AS n FROM range({count})").splitlines()[:2] == [f"({count} rows)", "n"]
+
+
+def test_only_floats_are_rounded_and_never_in_their_whole_part(telemetry):
+    shown = {
+        "1 / 3": "0.333333",
+        "(2 / 3)::FLOAT": "0.666667",
+        "1e-9 / 3": "3.33333e-10",
+        "-1709647201.25::DOUBLE": "-1709647201",
+        "999999.7::DOUBLE": "1000000",
+        "1.709647201123456e18": "1.709647201123456e+18",
+        "'nan'::DOUBLE": "nan",
+        "'-inf'::DOUBLE": "-inf",
+        "NULL::DOUBLE": "NULL",
+        "0.123456789": "0.123456789",
+        "'0.123456789'": "0.123456789",
+        "1709647201123456789": "1709647201123456789",
+    }
+    assert ask(telemetry, f"SELECT {', '.join(shown)}").splitlines()[2].split("\t") == list(shown.values())
+
+
+def test_tables_can_be_listed_and_an_error_quotes_no_statement_of_ours(telemetry):
+    assert "file_teams" in ask(telemetry, "SHOW ALL TABLES")
+    with pytest.raises(QueryFailedError) as failure:
+        ask(telemetry, "SELECT nothing FROM metrics")
+    assert "query(?)" not in str(failure.value)
 
 
 def test_the_description_lists_only_tables_with_rows(telemetry):
@@ -67,7 +96,7 @@ def test_an_endless_query_is_stopped(telemetry, monkeypatch):
     with pytest.raises(QueryFailedError, match="stopped after 1 s"):
         ask(telemetry, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)")
     monkeypatch.undo()
-    assert ask(telemetry, "SELECT 1 AS x") == "x\n1\n(1 row)"
+    assert ask(telemetry, "SELECT 1 AS x") == "(1 row)\nx\n1"
 
 
 def workers(telemetry):
@@ -94,7 +123,7 @@ def test_an_idle_process_that_died_is_replaced_and_none_outlives_its_database(tm
     (first,) = workers(telemetry)
     first.kill()
     os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
-    assert ask(telemetry, "SELECT value FROM metrics") == "value\n1.5\n(1 row)"
+    assert ask(telemetry, "SELECT value FROM metrics") == "(1 row)\nvalue\n1.5"
     (second,) = workers(telemetry)
     del telemetry
     gc.collect()
@@ -104,7 +133,7 @@ def test_an_idle_process_that_died_is_replaced_and_none_outlives_its_database(tm
 def test_queries_at_once_get_their_own_answers(telemetry):
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda number: ask(telemetry, f"SELECT {number} AS n"), range(30)))
-    assert answers == [f"n\n{number}\n(1 row)" for number in range(30)]
+    assert answers == [f"(1 row)\nn\n{number}" for number in range(30)]
 
 
 def test_a_large_result_is_whole(telemetry):
@@ -115,4 +144,4 @@ def test_other_columns_of_logs_are_named_and_can_be_queried(tmp_path):
     telemetry = loaded(tmp_path, {"web.csv": f"time,message,http.route,took\n{T},done,/pay,12\n{T},idle,,\n"})
     assert 'keys include "http.route", took in logs.' in sql.sql_tool(telemetry).description
     query = "SELECT (attributes->>'took')::INT AS took FROM logs WHERE (attributes->>'http.route') = '/pay'"
-    assert ask(telemetry, query) == "took\n12\n(1 row)"
+    assert ask(telemetry, query) == "(1 row)\ntook\n12"

@@ -25,7 +25,7 @@ def graph_of(calls, suspect):
 
 
 def table(*rows):
-    return "\n".join([*("\t".join(map(str, row)) for row in rows), f"({len(rows) - 1} rows)"])
+    return "\n".join([f"({len(rows) - 1} rows)", *("\t".join(map(str, row)) for row in rows)])
 
 
 def at(second):

@@ -130,7 +130,7 @@ async def test_a_source_that_fails_is_a_named_gap(tmp_path, loki, kind, handler,
         assert said in response.reports[1].detail
         assert b"made" not in response.SerializeToString()
         result = (await case.ask("sql", query="SELECT count(*) AS n FROM metrics")).result
-        assert (result.text, result.stable, len(loki.requests)) == ("n\n20\n(1 row)", False, 1)
+        assert (result.text, result.stable, len(loki.requests)) == ("(1 row)\nn\n20", False, 1)
 
 
 async def test_a_server_that_is_down_is_reported_to_a_check_and_refuses_a_case(tmp_path):
