@@ -26,6 +26,7 @@ class Attribution:
         for sign in signs:
             if not is_vantage_point(sign.component):
                 self.shown[sign.component].append(sign)
+        self.strained = {sign.component for sign in self._signs_of(self.shown) if _is_strain(sign)} - set(places.hosts)
         # Slowness cannot pass through a component that stayed fast.
         self.fast = speeds.metered.keys() - speeds.traced - {sign.component for sign in signs if sign.kind in SLOWNESS}
         self.downstream = {name: set(places.downstream(name)) for name in {sign.component for sign in signs}}
@@ -54,13 +55,7 @@ class Attribution:
 
     def _in_dependencies(self, sign: Sign) -> list[Sign]:
         if sign.component in self.speeds.unlinked:
-            # With no calls known, any faster component may be a dependency. That is a guess, so make no allowance.
-            faster = self._signs_of(self.speeds.faster_than(sign.component))
-            likely = [cause for cause in faster if sign.kind is not Kind.LATENCY or cause.size >= sign.size]
-            if not self.places.calls:
-                untimed = self._signs_of(sorted(self.shown.keys() - self.speeds.timed - set(self.places.hosts)))
-                likely += [cause for cause in untimed if cause.kind in RESOURCES and cause.strength >= STRONG]
-            return [cause for cause in likely if _passes_upwards(cause, sign)]
+            return [cause for cause in self._in_presumed_dependencies(sign) if _passes_upwards(cause, sign)]
         callees = self.places.downstream(sign.component, self.fast if sign.kind is Kind.LATENCY else ())
         # Of two components that call each other, only the one with the stronger sign can excuse the other.
         return [
@@ -72,6 +67,21 @@ class Attribution:
             and not self._is_starved(sign, than=cause)
             and (sign.component not in self.downstream[cause.component] or cause.strength > sign.strength)
         ]
+
+    def _in_presumed_dependencies(self, sign: Sign) -> list[Sign]:
+        """With no calls known, any faster component may be a dependency. That is a guess, so make no allowance."""
+        faster = self._signs_of(self.speeds.faster_than(sign.component))
+        likely = [cause for cause in faster if sign.kind is not Kind.LATENCY or cause.size >= sign.size]
+        if not self.places.calls:
+            untimed = self._signs_of(sorted(self.strained - self.speeds.timed))
+            likely += [cause for cause in untimed if _is_strain(cause)]
+        # Speed can mislead: a caller with many cheap requests is faster than the callee of its few dear ones.
+        if sign.component in self.strained:
+            return [cause for cause in likely if cause.component in self.strained]
+        if not self.places.calls:
+            harm = [one for one in self._signs_of(self.strained) if one.kind in SLOWNESS | FAILURES]
+            likely += self._signs_of(sorted({one.component for one in harm if one.strength >= CLEAR}))
+        return likely
 
     def _fails_enough(self, cause: Sign, sign: Sign) -> bool:
         """Each request that fails for a dependency's sake takes a failed call, at every step of the way."""
@@ -105,6 +115,10 @@ class Attribution:
             throughout = [cause for cause in strong if cause.added and not cause.held]
             return [cause for cause in throughout if not self._in_dependencies(cause)]
         return []
+
+
+def _is_strain(sign: Sign) -> bool:
+    return sign.kind in RESOURCES and sign.strength >= STRONG
 
 
 def _passes_upwards(cause: Sign, sign: Sign) -> bool:

@@ -15,6 +15,7 @@ def with_doubts(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
     places, measured = telemetry.memo(topology), telemetry.memo(speeds)
     rates = (Measure.SUCCESS, Measure.ERRORS)
     counted = {reading.subject for reading in telemetry.memo(readings) if reading.series.measure in rates}
+    saturated = {sign.component for sign in signs if sign.kind is Kind.SATURATION}
 
     def doubt(sign: Sign) -> str:
         name = sign.component
@@ -27,6 +28,10 @@ def with_doubts(signs: list[Sign], telemetry: Telemetry) -> list[Sign]:
             return "no calls are known, and a caller that they share would look the same"
         if sign.kind is Kind.LATENCY and name in measured.unlinked and any(one.strength >= CLEAR for one in passed_on):
             return "others slowed as well, and no known call says which waits for which"
+        if name in measured.unlinked and name in saturated and sign.kind is not Kind.CPU:
+            faster = measured.faster_than(name)
+            if any(one.kind in SLOWNESS and one.strength >= CLEAR and one.component in faster for one in passed_on):
+                return "a faster component slowed as well, and waiting for it would fill a pool or queue too"
         if sign.kind is Kind.LATENCY and places.callers(name) and not passed_on:
             return "no caller's overall latency is seen to rise with it"
         if sign.kind is Kind.LATENCY and places.callees(name) and not callees:

@@ -10,7 +10,7 @@ from evidence_svc.statistics.doubts import with_doubts
 from evidence_svc.statistics.kinds import is_vantage_point
 from evidence_svc.statistics.log_patterns import log_signs
 from evidence_svc.statistics.metric_signs import metric_signs
-from evidence_svc.statistics.signs import FAILURES, FAINTEST, RESOURCES, SLOWNESS, STRONG, Kind, Sign
+from evidence_svc.statistics.signs import CLEAR, FAILURES, FAINTEST, RESOURCES, SLOWNESS, STRONG, Kind, Sign
 from evidence_svc.statistics.span_timing import timing_signs
 from evidence_svc.statistics.speeds import Speeds, speeds
 from evidence_svc.statistics.steps import step_signs
@@ -55,7 +55,11 @@ def suspects(telemetry: Telemetry) -> list[Suspect]:
         else sign
         for sign in with_doubts(signs, telemetry)
     ]
-    ranked = [_suspect(component, signs, places, measured) for component in sorted({sign.component for sign in signs})]
+    rooted = [replace(sign, source=_root(sign, signs)) for sign in signs]
+    ranked = [
+        Suspect(name, _score(name, signs, places, measured), _shown(name, rooted), _victims(name, rooted))
+        for name in sorted({sign.component for sign in signs})
+    ]
     return sorted(ranked, key=lambda suspect: -suspect.score)
 
 
@@ -109,11 +113,33 @@ def _causes_first(sign: Sign) -> tuple[bool, bool, float]:
     return bool(sign.source), not (sign.kind in RESOURCES and sign.strength >= STRONG), -sign.strength
 
 
-def _suspect(component: str, signs: list[Sign], places: Topology, measured: Speeds) -> Suspect:
-    shown = sorted((sign for sign in signs if sign.component == component), key=_causes_first)
+def _root(sign: Sign, signs: list[Sign]) -> str | None:
+    """Follow a sign past every component that only passes trouble on. In a circle, keep the first step."""
+    source, passed = sign.source, {sign.component}
+    while source and source not in passed:
+        passed.add(source)
+        shown = _shown(source, signs)
+        inherited = [one for one in shown if one.source]
+        if not inherited or any(one.strength >= CLEAR and not one.source for one in shown):
+            return source
+        source = next((one for one in inherited if one.kind is sign.kind), inherited[0]).source
+    return sign.source
+
+
+def _shown(component: str, signs: list[Sign]) -> list[Sign]:
+    return sorted((sign for sign in signs if sign.component == component), key=_causes_first)
+
+
+def _victims(component: str, signs: list[Sign]) -> list[str]:
+    caused = sorted((sign for sign in signs if sign.source == component), key=lambda sign: -sign.strength)
+    return list(dict.fromkeys(sign.component for sign in caused))
+
+
+def _score(component: str, signs: list[Sign], places: Topology, measured: Speeds) -> float:
+    shown = _shown(component, signs)
     inherited = PRESUMED_INHERITED if component in measured.unlinked else INHERITED
     first, *further = sorted((sign.strength * (inherited if sign.source else 1) for sign in shown), reverse=True)
-    caused = sorted((sign for sign in signs if sign.source == component), key=lambda sign: -sign.strength)
+    caused = [sign for sign in signs if sign.source == component]
     score = first + FURTHER_SIGNS * sum(further[:2])
     if caused and not shown[0].source:
         # The incident was noticed at an entry point, so a cause must reach one.
@@ -128,4 +154,4 @@ def _suspect(component: str, signs: list[Sign], places: Topology, measured: Spee
         not caused and not any(map(_is_harm, shown)) and any(_is_harm(one) and one.strength >= STRONG for one in signs)
     ):
         score *= HARMLESS
-    return Suspect(component, score, shown, list(dict.fromkeys(sign.component for sign in caused)))
+    return score

@@ -39,6 +39,11 @@ class Step:
     is_error: bool
     shares: dict[int, Share]  # by slice of time: requests that took the step, of those that ran the operation
 
+    @property
+    def log_pattern(self) -> str | None:
+        _, form, _, pattern = self.identity
+        return pattern if form == "log" else None
+
     def share(self, first: float, last: float) -> Share:
         return sum((share for index, share in self.shares.items() if first <= index < last), Share(0, 0))
 
@@ -61,6 +66,11 @@ class StepChange:
     @property
     def strength(self) -> float:
         return self.weight * strength_of_surprise(self.surprise + self.elsewhere)
+
+    @property
+    def is_lone(self) -> bool:
+        """One request that misses a step may have been cut short by anything."""
+        return not (self.step.is_error or self.elsewhere) and self.during.total - self.during.hits < 2
 
     @property
     def label(self) -> str:
@@ -157,7 +167,9 @@ def step_changes(telemetry: Telemetry) -> list[StepChange]:
         replace(one, elsewhere=max(0.0, totals.pop(one.step.identity, 0.0) - one.weight * one.surprise))
         for one in changes
     ]
-    return sorted((change for change in changes if change.strength), key=lambda change: -change.strength)
+    return sorted(
+        (change for change in changes if change.strength and not change.is_lone), key=lambda change: -change.strength
+    )
 
 
 def _change(step: Step, time: Clock) -> StepChange | None:

@@ -16,7 +16,8 @@ GRAPH_LIMIT = 700
 
 LEGEND = (
     "What changed, likeliest cause first (usual level -> level that a third of the window reaches; noise and"
-    " earlier drift are left out). 'Inherited from X' means that a fault in X would account for it."
+    " earlier drift are left out). 'Inherited from X' means that a fault in X would account for it; X is the"
+    " end of the chain, not always a direct callee."
     " Scores are a heuristic: under 0.3 is common with no fault."
 )
 

@@ -1,13 +1,16 @@
 """The tools over spans: `calls` for where the time goes, `steps` for what requests stopped or started doing."""
 
 from evidence_svc.statistics import notation
+from evidence_svc.statistics.last_line import last_line_before
 from evidence_svc.statistics.signs import FAINTEST
 from evidence_svc.statistics.span_timing import timings
-from evidence_svc.statistics.steps import step_changes, steps
+from evidence_svc.statistics.steps import StepChange, step_changes, steps
 from evidence_svc.telemetry import Telemetry
 from evidence_svc.tool import Tool
 from evidence_svc.tools.arguments import AnyComponent, resolve_if_given
 from evidence_svc.tools.lines import section
+
+MOST_LOCATED = 4  # stopped steps whose last line is looked up, at a query each
 
 
 def describe_calls(telemetry: Telemetry, arguments: AnyComponent) -> str:
@@ -36,19 +39,27 @@ def describe_steps(telemetry: Telemetry, arguments: AnyComponent) -> str:
     if not usual:
         return f"The spans of {_scope(component)} have no child spans, log lines or errors."
     changes = [change for change in telemetry.memo(step_changes) if component in (None, change.step.component)]
-    stopped, failing = (
-        [f"{notation.name(change.step.component)} {change}" for change in changes if change.step.is_error is is_error]
-        for is_error in (False, True)
-    )
+    stopped = _stopped(telemetry, [change for change in changes if not change.step.is_error])
+    failing = [f"{notation.name(change.step.component)} {change}" for change in changes if change.step.is_error]
     return "\n".join(
         [
             f"Steps (child spans, log lines, errors) of the operations of {_scope(component)}, counted per request.",
-            *section("Stopped", stopped, 900),
+            *section("Stopped", stopped, 1200),
             *section("Errors that multiplied", failing, 700),
             f"The other {len(usual) - len(changes)} steps neither stopped nor turned into errors, as far as the"
             " requests seen can tell.",
         ]
     )
+
+
+def _stopped(telemetry: Telemetry, changes: list[StepChange]) -> list[str]:
+    entries = [f"{notation.name(change.step.component)} {change}" for change in changes]
+    named = set()
+    for index, change in enumerate(changes[:MOST_LOCATED]):
+        if (last := last_line_before(telemetry, change)) and last.identity not in named:
+            named.add(last.identity)
+            entries[index] += f"; last before that, it still {last.description}"
+    return entries
 
 
 def _scope(component: str | None) -> str:

@@ -127,6 +127,58 @@ def test_failures_do_not_pass_through_a_component_that_has_none(tmp_path):
     assert ranking_of(tmp_path, [("app", "proxy"), ("proxy", "store")], *rates)[0].component == "app"
 
 
+def without_calls(folder, *metrics):
+    return suspects(
+        Simulation(graph=False, extra={"metrics": [row for rows in metrics for row in rows]}).telemetry(folder)
+    )
+
+
+@pytest.mark.parametrize("usual", [0.05, 0.3])
+@pytest.mark.parametrize("slowed", [1, 8])
+def test_without_calls_a_full_pool_accounts_for_symptoms_whichever_side_is_faster(tmp_path, usual, slowed):
+    store, app = without_calls(
+        tmp_path,
+        series("app", "latency_p95", 0.17, 2.35),
+        series("app", "errors", 0, 4),
+        series("store", "latency_p95", usual, usual * slowed),
+        series("store", "errors", 0, 4),
+        series("store", "pool_connections_in_use", 0, 4),
+    )
+    assert (store.component, store.victims) == ("store", ["app"])
+    assert {sign.source for sign in store.signs} == {None}
+    assert {sign.source for sign in app.signs} == {"store"}
+
+
+def test_without_calls_a_full_pool_is_unproven_while_a_faster_component_is_slow(tmp_path):
+    app, _ = without_calls(
+        tmp_path,
+        series("app", "latency_p95", 0.2, 2.2),
+        series("app", "pool_connections_in_use", 0, 4),
+        series("store", "latency_p95", 0.1, 2.1),
+    )
+    pool, latency = app.signs
+    assert pool.doubt.startswith("a faster component slowed")
+    assert latency.doubt.startswith("others slowed as well")
+
+
+def test_without_calls_a_busy_component_that_serves_as_before_excuses_no_faster_one(tmp_path):
+    batch = series("batch", "latency_p95", 9, 9), series("batch", "pool_connections_in_use", 0, 4)
+    ranked = without_calls(tmp_path, series("app", "latency_p95", 0.2, 2.2), *batch)
+    assert [(one.component, one.signs[0].source) for one in ranked] == [("app", None), ("batch", None)]
+
+
+def test_an_inherited_sign_names_the_root_even_where_it_changed_its_kind_on_the_way(tmp_path):
+    ranked = ranking_of(
+        tmp_path,
+        [("app", "proxy"), ("proxy", "store")],
+        series("app", "errors", 0, 4),
+        series("proxy", "errors", 0.5, 4),
+        series("store", "pool_connections_in_use", 0.5, 4),
+    )
+    assert {one.component: one.signs[0].source for one in ranked} == {"store": None, "proxy": "store", "app": "store"}
+    assert ranked[0].victims == ["app", "proxy"]
+
+
 def test_a_success_rate_that_was_always_poor_is_no_sign(tmp_path):
     assert ranking_of(tmp_path, [], series("batch", "availability", 60, 52)) == []
 

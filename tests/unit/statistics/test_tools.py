@@ -66,6 +66,32 @@ def test_steps_names_what_stopped(tmp_path):
     assert "Stopped: none." in ask(telemetry, "steps", component="web")
 
 
+def jobs(folder, during):
+    """Jobs that log four lines in turn, and in the incident leave out the third."""
+    spans, logs = [], []
+    for second in [*range(-170, 0), *during]:
+        ids = {"trace_id": f"job {second}", "span_id": "only", "component": "worker"}
+        spans.append(ids | {"operation": "job", "start_time": time_at(second), "duration_ms": 400, "error": False})
+        logs += [
+            ids | {"time": f"{START + timedelta(seconds=second)}.{order}00000", "level": "INFO", "message": message}
+            for order, message in enumerate(["received", "checked", "saved", "answered"])
+            if second < 0 or message != "saved"
+        ]
+    simulation = Simulation()
+    simulation.rows = {"spans": spans, "logs": logs}
+    return simulation._store(folder)
+
+
+def test_steps_names_the_last_line_that_is_still_written(tmp_path):
+    text = ask(jobs(tmp_path, during=range(0, 100, 10)), "steps")
+    assert '"saved" in 170 of 170 requests before, 0 of 10 during; last before that, it still logs "checked"' in text
+
+
+@pytest.mark.parametrize(("during", "is_stopped"), [([5], False), ([5, 6], True)])
+def test_one_request_alone_is_no_stopped_step(tmp_path, during, is_stopped):
+    assert ("Stopped:\n" in ask(jobs(tmp_path, during), "steps")) is is_stopped
+
+
 def test_log_lines_that_differ_in_numbers_are_one_pattern(tmp_path):
     telemetry = Simulation("error log", "mail").telemetry(tmp_path)
     assert re.search(
