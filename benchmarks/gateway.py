@@ -29,8 +29,8 @@ import aiohttp
 import psutil
 from aiohttp import web
 
+from rootward.client import Credentials, GatewayClient
 from rootward.gateway.v1.gateway_pb2 import CompleteRequest, GetUsageRequest, Message, Partition, ResponseSchema
-from rootward.gateway_client import Credentials, GatewayClient
 from rootward.runtime.tokens import add_token
 
 IN_FLIGHT = 500

@@ -2,6 +2,7 @@
 
 from rootward.client.asynchronous import Client
 from rootward.client.blocking import BlockingClient
+from rootward.client.gateway import GatewayClient
 from rootward.errors import CallerError, LimitError, ModelError, OutageError, RootwardError
 from rootward.runtime.channels import Credentials
 
@@ -10,6 +11,7 @@ __all__ = [
     "CallerError",
     "Client",
     "Credentials",
+    "GatewayClient",
     "LimitError",
     "ModelError",
     "OutageError",

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from rootward.client import GatewayClient
 from rootward.errors import CallerError
 from rootward.gateway.v1.gateway_pb2 import Dimension, GetUsageRequest, UsageGroup
-from rootward.gateway_client import GatewayClient
 from rootward.report import phrases
 from rootward_cli import options
 from rootward_cli.location import Location

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from rootward.client import GatewayClient
 from rootward.gateway.v1.gateway_pb2 import GetUsageRequest, Partition
-from rootward.gateway_client import GatewayClient
 from tests.support.command import Shell
 from tests.support.gateway import profile, request, write_config
 from tests.support.providers import running_providers, until

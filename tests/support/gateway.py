@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from prometheus_client import CollectorRegistry
 
 from llm_gateway_svc.service import create
+from rootward.client import GatewayClient
 from rootward.gateway.v1.gateway_pb2 import CompleteRequest, GetUsageRequest, Message
-from rootward.gateway_client import GatewayClient
 from rootward.runtime.security import OPEN
 from rootward.runtime.server import serving
 

@@ -1,8 +1,8 @@
 import pytest
 
+from rootward.client import Credentials, GatewayClient
 from rootward.errors import CallerError
 from rootward.gateway.v1.gateway_pb2 import DIMENSION_TENANT, GetUsageRequest
-from rootward.gateway_client import Credentials, GatewayClient
 from rootward.runtime.security import Security
 from rootward.runtime.tokens import add_token
 from tests.support.gateway import profile, request, running_gateway, write_config

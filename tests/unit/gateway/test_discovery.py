@@ -8,7 +8,7 @@ from contextlib import closing
 from prometheus_client import CollectorRegistry
 
 from llm_gateway_svc.service import create
-from rootward.gateway_client import GatewayClient
+from rootward.client import GatewayClient
 from rootward.runtime import server
 from tests.support.gateway import profile, request, write_config
 

@@ -14,8 +14,6 @@ from rootward.gateway.v1 import gateway_pb2 as api
 from rootward.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from rootward.runtime.channels import Credentials, connect, retried
 
-__all__ = ["Credentials", "GatewayClient"]
-
 QUICK_SECONDS = 60
 WAITS_SECONDS = (0.05, 0.2, 0.5, 1, 2, 4)
 
