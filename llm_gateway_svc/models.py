@@ -102,7 +102,7 @@ def _remote_provider(config: ModelConfig, key: str) -> Provider:
         try:
             from llm_gateway_svc.providers.gemini import GeminiProvider
         except ImportError as error:
-            raise CallerError("Gemini needs an optional extra: install rootward[gemini].") from error
+            raise CallerError("Gemini needs Rootward's extra `gemini`: pip install '.[gemini]'.") from error
         return GeminiProvider(config, key)
     if config.provider == COMPATIBLE and not config.base_url:
         raise CallerError(f"{config.model} needs its server's address: give --base-url, or base_url in the profile.")

@@ -6,8 +6,9 @@ import os
 import sys
 from io import TextIOWrapper
 from pkgutil import resolve_name
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 # By heading: each command's function under rootward_cli.commands, and its line in the list.
 COMMANDS = {
@@ -69,6 +70,7 @@ def application(words: list[str]) -> Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_before_any_command)
     named = next((word for word in words if not word.startswith("-")), None)
     for heading, commands in COMMANDS.items():
         for name, (function, summary) in commands.items():
@@ -80,3 +82,17 @@ def application(words: list[str]) -> Typer:
             else:
                 register(lambda: None)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rootward {version('rootward')}")
+        raise Exit
+
+
+def _before_any_command(
+    _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    pass

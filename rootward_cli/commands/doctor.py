@@ -16,9 +16,10 @@ from rootward_cli.doctor.surroundings import (
     check_protection,
     check_roots,
     check_temporal,
+    check_traces,
 )
 from rootward_cli.output import print_json, print_text
-from rootward_cli.settings import Service, ServiceName, Settings, checked_address
+from rootward_cli.settings import LogSettings, Service, ServiceName, Settings, checked_address
 
 
 async def doctor(
@@ -29,12 +30,13 @@ async def doctor(
     as_json: options.AsJson = False,
     *,
     settings: Settings,
+    logs: LogSettings,
 ) -> None:
     """Check what `run` or `serve` would use with these settings. Nothing is changed, and no model is called."""
     if server:
         pending = check_server(checked_address("--server", server), settings.caller.credentials())
     else:
-        pending = check_settings(settings, settings.served_here(service))
+        pending = check_settings(settings, settings.served_here(service), logs.otlp_endpoint)
     checks = []
     async for check in pending:
         checks.append(check)
@@ -48,7 +50,9 @@ async def doctor(
         raise Exit(1)
 
 
-async def check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIterator[Check]:
+async def check_settings(
+    settings: Settings, here: list[ServiceName], otlp_endpoint: str | None = None
+) -> AsyncIterator[Check]:
     for check in (*check_storage(settings.storage, here), check_protection(settings.listener)):
         yield check
     for name in (ServiceName.GATEWAY, ServiceName.EVIDENCE):
@@ -59,10 +63,17 @@ async def check_settings(settings: Settings, here: list[ServiceName]) -> AsyncIt
         for check in (*check_roots(settings), await check_git()):
             yield check
     if ServiceName.SCHEDULER in here:
-        if settings.alerts.destinations_config:
-            yield check_destinations(settings.alerts.destinations_config)
-        for name, address in settings.peers.targets().items():
-            async for check in check_server(address, settings.caller.credentials(), name):
-                yield check
-        if settings.peers.temporal:
-            yield await check_temporal(checked_address("--temporal", settings.peers.temporal))
+        async for check in _check_scheduler(settings):
+            yield check
+    if otlp_endpoint:
+        yield check_traces(otlp_endpoint)
+
+
+async def _check_scheduler(settings: Settings) -> AsyncIterator[Check]:
+    if settings.alerts.destinations_config:
+        yield check_destinations(settings.alerts.destinations_config)
+    for name, address in settings.peers.targets().items():
+        async for check in check_server(address, settings.caller.credentials(), name):
+            yield check
+    if settings.peers.temporal:
+        yield await check_temporal(checked_address("--temporal", settings.peers.temporal))

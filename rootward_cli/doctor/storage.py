@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from rootward.errors import RootwardError
+from rootward.errors import CallerError, RootwardError
 from rootward.runtime.database import engine_for, reading, sqlite_url
 from rootward_cli.doctor.checks import Check, Status
 from rootward_cli.launcher import Schema, schemas
@@ -28,6 +28,8 @@ def check_storage(storage: StorageSettings, services: list[ServiceName]) -> Iter
         else:
             files = ((storage.data_dir / schema.file_name, schema) for schema in kept)
             yield from (_schema(sqlite_url(file), schema) for file, schema in files if file.exists())
+    except CallerError as error:
+        yield Check.failed("database", error, "`rootward serve` will not start until this is mended.")
     except RootwardError as error:
         has_server = storage.database_url or storage.database_url_file
         remedy = "Start PostgreSQL, or mend its URL." if has_server else "Restore the data folder from a backup."

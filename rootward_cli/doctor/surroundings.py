@@ -1,4 +1,4 @@
-"""Checks what a server needs around it: its protection, its evidence roots, its destinations, git and Temporal."""
+"""Checks what a server needs around it: its protection, evidence roots and destinations, git, Temporal and traces."""
 
 import asyncio
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rootward.errors import RootwardError
 from rootward.runtime.security import is_local
+from rootward.runtime.tracing import tracing
 from rootward_cli.doctor.checks import TIMEOUT_SECONDS, Check, Status
 from rootward_cli.launcher import destination_names
 from rootward_cli.runner.process import run_command
@@ -73,3 +74,11 @@ async def check_temporal(address: str) -> Check:
     except (RuntimeError, ValueError, TimeoutError):
         return Check.failed(name, f"No connection to {address}.", "Start Temporal, or mend --temporal.")
     return Check.passed(name, f"{address} has the namespace {client.namespace}.")
+
+
+def check_traces(endpoint: str) -> Check:
+    try:
+        with tracing(endpoint, "rootward"):
+            return Check.passed("traces", "The exporter is installed. Nothing was sent.")
+    except RootwardError as error:
+        return Check.failed("traces", error, "`rootward serve` will not start until this is mended.")

@@ -3,6 +3,7 @@
 import re
 import signal
 import threading
+import tomllib
 
 import pytest
 
@@ -33,7 +34,13 @@ def test_help_loads_no_heavy_library(shell):
     imports = shell.run("--help", PYTHONPROFILEIMPORTTIME="1").stderr
     packages = set(re.findall(r"\| +(\w+)", imports))
     assert "typer" in packages
-    assert not {"grpc", "google", "duckdb", "sqlalchemy", "openai", "pydantic", "aiohttp", "rootward"} & packages
+    heavy = "aiohttp alembic anthropic duckdb google grpc jinja2 mcp openai pydantic rootward sqlalchemy temporalio"
+    assert not packages.intersection(heavy.split())
+
+
+def test_the_version_is_the_projects(shell):
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    assert shell.run("--version").stdout == f"rootward {project['version']}\n"
 
 
 def test_inspect_follows_the_hints_and_says_what_it_could_not_use(shell):
