@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from threading import Lock
 
-from sqlalchemy import ColumnElement, Engine, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Engine, bindparam, delete, func, insert, select, update
 
 from evidence_svc.uploads.tables import CHUNKS, UPLOADS
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
@@ -19,6 +19,10 @@ UNUSED_SECONDS = 24 * 3600
 CHUNKS_A_READ = 16
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "evidence_version"
+
+# Every query runs these, and building a statement costs more than running it.
+FIND = select(UPLOADS.c.id).where(UPLOADS.c.id == bindparam("id"))
+IS_COMPLETE = select(UPLOADS.c.complete).filter_by(id=bindparam("id"), tenant=bindparam("tenant"))
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class UploadStore:
 
     def require(self, tenant: str, upload_id: str) -> None:
         with reading(self._engine) as connection:
-            if not connection.scalar(select(UPLOADS.c.complete).where(_owned(tenant, upload_id))):
+            if not connection.scalar(IS_COMPLETE, {"id": _comparable(upload_id), "tenant": tenant}):
                 raise CallerError(
                     "There is no such upload: it may have expired or been deleted. Upload the files again.",
                     reason=ERROR_REASON_NOT_FOUND,
@@ -107,9 +111,13 @@ class UploadStore:
 
     def exists(self, upload_id: str) -> bool:
         with reading(self._engine) as connection:
-            return bool(connection.scalar(select(UPLOADS.c.id).where(UPLOADS.c.id == upload_id)))
+            return bool(connection.scalar(FIND, {"id": upload_id}))
 
 
 def _owned(tenant: str, upload_id: str) -> ColumnElement[bool]:
-    # PostgreSQL refuses to compare text that holds a NUL.
-    return (UPLOADS.c.id == upload_id.replace("\0", " ")) & (UPLOADS.c.tenant == tenant)
+    return (UPLOADS.c.id == _comparable(upload_id)) & (UPLOADS.c.tenant == tenant)
+
+
+def _comparable(upload_id: str) -> str:
+    """PostgreSQL refuses to compare text that holds a NUL."""
+    return upload_id.replace("\0", " ")

@@ -24,6 +24,7 @@ from scheduler_svc.journal.cases import Entry, Journal
 from scheduler_svc.prompts.rendering import render, render_repair
 
 CACHED_PAGES = 2048
+DIAGNOSIS = Turn(role=ROLE_DIAGNOSIS)
 
 
 class Turns:
@@ -35,9 +36,10 @@ class Turns:
     async def begin(self, state: CaseState, turn: Turn) -> Entry:
         role = ROLE.word(turn.role)
         schema = await self._peers.schema(turn.role, without_test=not can_test(state.policy))
+        messages, diagnosis = await self._render(state, turn, DIAGNOSIS)
         request = CompleteRequest(
             profile=state.policy.profiles[role],
-            messages=await self._render(state, turn),
+            messages=messages,
             partition=Partition(scope=state.id, purpose=f"protocol-{state.policy.lean_protocol}/{role}"),
             response_schema=ResponseSchema(name=role, schema=schema.schema),
         )
@@ -47,22 +49,25 @@ class Turns:
             schema_version=schema.schema_version,
             tools=[tool.name for tool in state.overview.tools] if state.overview else [],
             shown_evidence=state.hypothesis(turn.hypothesis_id).unread if turn.hypothesis_id else [],
+            held_back=await self._held_back(state, turn, request, diagnosis),
         )
-        return await self._stored(state, basis, request)
+        return _stored(state, basis, request)
 
     async def repair(self, state: CaseState, call: Call, problems: Sequence[str]) -> Entry:
         request, asked = await self._restored(state, call.asked), call.asked
         request.messages.extend(
             render_repair(await self._answer_of(state, call), problems, state.policy.context_tokens)
         )
+        (diagnosis,) = await self._render(state, DIAGNOSIS)
         basis = ModelAsked(
             turn=asked.turn,
             attempt=asked.attempt + 1,
             schema_version=asked.schema_version,
             tools=asked.tools,
             shown_evidence=asked.shown_evidence,
+            held_back=await self._held_back(state, asked.turn, request, diagnosis),
         )
-        return await self._stored(state, basis, request)
+        return _stored(state, basis, request)
 
     async def call(self, state: CaseState, asked: ModelAsked, limit: Spend) -> Entry:
         request = await self._restored(state, asked)
@@ -103,27 +108,6 @@ class Turns:
         refusal = events.AnswerRefused(problems=judgement.refusal.problems, prose=judgement.refusal.prose)
         return Entry([Event(answer_refused=refusal)])
 
-    async def _stored(self, state: CaseState, basis: ModelAsked, request: CompleteRequest) -> Entry:
-        schema = request.response_schema
-        asked = ModelAsked(
-            request_id=f"{state.id}/{state.sequence + 1}/{basis.attempt}",
-            request_hash=request_hash(request),
-            profile=request.profile,
-            purpose=request.partition.purpose,
-            messages=[
-                StoredMessage(role=m.role, content_hash=text_hash(m.content), cache_breakpoint=m.cache_breakpoint)
-                for m in request.messages
-            ],
-            schema_name=schema.name,
-            schema_hash=text_hash(schema.schema),
-            held_back=await self._held_back(state, basis.turn, request),
-        )
-        asked.MergeFrom(basis)
-        texts = zip(_hashes(asked), [schema.schema, *(message.content for message in request.messages)], strict=True)
-        # A prompt mostly repeats the one before, which is stored already.
-        stored = set(_hashes(state.calls[-1].asked)) if state.calls else set()
-        return Entry([Event(model_asked=asked)], [text for digest, text in texts if digest not in stored])
-
     async def _restored(self, state: CaseState, asked: ModelAsked) -> CompleteRequest:
         texts = await self._journal.texts(state.id, _hashes(asked))
         return CompleteRequest(
@@ -137,11 +121,12 @@ class Turns:
             response_schema=ResponseSchema(name=asked.schema_name, schema=texts[asked.schema_hash]),
         )
 
-    async def _held_back(self, state: CaseState, turn: Turn, request: CompleteRequest) -> Spend:
+    async def _held_back(
+        self, state: CaseState, turn: Turn, request: CompleteRequest, diagnosis: list[Message]
+    ) -> Spend:
         """Price what must still follow this turn. The diagnosis can grow by no more than this turn is shown."""
         profiles, closing_role = state.policy.profiles, PROTOCOLS[state.policy.lean_protocol].brief_writing
         needed = (request.profile, profiles[ROLE.word(closing_role)], profiles["diagnosis"])
-        diagnosis = await self._render(state, Turn(role=ROLE_DIAGNOSIS))
         size = request.ByteSize() + sum(message.ByteSize() for message in diagnosis)
         quotes = {profile: await self._peers.worst_case(profile, size) for profile in set(needed)}
         priced = all(quote.HasField("cost_usd") for quote in quotes.values())
@@ -153,11 +138,11 @@ class Turns:
         _, closing, final = (Amount.of(quotes[profile]) for profile in needed)
         return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
 
-    async def _render(self, state: CaseState, turn: Turn) -> list[Message]:
+    async def _render(self, state: CaseState, *turns: Turn) -> list[list[Message]]:
         def read(evidence: Evidence, offset: int, length: int) -> str:
             return self._page(state.id, evidence.provenance.hash, offset, length)
 
-        return await asyncio.to_thread(render, state, turn, read)
+        return await asyncio.to_thread(lambda: [render(state, turn, read) for turn in turns])
 
     def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
         return self._journal.store.text(case_id, digest)[offset : offset + length]
@@ -165,6 +150,27 @@ class Turns:
     async def _answer_of(self, state: CaseState, call: Call) -> str:
         digest = call.answered.answer_hash
         return (await self._journal.texts(state.id, [digest]))[digest]
+
+
+def _stored(state: CaseState, basis: ModelAsked, request: CompleteRequest) -> Entry:
+    schema = request.response_schema
+    asked = ModelAsked(
+        request_id=f"{state.id}/{state.sequence + 1}/{basis.attempt}",
+        request_hash=request_hash(request),
+        profile=request.profile,
+        purpose=request.partition.purpose,
+        messages=[
+            StoredMessage(role=m.role, content_hash=text_hash(m.content), cache_breakpoint=m.cache_breakpoint)
+            for m in request.messages
+        ],
+        schema_name=schema.name,
+        schema_hash=text_hash(schema.schema),
+    )
+    asked.MergeFrom(basis)
+    texts = zip(_hashes(asked), [schema.schema, *(message.content for message in request.messages)], strict=True)
+    # A prompt mostly repeats the one before, which is stored already.
+    stored = set(_hashes(state.calls[-1].asked)) if state.calls else set()
+    return Entry([Event(model_asked=asked)], [text for digest, text in texts if digest not in stored])
 
 
 def _hashes(asked: ModelAsked) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -22,6 +23,8 @@ Item = TypeVar("Item")
 ARGUMENT_CHARACTERS = 300
 ASSESSMENT_CHARACTERS = 400
 REASON_CHARACTERS = 1000
+# A prompt mostly repeats the blocks of the one before.
+CACHED_BLOCKS = 2048
 
 
 @dataclass(frozen=True)
@@ -43,22 +46,19 @@ class Blocks:
         return datablocks.render("guidance", {"notice": remark("guidance")}, body)
 
     def index(self, listed: Iterable[Evidence]) -> str:
-        entries = {
-            each.id: [each.provenance.tool, self._arguments(each.provenance.arguments, ARGUMENT_CHARACTERS)]
-            for each in listed
-        }
-        return datablocks.render("index", entries)
+        return _index(tuple((each.id, each.provenance.tool, each.provenance.arguments) for each in listed), self.room)
 
     def evidence(self, evidence: Evidence, *, offset: int = 0, length: int = 0, notice: str = "") -> str:
         body = self.read(evidence, offset, length or self.room.result)
         if len(body) < evidence.size:
             extent = (offset, offset + len(body), evidence.size)
             body += "\n" + (remark("shortened", evidence.id, *extent) if self.has_tools else remark("cut", *extent))
-        return datablocks.render("evidence", self._heading(evidence) | ({"notice": notice} if notice else {}), body)
+        origin = evidence.provenance
+        return _evidence(evidence.id, origin.tool, origin.arguments, evidence.same_as, notice, body, self.room)
 
     def failure(self, failure: FailedQuery) -> str:
         query, error = failure.query, self.room.cut(failure.error, REASON_CHARACTERS)
-        data = {"tool": query.tool, "arguments": self._arguments(query.arguments), "error": error}
+        data = {"tool": query.tool, "arguments": _arguments(query.arguments, self.room), "error": error}
         return datablocks.render("failure", data)
 
     def note(self, number: int, note: Note) -> str:
@@ -129,27 +129,36 @@ class Blocks:
             "confidence": CONFIDENCE.word(hypothesis.brief.confidence),
         }
 
-    def _heading(self, evidence: Evidence) -> dict[str, object]:
-        origin = evidence.provenance
-        heading = {"id": evidence.id, "tool": origin.tool, "arguments": self._arguments(origin.arguments)}
-        return heading | ({"same_as": evidence.same_as} if evidence.same_as else {})
-
-    def _arguments(self, arguments: str, at_most: int | None = None) -> Any:
-        """Beside its result a query is whole, since it says what the columns mean. One that is cut stays an object."""
-        if self.room.cut(arguments, at_most) == arguments:
-            return json.loads(arguments)
-        shown, left = {}, len(self.room.cut(arguments, at_most))
-        for name, value in json.loads(arguments).items():
-            text = value if isinstance(value, str) else json.dumps(value)
-            if (left := left - len(name) - 1) <= 0:
-                break
-            shown[name] = value if len(text) <= left else clipped(text, left)
-            left -= len(text)
-        return shown
-
     def _observation(self, source: Note | Finding, at_most: int | None = None) -> dict[str, object]:
         text, refs = self.room.cut(source.text, at_most), list(source.evidence_refs)
         return {"direction": DIRECTION.word(source.direction), "text": text, "evidence_refs": refs}
+
+
+@lru_cache(CACHED_BLOCKS)
+def _index(entries: tuple[tuple[str, str, str], ...], room: Room) -> str:
+    data = {name: [tool, _arguments(arguments, room, ARGUMENT_CHARACTERS)] for name, tool, arguments in entries}
+    return datablocks.render("index", data)
+
+
+@lru_cache(CACHED_BLOCKS)
+def _evidence(name: str, tool: str, arguments: str, same_as: str, notice: str, body: str, room: Room) -> str:
+    heading = {"id": name, "tool": tool, "arguments": _arguments(arguments, room)}
+    remarks = {key: text for key, text in (("same_as", same_as), ("notice", notice)) if text}
+    return datablocks.render("evidence", heading | remarks, body)
+
+
+def _arguments(arguments: str, room: Room, at_most: int | None = None) -> Any:
+    """Beside its result a query is whole, since it says what the columns mean. One that is cut stays an object."""
+    if room.cut(arguments, at_most) == arguments:
+        return json.loads(arguments)
+    shown, left = {}, len(room.cut(arguments, at_most))
+    for name, value in json.loads(arguments).items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        if (left := left - len(name) - 1) <= 0:
+            break
+        shown[name] = value if len(text) <= left else clipped(text, left)
+        left -= len(text)
+    return shown
 
 
 def _whole_findings(parts: Iterable[Finding]) -> list[Finding]:
