@@ -5,6 +5,7 @@ The server is a real `rootward serve` on SQLite, with its default logging. The m
 
 import asyncio
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from itertools import count
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -22,7 +23,7 @@ from aiohttp import web
 from rootward.client import Client
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.policy_pb2 import Policy
-from rootward.investigation.v1.case_pb2 import CASE_STATE_CHANGE_REQUESTED, CASE_STATE_NEEDS_REVIEW
+from rootward.investigation.v1.case_pb2 import CASE_STATE_CLOSED
 from rootward.runtime.database import sqlite_url
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.journal.store import Store
@@ -30,7 +31,7 @@ from scheduler_svc.journal.tables import open_journal
 from tests.support import chat_server as script
 from tests.support.deployment import INCIDENT, finished, uploaded
 
-TURNS, WINDOW, ROUNDS = 420, 20, 3
+TURNS, WINDOW, CASES = 420, 20, 3
 ENDLESS = Policy(credit=10_000, max_turns=10_000, lean_checkpoint_steps=0, max_tokens=10**9, max_brief_characters=4000)
 SIZES = (1000, 10_000)
 
@@ -53,26 +54,47 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))
 
 
-async def cpu_per_turn(folder: Path, tool: str) -> None:
+def answer_to(role: str, turn: int, tool: str) -> object:
     """Every turn asks a new query and, but for the first, notes what the last one showed."""
-    marks: list[float] = []
-    numbers = count()
+    arguments = {"sql": {"query": f"SELECT {turn}, max(value) FROM metrics"}, "search": {"text": f"word{turn}"}}[tool]
+    ask = {"kind": "query", "queries": [{"tool": tool, "arguments": arguments}]}
+    note = {"direction": "neutral", "text": f"Step {turn} found nothing new.", "evidence_refs": [f"E{turn}"]}
+    then = script.FINISH if turn > TURNS else ask
+    return {
+        "full_turn": script.full_turn(then)[1],
+        "short_step": {"notes": [note], "next": script.CHECKPOINT if turn > TURNS else ask},
+        "consolidation": script.consolidation(then, "plausible", f"E{min(turn, TURNS)}")[1],
+        "diagnosis": script.diagnosis()[1],
+    }[role]
+
+
+async def cpu_per_turn(folder: Path, tool: str, at_once: int) -> None:
+    turns = 0
+    # The server's CPU time when its cases had taken so many turns, on average.
+    marks: dict[int, float] = {}
 
     async def complete(request: web.Request) -> web.Response:
-        marks.append(cpu_seconds(process))
-        role, turn, new = (await request.json())["response_format"]["json_schema"]["name"], len(marks), next(numbers)
-        arguments = {"sql": {"query": f"SELECT {new}, max(value) FROM metrics"}, "search": {"text": f"word{new}"}}[tool]
-        ask = {"kind": "query", "queries": [{"tool": tool, "arguments": arguments}]}
-        then = script.FINISH if turn > TURNS else ask
-        note = {"direction": "neutral", "text": f"Step {turn} found nothing new.", "evidence_refs": [f"E{turn}"]}
-        answer = {
-            "full_turn": script.full_turn(then)[1],
-            "short_step": {"notes": [note], "next": script.CHECKPOINT if turn > TURNS else ask},
-            "consolidation": script.consolidation(then, "plausible", f"E{min(turn, TURNS)}")[1],
-            "diagnosis": script.diagnosis()[1],
-        }[role]
-        message = {"role": "assistant", "content": json.dumps(answer)}
+        nonlocal turns
+        body = await request.json()
+        turns += 1
+        if turns % (at_once * WINDOW) == 0:
+            marks[turns // at_once] = cpu_seconds(process)
+        role = body["response_format"]["json_schema"]["name"]
+        # Each turn adds one piece of evidence, so the newest in the prompt says how far its case is.
+        turn = max(map(int, re.findall(r'"E(\d+)"', "".join(each["content"] for each in body["messages"][1:]))))
+        message = {"role": "assistant", "content": json.dumps(answer_to(role, turn, tool))}
         return web.json_response({"choices": [{"finish_reason": "stop", "message": message}], "usage": script.USAGE})
+
+    async def investigate() -> None:
+        claims = [Claim(statement="The database is at fault.", component="db")]
+        case = await client.wait(
+            (await client.create_case(INCIDENT, sources=sources, policy=ENDLESS, hypotheses=claims)).id
+        )
+        if not all(turn.accepted for turn in case.turns) or case.failed_queries or len(case.turns) < TURNS:
+            sys.exit(f"The case went wrong: {case.failed_queries} {[turn.problems for turn in case.turns]}")
+
+    def milliseconds_at(turn: int) -> float:
+        return (marks[turn + WINDOW] - marks[turn - WINDOW]) / (2 * WINDOW * at_once) * 1000
 
     app = web.Application()
     app.router.add_post("/chat/completions", complete)
@@ -80,22 +102,18 @@ async def cpu_per_turn(folder: Path, tool: str) -> None:
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     flags = ("--model=openai-compatible:instant", f"--base-url=http://127.0.0.1:{runner.addresses[0][1]}")
-    early, late = [], []
-    async with server(folder / tool, *flags) as (client, process):
+    rounds = []
+    async with server(folder / f"{tool}-{at_once}", *flags) as (client, process):
         (folder / "app.log").write_text("2024-03-05T14:01:00Z ERROR db is slow\n")
         sources = await uploaded(client, folder, {"app.log": folder / "app.log"})
-        for _ in range(ROUNDS):
-            marks.clear()
-            claims = [Claim(statement="The database is at fault.", component="db")]
-            case = await client.create_case(INCIDENT, sources=sources, policy=ENDLESS, hypotheses=claims)
-            case = await client.wait(case.id)
-            if not all(turn.accepted for turn in case.turns) or case.failed_queries or len(case.turns) < TURNS:
-                sys.exit(f"The case went wrong: {case.failed_queries} {[turn.problems for turn in case.turns]}")
-            early.append((marks[40 + WINDOW] - marks[40 - WINDOW]) / (2 * WINDOW) * 1000)
-            late.append((marks[400 + WINDOW] - marks[400 - WINDOW]) / (2 * WINDOW) * 1000)
+        for _ in range(max(1, CASES // at_once)):
+            turns = 0
+            await asyncio.gather(*(investigate() for _ in range(at_once)))
+            rounds.append((milliseconds_at(40), milliseconds_at(400)))
     await runner.cleanup()
-    at_40, at_400 = statistics.median(early), statistics.median(late)
-    print(f"{tool}: {at_40:.1f} ms of CPU a turn at turn 40, {at_400:.1f} ms at turn 400 ({at_400 / at_40:.2f}x)")
+    at_40, at_400 = map(statistics.median, zip(*rounds, strict=True))
+    growth = at_400 / at_40
+    print(f"{tool}, {at_once} at once: {at_40:.1f} ms of CPU at turn 40, {at_400:.1f} at turn 400 ({growth:.2f}x)")
 
 
 def multiply(data: Path, case_id: str, copies: int) -> None:
@@ -120,14 +138,12 @@ async def reading_times(folder: Path) -> None:
         for size in SIZES:
             multiply(Path(shutil.copytree(folder / "one", folder / str(size))), case.id, size - 1)
             clients[size], _ = await stack.enter_async_context(server(folder / str(size)))
-        # Each call asks for cases that the server has not loaded yet.
+        # The first two ask for cases that the server has not loaded yet.
         calls: dict[str, Callable[[Client, int], Awaitable[object]]] = {
             "open a case": lambda client, n: client.get_case(f"copy{n}"),
             "list a page": lambda client, n: client.list_page(page_token=str(999 - 20 * n)),
-            "list by state": lambda client, n: client.list_page(
-                [CASE_STATE_CHANGE_REQUESTED], page_token=str(999 - 20 * n)
-            ),
-            "list an empty review queue": lambda client, _: client.list_page([CASE_STATE_NEEDS_REVIEW]),
+            "list by state": lambda client, n: client.list_page([case.state], page_token=str(999 - 20 * n)),
+            "list a state that no case has": lambda client, _: client.list_page([CASE_STATE_CLOSED]),
         }
         for name, call in calls.items():
             times: dict[int, list[float]] = {size: [] for size in SIZES}
@@ -142,8 +158,9 @@ async def reading_times(folder: Path) -> None:
 
 async def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for part in sys.argv[1:] or ("search", "sql", "reading"):
-            await (reading_times(Path(folder)) if part == "reading" else cpu_per_turn(Path(folder), part))
+        for tool, at_once in product(("sql", "search"), (1, 8)):
+            await cpu_per_turn(Path(folder), tool, at_once)
+        await reading_times(Path(folder))
 
 
 if __name__ == "__main__":
