@@ -55,7 +55,7 @@ class Evidence:
         return response.result.text
 
     async def rows(self, query):
-        return [line.split("\t") for line in (await self.text("sql", query=query)).splitlines()[1:-1]]
+        return [line.split("\t") for line in (await self.text("sql", query=query)).splitlines()[2:]]
 
     async def upload(self, pieces, total_bytes=0):
         """`pieces` are pairs of a path and bytes."""
