@@ -24,8 +24,8 @@ TASK_QUEUE = "rootward-cases"
 MAX_CASES_AT_ONCE = 256
 HEARTBEAT_SECONDS = 1
 SWEEP_SECONDS = 2
-# How often a case that is due is signalled again, in case its workflow was never started.
-REMINDER_SECONDS = 30
+# A case that is due and that no worker advances is signalled this often: one may die before it starts the workflow.
+REMINDER_SECONDS = 8
 RPC_TIMEOUT = timedelta(seconds=10)
 
 
@@ -37,6 +37,7 @@ class Temporal:
         self._address = address
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
+        self._advancing: set[CaseKey] = set()
         self._woken: asyncio.Queue[CaseKey] = asyncio.Queue()
 
     @asynccontextmanager
@@ -61,9 +62,14 @@ class Temporal:
     @activity.defn(name=ACTIVITY)
     async def advance(self, tenant: str, case_id: str) -> float | None:
         """Return how long the workflow may sleep, or None if the case is at rest."""
-        with self._running.track_inprogress():
-            async with in_background(every(HEARTBEAT_SECONDS, _heartbeat)):
-                due = await self._workspaces.of(tenant).driver.advance(case_id)
+        self._advancing.add(key := CaseKey(tenant, case_id))
+        try:
+            with self._running.track_inprogress():
+                async with in_background(every(HEARTBEAT_SECONDS, _heartbeat)):
+                    await asyncio.to_thread(self._agenda.take, key)
+                    due = await self._workspaces.of(tenant).driver.advance(case_id)
+        finally:
+            self._advancing.discard(key)
         return None if due is None else max(due - time.time(), 0)
 
     async def _work(self) -> None:
@@ -80,6 +86,8 @@ class Temporal:
             ).run()
 
     async def _sweep(self) -> None:
+        if self._advancing:
+            await asyncio.to_thread(self._agenda.renew, list(self._advancing))
         for key in await asyncio.to_thread(self._agenda.take_due):
             self.wake(key)
 
