@@ -18,10 +18,16 @@ def target(request, tmp_path_factory):
 
 
 @pytest.fixture
-async def channel(request, target):
+def credentials(request):
     variables = os.environ if request.config.getoption("target") else {}
     files = (variables.get(f"ROOTWARD_{name}") for name in ("CA", "CLIENT_CERT", "CLIENT_KEY"))
     tls = variables.get("ROOTWARD_TLS", "").lower() in ("1", "true", "yes")
-    credentials = Credentials(variables.get("ROOTWARD_TOKEN"), *(name and Path(name) for name in files), tls=tls)
+    token_file = variables.get("ROOTWARD_TOKEN_FILE")
+    token = Path(token_file).read_text().strip() if token_file else variables.get("ROOTWARD_TOKEN")
+    return Credentials(token, *(name and Path(name) for name in files), tls=tls)
+
+
+@pytest.fixture
+async def channel(target, credentials):
     async with connect(target, credentials) as channel:
         yield channel
