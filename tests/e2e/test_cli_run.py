@@ -81,6 +81,15 @@ def test_an_unreachable_model_pauses_the_case_and_the_printed_command_resumes_it
     assert [turn["role"].removeprefix("ROLE_").lower() for turn in case["turns"]] == model.answered
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored, and their children would inherit that."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_leaves_the_case_resumable_and_no_answer_is_bought_twice(shell):
     script = nine_calls()
     script.insert(4, threading.Event())
