@@ -26,11 +26,11 @@ import duckdb
 
 from benchmarks.accuracy_perturbations import PERTURBATIONS, SHUFFLED, Recording, shuffle_columns
 from benchmarks.accuracy_trial import Outcome, investigate
-from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.files.listing import list_folder
-from evidence_svc.folder_source import window_of
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.window import Window
+from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.listing import list_folder
+from evidence_svc.sources.files.source import window_of
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
 from rootward_cli.inputs.incident import read_case_folder
 
@@ -125,7 +125,7 @@ class Remembering(Telemetry):
 def drawn_constants(seed: int) -> Iterator[None]:
     """Vary every constant that is a float. One that is a share stays at most 1."""
     with ExitStack() as stack:
-        for module in (sys.modules[f"evidence_svc.statistics.{name}"] for name in TUNED):
+        for module in (sys.modules[f"evidence_svc.analysis.{name}"] for name in TUNED):
             for name, value in list(vars(module).items()):
                 if name.isupper() and isinstance(value, float) and name not in IN_QUERIES:
                     drawn = value * SPREAD ** random.Random(f"{seed} {name} {value}").uniform(-1, 1)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import duckdb
 
-from evidence_svc.window import Window
+from evidence_svc.store.window import Window
 
 NAME_COLUMNS = {
     "metrics": ("component", "peer"),

@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tools import overview, tools_for
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.tools.catalogue import tools_for
+from evidence_svc.tools.summary import overview
 from rootward.datablocks import render
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import answer

@@ -21,10 +21,10 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from benchmarks.evidence_data import END, FAULTY, START, write_telemetry
-from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.files.listing import list_folder
-from evidence_svc.folder_source import FolderSource
-from evidence_svc.window import Window
+from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.listing import list_folder
+from evidence_svc.sources.files.source import FolderSource
+from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
 
 MAXRSS_PER_MB = 10**6 if sys.platform == "darwin" else 10**6 / 1024

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry
 
-from evidence_svc.config import load_config
-from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.folder_source import FolderConnector
-from evidence_svc.git_source import GitConnector
-from evidence_svc.servicer import EvidenceServicer
-from evidence_svc.source import Connector
-from evidence_svc.telemetry_source import TelemetryConnector
-from evidence_svc.tenancy import TenantRoots
-from evidence_svc.uploads.copies import UploadCopies
-from evidence_svc.uploads.store import UploadStore
+from evidence_svc.api.servicer import EvidenceServicer
+from evidence_svc.sources.config import load_config
+from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.source import FolderConnector
+from evidence_svc.sources.git.source import GitConnector
+from evidence_svc.sources.source import Connector
+from evidence_svc.sources.telemetry import TelemetryConnector
+from evidence_svc.sources.tenancy import TenantRoots
+from evidence_svc.sources.uploads.copies import UploadCopies
+from evidence_svc.sources.uploads.store import UploadStore
 from rootward.evidence.v1.evidence_pb2 import DESCRIPTOR
 from rootward.evidence.v1.evidence_pb2_grpc import add_EvidenceServiceServicer_to_server
 from rootward.redaction import Redactor
@@ -49,12 +49,12 @@ def create(
     uploads = UploadCopies(store, data_dir / COPIES / "uploads", cache.forget)
     servers = None
     if live.prometheus or live.loki:
-        from evidence_svc.live.servers import Servers
+        from evidence_svc.sources.live.servers import Servers
 
         servers = Servers(live, data_dir / COPIES / "live", redactor)
     connectors: list[Connector] = [TelemetryConnector(FolderConnector(cache), uploads, servers), GitConnector()]
     if live.mcp:
-        from evidence_svc.mcp_source import McpConnector
+        from evidence_svc.sources.mcp.source import McpConnector
 
         connectors.append(McpConnector(live.mcp, redactor))
 

@@ -77,7 +77,7 @@ async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIte
 
 
 def schemas() -> dict[ServiceName, Schema]:
-    from evidence_svc.uploads import store as uploads
+    from evidence_svc.sources.uploads import store as uploads
     from llm_gateway_svc.ledger import store as ledger
     from scheduler_svc.journal import tables as journal
 
@@ -90,7 +90,7 @@ def schemas() -> dict[ServiceName, Schema]:
 
 def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
     """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
-    from evidence_svc.files.listing import list_folder
+    from evidence_svc.sources.files.listing import list_folder
 
     listing = list_folder(folder)
     return {file.name: file.path for file in listing.files}, listing.skipped

@@ -2,10 +2,10 @@
 
 from difflib import get_close_matches
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.topology import topology
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Arguments, QueryFailedError
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.topology import topology
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.tools.tool import Arguments, QueryFailedError
 
 
 class OneComponent(Arguments):

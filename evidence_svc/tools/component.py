@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.kinds import Measure, describes_outgoing_calls
-from evidence_svc.statistics.metric_signs import Reading, readings
-from evidence_svc.statistics.ranking import Suspect, suspects
-from evidence_svc.statistics.shift import baseline_of
-from evidence_svc.statistics.span_timing import timings
-from evidence_svc.statistics.topology import topology
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Tool
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.kinds import Measure, describes_outgoing_calls
+from evidence_svc.analysis.metric_signs import Reading, readings
+from evidence_svc.analysis.ranking import Suspect, suspects
+from evidence_svc.analysis.shift import baseline_of
+from evidence_svc.analysis.span_timing import timings
+from evidence_svc.analysis.topology import topology
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import OneComponent, resolve
 from evidence_svc.tools.lines import sign_line, within
+from evidence_svc.tools.tool import Tool
 
 MOVED = 0.25  # as a log ratio, beyond noise
 

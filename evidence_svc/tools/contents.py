@@ -1,9 +1,9 @@
 """The `contents` tool: the names that a query in SQL, or a search, has to know."""
 
-from evidence_svc.statistics import notation
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Arguments, Tool
+from evidence_svc.analysis import notation
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.lines import section
+from evidence_svc.tools.tool import Arguments, Tool
 
 OPTIONAL_COLUMNS = {
     "metrics": ("instance", "peer"),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.signs import Sign
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.signs import Sign
 
 
 def sign_line(sign: Sign) -> str:

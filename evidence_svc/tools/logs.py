@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.log_patterns import LogPattern, log_patterns
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Arguments, Tool
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.log_patterns import LogPattern, log_patterns
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import AnyComponent, resolve_if_given
 from evidence_svc.tools.lines import section
+from evidence_svc.tools.tool import Arguments, Tool
 
 LINES_SHOWN = 6
 EXCERPT = 220

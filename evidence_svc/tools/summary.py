@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.clock import clock
-from evidence_svc.statistics.ranking import Suspect, suspects
-from evidence_svc.statistics.steps import SLICES_PER_WINDOW, steps
-from evidence_svc.statistics.topology import Topology, topology
-from evidence_svc.telemetry import Telemetry
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.clock import clock
+from evidence_svc.analysis.ranking import Suspect, suspects
+from evidence_svc.analysis.steps import SLICES_PER_WINDOW, steps
+from evidence_svc.analysis.topology import Topology, topology
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.lines import sign_line, within
 
 MOST_SUSPECTS = 6

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from statistics import median
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.clock import clock
-from evidence_svc.statistics.onset import LEAD, onset_of
-from evidence_svc.statistics.ranking import suspects
-from evidence_svc.statistics.signs import Course
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Tool
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.clock import clock
+from evidence_svc.analysis.onset import LEAD, onset_of
+from evidence_svc.analysis.ranking import suspects
+from evidence_svc.analysis.signs import Course
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import OneComponent, resolve
+from evidence_svc.tools.tool import Tool
 
 MOST_SIGNS = 3
 VALUES_SHOWN = 6  # on each side of the start

@@ -1,14 +1,14 @@
 """The tools over spans: `calls` for where the time goes, `steps` for what requests stopped or started doing."""
 
-from evidence_svc.statistics import notation
-from evidence_svc.statistics.last_line import last_line_before
-from evidence_svc.statistics.signs import FAINTEST
-from evidence_svc.statistics.span_timing import timings
-from evidence_svc.statistics.steps import StepChange, step_changes, steps
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import Tool
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.last_line import last_line_before
+from evidence_svc.analysis.signs import FAINTEST
+from evidence_svc.analysis.span_timing import timings
+from evidence_svc.analysis.steps import StepChange, step_changes, steps
+from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import AnyComponent, resolve_if_given
 from evidence_svc.tools.lines import section
+from evidence_svc.tools.tool import Tool
 
 MOST_LOCATED = 4  # stopped steps whose last line is looked up, at a query each
 

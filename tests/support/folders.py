@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import mkdtemp
 
-from evidence_svc.files import load_folder
-from evidence_svc.files.cache import DatabaseCache
-from evidence_svc.files.hints import checked_hints
-from evidence_svc.files.listing import list_folder
-from evidence_svc.folder_source import FolderSource
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.window import Window
+from evidence_svc.sources.files import load_folder
+from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.hints import checked_hints
+from evidence_svc.sources.files.listing import list_folder
+from evidence_svc.sources.files.source import FolderSource
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
 from rootward.common.v1.evidence_pb2 import FileHint
 from rootward.redaction import Redactor
 

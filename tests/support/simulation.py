@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import duckdb
 
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.window import Window
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
 
 START = datetime.fromisoformat("2031-03-04T10:00:00")
 BASELINE, WINDOW = 600, 180  # seconds
@@ -129,7 +129,7 @@ class Simulation:
 
     def _store(self, folder):
         with duckdb.connect(folder / "telemetry.duckdb") as database:
-            database.execute((files("evidence_svc.files") / "schema.sql").read_text())
+            database.execute((files("evidence_svc.sources.files") / "schema.sql").read_text())
             for table, rows in self.rows.items():
                 if rows := [self._renamed(row) for row in rows + self.extra.get(table, [])]:
                     path = folder / f"{table}.json"

@@ -50,7 +50,7 @@ class Incident(_message.Message):
     """What the failing run printed."""
     @_builtins.property
     def start(self) -> _timestamp_pb2.Timestamp:
-        """When the trouble began. Data before it is the baseline."""
+        """When the trouble began. Data before it is the baseline. If absent, it is found from the data."""
 
     @_builtins.property
     def end(self) -> _timestamp_pb2.Timestamp:
@@ -86,6 +86,7 @@ class Sources(_message.Message):
     FOLDER_FIELD_NUMBER: _builtins.int
     UPLOAD_ID_FIELD_NUMBER: _builtins.int
     FILE_HINTS_FIELD_NUMBER: _builtins.int
+    METRIC_HINTS_FIELD_NUMBER: _builtins.int
     folder: _builtins.str
     """A folder of telemetry files inside the evidence service's roots."""
     upload_id: _builtins.str
@@ -94,20 +95,63 @@ class Sources(_message.Message):
     def file_hints(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileHint]:
         """How to read files that inference gets wrong. For each file, the first hint that matches applies."""
 
+    @_builtins.property
+    def metric_hints(self) -> _containers.RepeatedCompositeFieldContainer[Global___MetricHint]:
+        """What metrics mean, where their names mislead. For each metric, the first hint that matches applies."""
+
     def __init__(
         self,
         *,
         folder: _builtins.str = ...,
         upload_id: _builtins.str = ...,
         file_hints: _abc.Iterable[Global___FileHint] | None = ...,
+        metric_hints: _abc.Iterable[Global___MetricHint] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_hints", b"file_hints", "folder", b"folder", "upload_id", b"upload_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_hints", b"file_hints", "folder", b"folder", "metric_hints", b"metric_hints", "upload_id", b"upload_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sources: _TypeAlias = Sources  # noqa: Y015
+
+@_typing.final
+class MetricHint(_message.Message):
+    """What some metrics mean: one `[[metrics]]` table of incident.toml. What it leaves empty is still inferred."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_FIELD_NUMBER: _builtins.int
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    BAD_FIELD_NUMBER: _builtins.int
+    match: _builtins.str
+    """A metric's name without its labels, or a pattern such as "jobs_*", in any letter case. Required."""
+    quantity: _builtins.str
+    """"latency", "errors", "success", "traffic", "cpu", "memory", "disk", "saturation", "up", "setting" or "ignore"."""
+    unit: _builtins.str
+    """The unit of its values: "ns", "us", "ms", "s", "bytes", "percent" or "ratio"."""
+    type: _builtins.str
+    """"counter" or "gauge"."""
+    bad: _builtins.str
+    """The direction that means trouble: "up" or "down"."""
+    def __init__(
+        self,
+        *,
+        match: _builtins.str = ...,
+        quantity: _builtins.str = ...,
+        unit: _builtins.str = ...,
+        type: _builtins.str = ...,
+        bad: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bad", b"bad", "match", b"match", "quantity", b"quantity", "type", b"type", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MetricHint: _TypeAlias = MetricHint  # noqa: Y015
 
 @_typing.final
 class FileHint(_message.Message):

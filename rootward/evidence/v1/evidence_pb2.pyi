@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from rootward.common.v1 import evidence_pb2 as _evidence_pb2
 from rootward.common.v1 import figure_pb2 as _figure_pb2
@@ -130,6 +131,8 @@ class GetOverviewResponse(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     REVISIONS_FIELD_NUMBER: _builtins.int
     GUIDANCE_FIELD_NUMBER: _builtins.int
+    FOUND_START_FIELD_NUMBER: _builtins.int
+    FOUND_END_FIELD_NUMBER: _builtins.int
     guidance: _builtins.str
     """The operator's runbooks, as one text. It is advice on where to look, and can never be cited as evidence."""
     @_builtins.property
@@ -152,6 +155,14 @@ class GetOverviewResponse(_message.Message):
     def revisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For a fault in code: the full hashes of the good revision and every commit up to the failing one."""
 
+    @_builtins.property
+    def found_start(self) -> _timestamp_pb2.Timestamp:
+        """Where the incident gave no start: the one that the data suggests. Absent if the evidence has no times to go by."""
+
+    @_builtins.property
+    def found_end(self) -> _timestamp_pb2.Timestamp:
+        """The end that goes with `found_start`."""
+
     def __init__(
         self,
         *,
@@ -161,10 +172,12 @@ class GetOverviewResponse(_message.Message):
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         revisions: _abc.Iterable[_builtins.str] | None = ...,
         guidance: _builtins.str = ...,
+        found_start: _timestamp_pb2.Timestamp | None = ...,
+        found_end: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["overview", b"overview"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["found_end", b"found_end", "found_start", b"found_start", "overview", b"overview"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["guidance", b"guidance", "overview", b"overview", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found_end", b"found_end", "found_start", b"found_start", "guidance", b"guidance", "overview", b"overview", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -250,12 +263,15 @@ class Result(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     STABLE_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """At most 8,000,000 bytes; a larger result fails its query."""
     source: _builtins.str
     """The source that answered, such as "files" or "git"."""
     stable: _builtins.bool
     """True if asking again cannot give another result: the window is closed or the revision pinned."""
+    facts: _builtins.str
+    """What the text says, as a JSON object with a `version`, for programs. Empty if the tool has only text."""
     @_builtins.property
     def figures(self) -> _figure_pb2.Figures:
         """The data behind it, for drawing. Absent if there is nothing to draw."""
@@ -267,10 +283,11 @@ class Result(_message.Message):
         source: _builtins.str = ...,
         stable: _builtins.bool = ...,
         figures: _figure_pb2.Figures | None = ...,
+        facts: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "source", b"source", "stable", b"stable", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "figures", b"figures", "source", b"source", "stable", b"stable", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

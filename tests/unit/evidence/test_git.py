@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from evidence_svc.desk import open_desk
-from evidence_svc.git_source import GitConnector
-from evidence_svc.roots import Roots
-from evidence_svc.source import Request, UnusableEvidenceError
-from evidence_svc.tool import QueryFailedError
+from evidence_svc.api.desk import open_desk
+from evidence_svc.sources.git.source import GitConnector
+from evidence_svc.sources.roots import Roots
+from evidence_svc.sources.source import Request, UnusableEvidenceError
+from evidence_svc.tools.tool import QueryFailedError
 from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
 from rootward.errors import CallerError
 from rootward.redaction import Redactor

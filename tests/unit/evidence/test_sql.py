@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from evidence_svc import sql
-from evidence_svc.tool import QueryFailedError
+from evidence_svc.tools import sql
+from evidence_svc.tools.tool import QueryFailedError
 from tests.support.folders import T, loaded
 
 

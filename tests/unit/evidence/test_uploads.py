@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from evidence_svc import service
-from evidence_svc.uploads import receiving, store
-from evidence_svc.uploads.tables import CHUNKS, UPLOADS
+from evidence_svc.sources.uploads import receiving, store
+from evidence_svc.sources.uploads.tables import CHUNKS, UPLOADS
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_ALLOWED, ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError, LimitError
 from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from evidence_svc.statistics.ranking import suspects
-from evidence_svc.statistics.signs import CLEAR
-from evidence_svc.statistics.topology import topology
+from evidence_svc.analysis.ranking import suspects
+from evidence_svc.analysis.signs import CLEAR
+from evidence_svc.analysis.topology import topology
 from tests.support import mesh
 from tests.support.simulation import BASELINE, CALLS, HOSTS, WINDOW, Simulation, time_at
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence_svc.statistics.kinds import Measure, measure_of
-from evidence_svc.statistics.onset import onset_of
-from evidence_svc.statistics.shift import fall, rise
-from evidence_svc.statistics.signs import Course
+from evidence_svc.analysis.kinds import Measure, measure_of
+from evidence_svc.analysis.onset import onset_of
+from evidence_svc.analysis.shift import fall, rise
+from evidence_svc.analysis.signs import Course
 
 values = st.lists(st.floats(0.001, 1e6), min_size=1, max_size=20)
 

@@ -5,11 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from evidence_svc.statistics.topology import topology
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.tool import QueryFailedError
-from evidence_svc.tools import overview, tools_for
-from evidence_svc.window import Window
+from evidence_svc.analysis.topology import topology
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
+from evidence_svc.tools.catalogue import tools_for
+from evidence_svc.tools.summary import overview
+from evidence_svc.tools.tool import QueryFailedError
 from tests.support.mesh import Mesh
 from tests.support.simulation import CALLS, START, Simulation, time_at
 

@@ -1,8 +1,8 @@
 import pytest
 
-from evidence_svc.desk import Desk
-from evidence_svc.figures import overview_figures, query_figures
+from evidence_svc.api.desk import Desk
 from evidence_svc.tools.arguments import AnyComponent, OneComponent
+from evidence_svc.tools.figures import overview_figures, query_figures
 from rootward.common.v1.evidence_pb2 import Query
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.redaction import Redactor

@@ -12,7 +12,7 @@ import trustme
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from evidence_svc.config import load_config
+from evidence_svc.sources.config import load_config
 from rootward.errors import CallerError
 from tests.support.evidence import served_evidence
 from tests.support.folders import EPOCH, write_files

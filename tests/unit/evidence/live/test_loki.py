@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from evidence_svc import recent
+from evidence_svc.sources import recent
 from rootward.errors import CallerError
 from tests.support.evidence import served_evidence, stored_bytes
 from tests.support.folders import EPOCH, write_files

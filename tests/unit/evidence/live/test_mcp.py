@@ -10,8 +10,8 @@ import pytest
 from mcp import Client, types
 from mcp.server import Server
 
-from evidence_svc.config import McpConfig
-from evidence_svc.mcp_source import all_tools, why_withheld
+from evidence_svc.sources.config import McpConfig
+from evidence_svc.sources.mcp.source import all_tools, why_withheld
 from rootward.errors import CallerError
 from tests.support import mcp_server
 from tests.support.evidence import served_evidence

@@ -6,7 +6,7 @@ from google.protobuf.json_format import MessageToJson, ParseDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
-from evidence_svc.files import nested
+from evidence_svc.sources.files import nested
 from tests.support.folders import EPOCH, START, T, loaded, notes
 
 SERIES = "SELECT component, metric, value FROM metrics ORDER BY ALL"

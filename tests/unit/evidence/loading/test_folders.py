@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from evidence_svc.files import listing, load_folder, loading
-from evidence_svc.files.cache import MAX_OPEN, DatabaseCache
-from evidence_svc.files.inspection import why_unusable
-from evidence_svc.source import UnusableEvidenceError
-from evidence_svc.telemetry import Telemetry
-from evidence_svc.window import Window
+from evidence_svc.sources.files import listing, load_folder, loading
+from evidence_svc.sources.files.cache import MAX_OPEN, DatabaseCache
+from evidence_svc.sources.files.inspection import why_unusable
+from evidence_svc.sources.source import UnusableEvidenceError
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
 from rootward.errors import CallerError
 from rootward.redaction import Redactor
 from tests.support.folders import WINDOW, T, loaded, notes, write_files

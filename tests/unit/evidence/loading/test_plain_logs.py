@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from evidence_svc.files.names import subject_of_file
+from evidence_svc.sources.files.names import subject_of_file
 from tests.support.folders import START, T, loaded, notes
 
 LINE = "SELECT time, component, level, message FROM logs"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from evidence_svc.files import masking
-from evidence_svc.files.runbooks import MAX_GUIDANCE_CHARACTERS
+from evidence_svc.sources.files import masking
+from evidence_svc.sources.files.runbooks import MAX_GUIDANCE_CHARACTERS
 from rootward.redaction import Redactor
 from tests.support.folders import T, loaded, opened
 

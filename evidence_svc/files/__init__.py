@@ -1,5 +1,0 @@
-"""Turns a folder of telemetry files into one DuckDB database."""
-
-from evidence_svc.files.loading import load_folder
-
-__all__ = ["load_folder"]

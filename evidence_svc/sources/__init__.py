@@ -1,0 +1,1 @@
+"""Where evidence comes from: a folder for each kind of source."""

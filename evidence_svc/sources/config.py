@@ -1,0 +1,178 @@
+"""The live sources that the operator configured. Nothing else is ever contacted."""
+
+import os
+from base64 import b64encode
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
+from rootward.errors import CallerError
+from rootward.runtime.config_files import CaFile, explained, read_toml
+
+
+def _checked_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.fragment or " " in url:
+        raise ValueError("give a URL such as http://localhost:9090")
+    return url
+
+
+def _checked_variable(name: str) -> str:
+    if not os.environ.get(name, "").strip():
+        raise ValueError("it must name an environment variable that is set")
+    return name
+
+
+def _secret(variable: str | None) -> str:
+    return os.environ[variable].strip() if variable else ""
+
+
+Url = Annotated[str, AfterValidator(_checked_url)]
+Variable = Annotated[str, AfterValidator(_checked_variable)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
+Label = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
+Selector = Annotated[str, Field(pattern=r"^(\{.*\})?$")]
+Count = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ServerConfig(Table):
+    """What every kind of live source has."""
+
+    name: Name
+    url: Url | None = None
+    tenants: list[str] | None = None
+    token_env: Variable | None = None
+    username: str | None = None
+    password_env: Variable | None = None
+    headers: dict[HeaderName, str] = {}
+    headers_env: dict[HeaderName, Variable] = {}
+    ca_file: CaFile | None = None
+    timeout_seconds: Seconds = 15
+
+    @model_validator(mode="after")
+    def _can_be_sent(self) -> Self:
+        if self.token_env and self._login:
+            raise ValueError("give token_env or a username, not both")
+        if self.password_env and not self.username:
+            raise ValueError("password_env needs a username")
+        if not all(value.isascii() and value.isprintable() for value in self.headers_for("default").values()):
+            raise ValueError("a token or a header's value must be one line of ASCII")
+        return self
+
+    def serves(self, tenant: str) -> bool:
+        # `a|b` in a tenant header would read the data of both.
+        names_tenant = any(PLACEHOLDER in value for value in self.headers.values())
+        return (self.tenants is None or tenant in self.tenants) and (is_plain_name(tenant) or not names_tenant)
+
+    @property
+    def address(self) -> str:
+        """The URL without a user and password."""
+        parts = urlsplit(self.url or "")
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+    def headers_for(self, tenant: str) -> dict[str, str]:
+        headers = {name: value.replace(PLACEHOLDER, tenant) for name, value in self.headers.items()}
+        headers |= {name: _secret(variable) for name, variable in self.headers_env.items()}
+        if self.token_env:
+            headers["Authorization"] = f"Bearer {_secret(self.token_env)}"
+        elif self._login:
+            headers["Authorization"] = f"Basic {self._login}"
+        return headers
+
+    def secrets(self) -> list[str]:
+        return [self._login, self._password, *map(_secret, (self.token_env, *self.headers_env.values()))]
+
+    @property
+    def _password(self) -> str:
+        return _secret(self.password_env) or unquote(urlsplit(self.url or "").password or "")
+
+    @property
+    def _login(self) -> str:
+        username = self.username or unquote(urlsplit(self.url or "").username or "")
+        return b64encode(f"{username}:{self._password}".encode()).decode() if username else ""
+
+
+class StoreConfig(ServerConfig):
+    """A store of telemetry, from which the incident's period is pulled."""
+
+    url: Url
+    selector: Selector = ""
+    component_labels: list[Label] = []
+    pull_seconds: Seconds = 45
+    settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 60
+    max_response_bytes: Count = 32_000_000
+
+
+class PrometheusConfig(StoreConfig):
+    name: Name = "prometheus"
+    max_metrics: Count = 200
+    max_series: Count = 5000
+
+
+class LokiConfig(StoreConfig):
+    name: Name = "loki"
+    max_lines: Count = 100_000
+    page_lines: Count = 5000
+
+
+class McpConfig(ServerConfig):
+    command: list[str] = []
+    environment: dict[str, str] = {}
+    secrets_env: list[Variable] = []
+    allow: Annotated[list[Annotated[str, Field(pattern=r"^[\w./-]+$")]], Field(min_length=1)]
+    ignore_hints: bool = False
+    timeout_seconds: Seconds = 30
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        return self
+
+    def process_environment(self) -> dict[str, str]:
+        return self.environment | {name: _secret(name) for name in self.secrets_env}
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), *map(_secret, self.secrets_env)]
+
+
+class SourcesConfig(Table):
+    prometheus: list[PrometheusConfig] = []
+    loki: list[LokiConfig] = []
+    mcp: list[McpConfig] = []
+
+    @property
+    def servers(self) -> list[ServerConfig]:
+        return [*self.prometheus, *self.loki, *self.mcp]
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> Self:
+        name, uses = Counter(["files", "git", *(server.name for server in self.servers)]).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(f"two sources are called {name}; give each a name of its own")
+        return self
+
+
+def load_config(path: Path | None, prometheus: str | None, loki: str | None) -> SourcesConfig:
+    """Each URL adds a source with default settings to those of the file."""
+    tables = read_toml(path, "the sources file") if path else {}
+    for kind, url in (("prometheus", prometheus), ("loki", loki)):
+        if isinstance(tables.get(kind), dict):
+            tables[kind] = [tables[kind]]
+        if url and isinstance(tables.setdefault(kind, []), list):
+            tables[kind].append({"url": url})
+    try:
+        return SourcesConfig.model_validate(tables)
+    except ValidationError as error:
+        where = f" in {path}" if path else ""
+        raise CallerError(f"The live sources{where} are wrongly set. {explained(error)}") from None

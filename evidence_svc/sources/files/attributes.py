@@ -1,0 +1,42 @@
+"""Keeps the columns that have no place in `logs` or `spans`, as one JSON object for each row."""
+
+import json
+from collections.abc import Collection
+
+from evidence_svc.sources.files.table import Column, Table, mostly, text
+from evidence_svc.store.quoting import literal
+
+
+def attributes(table: Table, used: Collection[Column | None]) -> str:
+    """SQL for the object, or NULL. Fields of a column `attributes` that holds JSON go in under their own names."""
+    rest = [column for column in table.columns if column not in used]
+    given = next(filter(_holds_objects, rest), None)
+    pairs = [
+        f"{literal(json.dumps(_key(column), ensure_ascii=False) + ':')} || to_json({text(column)})::VARCHAR"
+        for column in rest
+        if column != given
+    ]
+    built = f"'{{' || nullif(concat_ws(',', {', '.join(pairs)}), '') || '}}'" if pairs else "NULL::VARCHAR"
+    if given is None:
+        return built
+    cell = given.sql
+    whole = f"CASE WHEN {cell} ^@ '{{' AND json_valid({cell}) THEN {cell} WHEN {cell} <> '' THEN {_as_text(cell)} END"
+    return merged(built, whole)
+
+
+def merged(first: str, second: str) -> str:
+    """SQL for the fields of two objects, either of which may be NULL. The second's nulls remove fields."""
+    return f"""CASE WHEN {second} IS NULL THEN {first}
+        ELSE nullif(json_merge_patch(coalesce({first}, '{{}}'), {second})::VARCHAR, '{{}}') END"""
+
+
+def _holds_objects(column: Column) -> bool:
+    return column.name.lower() == "attributes" and mostly(sample.startswith("{") for sample in column.samples)
+
+
+def _as_text(cell: str) -> str:
+    return f"json_object('attributes', {cell})::VARCHAR"
+
+
+def _key(column: Column) -> str:
+    return column.name.removeprefix("attributes.") or column.sql

@@ -1,0 +1,113 @@
+"""Keeps loaded databases, on disk for all processes and open for this one. Losing any of it loses only time."""
+
+import hashlib
+import os
+import shutil
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import BoundedSemaphore, Lock
+
+import duckdb
+from cachetools import LRUCache
+
+from evidence_svc.sources.files.listing import Listing
+from evidence_svc.sources.files.loading import load_listing
+from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Window
+from rootward.redaction import Redactor
+
+MAX_OPEN = 4
+MAX_LOADING = 2
+MAX_DISK_BYTES = 4 * 10**9
+IN_USE_SECONDS = 60
+MAX_IDLE_SECONDS = 6 * 3600
+
+
+class DatabaseCache:
+    def __init__(self, folder: Path, redactor: Redactor, max_disk_bytes: int = MAX_DISK_BYTES) -> None:
+        self.redactor = redactor
+        self._folder = folder.absolute()
+        self._max_disk_bytes = max_disk_bytes
+        # What it evicts is not closed: a request may still hold it, and it closes with its last reference.
+        self._open: LRUCache[tuple[Path, Window], Telemetry] = LRUCache(MAX_OPEN)
+        self._open_lock = Lock()
+        self._key_locks = [Lock() for _ in range(256)]
+        self._loading = BoundedSemaphore(MAX_LOADING)
+
+    def telemetry(self, listing: Listing, window: Window, timezone: str) -> Telemetry:
+        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), window.start, window.end, timezone)
+        digest = hashlib.sha256(ascii(key).encode()).digest()
+        path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
+        with self._key_locks[digest[0]]:
+            try:
+                os.utime(path)
+                return self._opened(path, window)
+            except (FileNotFoundError, duckdb.IOException):  # Never loaded, trimmed away or damaged.
+                self._load(listing, window, timezone, path)
+                return self._opened(path, window)
+
+    def forget(self, folder: Path) -> None:
+        """Delete all that was loaded from a folder."""
+        for path in self._folder.glob(f"{_prefix(folder.resolve())}-*.duckdb"):
+            path.unlink(missing_ok=True)
+        self._drop_deleted()
+
+    def expire(self) -> None:
+        """Delete what has long been idle, so that a deleted case's data does not linger here."""
+        if self._folder.is_dir():
+            self._trim()
+
+    def _drop_deleted(self) -> None:
+        """A deleted file stays on disk for as long as it is open."""
+        with self._open_lock:
+            for path, window in list(self._open):
+                if not path.exists():
+                    del self._open[path, window]
+
+    def _opened(self, path: Path, window: Window) -> Telemetry:
+        with self._open_lock:
+            if (path, window) not in self._open:
+                self._open[path, window] = Telemetry(path, window)
+            return self._open[path, window]
+
+    def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
+        """Other processes see a whole database or none. Two that load the same files make equal ones."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._loading, TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
+            unfinished = Path(workshop, "telemetry.duckdb")
+            load_listing(listing, window, timezone, unfinished, self.redactor)
+            unfinished.replace(path)
+        self._trim()
+
+    def _trim(self) -> None:
+        """Delete idle databases, the least recently used past the limit, and what a killed process left half done."""
+        entries = []
+        for path in self._folder.iterdir():
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((time.time() - status.st_mtime, status.st_size, path))
+        kept_bytes = 0
+        for idle_seconds, size, path in sorted(entries):
+            kept_bytes += size
+            allowed_seconds = IN_USE_SECONDS if kept_bytes > self._max_disk_bytes else MAX_IDLE_SECONDS
+            if path.suffix == ".duckdb" and idle_seconds > allowed_seconds:
+                path.unlink(missing_ok=True)
+            elif path.name.startswith("loading-") and idle_seconds > MAX_IDLE_SECONDS:
+                shutil.rmtree(path, ignore_errors=True)
+        self._drop_deleted()
+
+
+def _prefix(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+
+
+@cache
+def _loader_version() -> str:
+    """Another release may read the same files differently."""
+    service = Path(__file__).parents[2]
+    paths = (path for part in ("sources", "store") for path in sorted((service / part).rglob("*.*")))
+    code = b"".join(path.read_bytes() for path in paths if path.suffix != ".pyc")
+    return duckdb.__version__ + hashlib.sha256(code).hexdigest()

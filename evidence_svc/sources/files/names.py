@@ -1,0 +1,137 @@
+"""Says which component a row belongs to, from its service, pod, container or host, or else its file's name."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from evidence_svc.sources.files.database import Database, json_pointer
+from evidence_svc.sources.files.records import json_object
+from evidence_svc.sources.files.table import Column, Table, mostly
+from evidence_svc.sources.files.vocabulary import Role, rank, squeeze
+
+# Kubernetes makes its random suffixes without vowels, so that they spell no words.
+_RANDOM = "[b-df-hj-np-tv-xz0-9]"
+_DEPLOYMENT_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{6,10}}|(?=[a-z]*\d)[a-z0-9]{{8,10}})-[a-z0-9]{{5}}", re.IGNORECASE)
+_OTHER_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{5}}|0|[1-9]\d?)", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
+# What follows the subject in `nginx/access.log.1`, `apache/error_log`, `web-2024-03-05.log` and the kubelet's
+# `POD_NAMESPACE_CONTAINER-ID.log`.
+_LOG_ENDING = re.compile(
+    r"((^|[/_.-])(access|error|stdout|stderr)|/\d+|_[^_/]+_[^_/]+-[0-9a-f]{64})?([/_.-]20\d\d-?\d\d-?\d\d[\d_.T-]*)?"
+    r"(\.log|\.err|\.out|_log)([.-][\d-]+)?(\.gz)?$",
+    re.IGNORECASE,
+)
+_GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
+_KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
+_LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
+_PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
+_NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
+
+
+def service_of_pod(pod: str) -> str:
+    suffixed = _DEPLOYMENT_POD.fullmatch(pod) or _OTHER_POD.fullmatch(pod)
+    return suffixed[1] if suffixed else pod
+
+
+def component_and_instance(name: str) -> tuple[str, str | None]:
+    """For a name that may or may not be a pod's. `worker-1` could be a host, so it stays whole."""
+    pod = _DEPLOYMENT_POD.fullmatch(name)
+    return (pod[1], name) if pod else (name, None)
+
+
+def subject_of_file(file: str) -> str:
+    """`cart` for `cart_metrics.csv` and for `cart/metrics.csv`."""
+    if title := panel_title(file):
+        return title
+    stem = _LOG_ENDING.sub("", file) if _LOG_ENDING.search(file) else _EXTENSIONS.sub("", file, count=1)
+    parts = PurePosixPath(stem).parts or PurePosixPath(_EXTENSIONS.sub("", file, count=1)).parts or (file,)
+    subjects = (_KIND_WORD.sub("", part.rpartition("=")[2]) for part in reversed(parts))
+    return next(filter(None, subjects), parts[-1])
+
+
+def panel_title(file: str) -> str | None:
+    """Grafana names an export after its panel."""
+    export = _GRAFANA_EXPORT.search(file)
+    return export[1].strip() if export else None
+
+
+def says_nothing(subject: str) -> bool:
+    """True of a file's name such as `metrics`."""
+    return not _KIND_WORD.sub("", subject)
+
+
+@dataclass(frozen=True)
+class Owner:
+    component: str | None
+    instance: str | None
+    host: str | None
+
+
+def owner(*cells: str | None) -> Owner:
+    """Take one cell for each of the naming roles."""
+    service, pod, instance, container, host = cells
+    if service:
+        component, named_pod = component_and_instance(service)
+        return Owner(component, pod or instance or named_pod, host)
+    if pod:
+        return Owner(service_of_pod(pod), pod, host)
+    if name := container or instance:
+        component, named_pod = component_and_instance(name)
+        return Owner(component, named_pod or (instance if container else None), host)
+    return Owner(*component_and_instance(host), None) if host else Owner(None, None, None)
+
+
+def naming_columns(table: Table) -> list[Column | None]:
+    service, *others = (table.find_label(role) for role in _NAMING_ROLES)
+    if not service and not any(others) and not table.find(Role.CALLEE):
+        # With no target beside it, `source` says where a row is from, unless it is the line of code that logged it.
+        service = next((c for c in [table.find_label(Role.CALLER)] if c and not _holds_places(c)), None)
+    return [service, *others]
+
+
+def _holds_places(column: Column) -> bool:
+    return mostly(map(_PLACE_IN_A_PROGRAM.fullmatch, column.samples))
+
+
+def with_names_from_labels(database: Database, table: Table) -> Table:
+    """Grafana and log stores put all of a row's labels in one cell of JSON. Those that name it become columns."""
+    if any(naming_columns(table)):
+        return table
+    columns, added = list(table.columns), []
+    for column in table.columns:
+        if _LABELS.fullmatch(squeeze(column.name)):
+            labels = [value for sample in column.samples if (value := json_object(sample))]
+            for key in sorted({key for value in labels for key in value}):
+                if any(rank(key, role) for role in _NAMING_ROLES):
+                    samples = tuple(str(value[key]) for value in labels if key in value)
+                    columns.append(Column(f"c{len(columns)}", (key,), samples))
+                    added.append(f"try({column.sql} ->> {json_pointer([key])}) AS {columns[-1].sql}")
+    if not added:
+        return table
+    database.run(f"CREATE OR REPLACE TEMP TABLE {table.sql} AS SELECT *, {', '.join(added)} FROM {table.sql}")
+    return replace(table, columns=columns)
+
+
+def placed_names(table: Table) -> list[Column | None]:
+    """The naming columns whose cells end up as the component, the instance or the host."""
+    service, pod, instance, container, host = naming_columns(table)
+    return [service, pod or instance, None if service or pod else container, host]
+
+
+def join_owners(database: Database, table: Table) -> str:
+    """A join that adds `component`, `instance` and `host` to the table. Each distinct name is worked out once."""
+    columns = naming_columns(table)
+    keys = ["file", *(column.sql for column in columns if column)]
+    owners = []
+    for file, *cells in database.run(f"SELECT DISTINCT {', '.join(keys)} FROM {table.sql}"):
+        given = iter(cells)
+        found = owner(*((next(given) or "").strip() or None if column else None for column in columns))
+        component, instance = found.component, found.instance
+        if component is None:
+            component, instance = ("unknown", None) if any(columns) else component_and_instance(subject_of_file(file))
+        owners.append((file, *cells, component, instance, found.host))
+    if not any(columns):
+        database.note(table.files, "no column names the component, so the file's name does")
+    database.fill("owners", [*(f"key_{key}" for key in keys), "component", "instance", "host"], owners)
+    database.run("INSERT INTO placement SELECT DISTINCT component, instance, host FROM owners WHERE host <> component")
+    return f"JOIN owners ON {' AND '.join(f'{key} IS NOT DISTINCT FROM key_{key}' for key in keys)}"

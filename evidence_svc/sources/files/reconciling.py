@@ -1,0 +1,76 @@
+"""Makes the tables agree once every file is in: one spelling for a component, and no row twice."""
+
+from evidence_svc.sources.files.database import Database, counted
+
+_COMPONENT_COLUMNS = [
+    ("spans", "component"),
+    ("logs", "component"),
+    ("metrics", "component"),
+    ("metrics", "peer"),
+    ("edges", "caller"),
+    ("edges", "callee"),
+    ("placement", "component"),
+    ("placement", "host"),
+    ("logs", "host"),
+]
+_ADDRESS = r"\d{1,3}(\.\d{1,3}){3}"
+
+
+def spellings(database: Database) -> list[tuple[str, str, str]]:
+    """Each name in use with its table and column, most trusted first."""
+    selects = (
+        f"SELECT {trust} AS trust, {column} AS name, count(*) AS uses FROM {table} GROUP BY ALL"
+        for trust, (table, column) in enumerate(_COMPONENT_COLUMNS)
+    )
+    names = " UNION ALL ".join(selects)
+    found = database.run(f"SELECT name, trust FROM ({names}) WHERE name IS NOT NULL ORDER BY trust, uses DESC, name")
+    return [(name, *_COMPONENT_COLUMNS[trust]) for name, trust in found]
+
+
+def reconcile(database: Database) -> None:
+    _merge_letter_cases(database)
+    _move_hosts_out_of_the_graph(database)
+    _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", order="file")
+    _drop_overlap(database, "logs", "time, component, instance, message, span_id", order="file")
+    _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, rowid")
+
+
+def _merge_letter_cases(database: Database) -> None:
+    usual: dict[str, str] = {}
+    for name, table, column in spellings(database):
+        if usual.setdefault(name.casefold(), name) != name:
+            database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", usual[name.casefold()], name)
+
+
+def _move_hosts_out_of_the_graph(database: Database) -> None:
+    is_host = f"(regexp_full_match(callee, '{_ADDRESS}') OR callee IN (SELECT host FROM placement))"
+    database.run(
+        f"""INSERT INTO placement SELECT caller, NULL, callee FROM edges WHERE {is_host};
+        CREATE OR REPLACE TABLE edges AS SELECT DISTINCT * FROM edges WHERE NOT {is_host} ORDER BY ALL;
+        CREATE OR REPLACE TABLE placement AS SELECT DISTINCT * FROM placement
+        QUALIFY instance IS NOT NULL OR count(instance) OVER (PARTITION BY component, host) = 0 ORDER BY ALL"""
+    )
+
+
+def _files_overlap(database: Database, table: str) -> bool:
+    """Whether two files cover the same time for some component."""
+    return sum(kind == table for kind in database.kinds.values()) > 1 and bool(
+        database.run(
+            f"""FROM (SELECT component, min(time) AS first, max(time) AS last FROM {table} GROUP BY component, file)
+            QUALIFY first <= lag(last) OVER (PARTITION BY component ORDER BY first, last) LIMIT 1"""
+        )
+    )
+
+
+def _drop_overlap(database: Database, table: str, key: str, order: str) -> None:
+    """Of equal rows, keep the first. Ordered by `file` alone, a line that one file really repeats stays each time."""
+    if order == "file" and not _files_overlap(database, table):
+        return
+    database.run(
+        f"""CREATE OR REPLACE TEMP TABLE copies AS SELECT rowid AS copy, file FROM {table}
+        WHERE hash({key}) IN (SELECT hash({key}) AS digest FROM {table} GROUP BY digest HAVING count(*) > 1)
+        QUALIFY rank() OVER (PARTITION BY {key} ORDER BY {order}) > 1;
+        DELETE FROM {table} WHERE rowid IN (SELECT copy FROM copies)"""
+    )
+    for file, rows in database.run("SELECT file, count(*) FROM copies GROUP BY file"):
+        database.note([file], f"{counted(rows, 'repeated row')} counted once")

@@ -1,0 +1,71 @@
+"""This replica's copies of uploads, as folders that load like any other. Losing one loses only time."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+
+from evidence_svc.sources.uploads.store import UploadStore
+from rootward.errors import OutageError
+
+IDLE_SECONDS = 6 * 3600
+UNFINISHED = "unfinished-"
+
+
+class UploadCopies:
+    def __init__(self, store: UploadStore, folder: Path, forget: Callable[[Path], None]) -> None:
+        """`forget` drops whatever was loaded from a folder."""
+        self._store, self._folder, self._forget = store, folder.resolve(), forget
+        self._locks = [Lock() for _ in range(64)]
+
+    @contextmanager
+    def folder(self, tenant: str, upload_id: str) -> Iterator[Path]:
+        self._store.require(tenant, upload_id)
+        copy = self._folder / upload_id
+        try:
+            with self._locks[hash(upload_id) % len(self._locks)]:
+                if not copy.is_dir():
+                    self._write(upload_id, copy)
+                os.utime(copy)
+        except OSError as error:
+            raise OutageError(f"The upload cannot be copied to disk: {error}", dependency="evidence cache") from error
+        try:
+            yield copy
+        finally:
+            if not self._store.exists(upload_id):  # It was deleted while it was being loaded.
+                self._drop(copy)
+
+    def delete(self, tenant: str, upload_id: str) -> None:
+        if self._store.delete(tenant, upload_id):
+            self._drop(self._folder / upload_id)
+
+    def sweep(self) -> None:
+        """Delete uploads that no case used, and the copies of those that are gone or idle."""
+        self._store.delete_expired()
+        for copy in self._folder.glob("*"):
+            with suppress(FileNotFoundError):
+                is_gone = not copy.name.startswith(UNFINISHED) and not self._store.exists(copy.name)
+                if is_gone or time.time() - copy.stat().st_mtime > IDLE_SECONDS:
+                    self._drop(copy)
+
+    def _write(self, upload_id: str, copy: Path) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=UNFINISHED, dir=self._folder) as workshop:
+            for chunk in self._store.chunks(upload_id):
+                path = Path(workshop, upload_id, chunk.path)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("ab") as file:
+                    file.write(chunk.data)
+            try:
+                Path(workshop, upload_id).rename(copy)
+            except OSError:
+                if not copy.is_dir():  # Otherwise another process with the same data folder was quicker.
+                    raise
+
+    def _drop(self, copy: Path) -> None:
+        self._forget(copy)
+        shutil.rmtree(copy, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The typed tables that sources fill and the analysis reads."""

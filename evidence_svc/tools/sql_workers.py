@@ -1,0 +1,88 @@
+"""The sandbox processes of one database. Starting one costs a hundred small queries, so they are kept between them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import weakref
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from threading import Lock
+
+from evidence_svc.tools import sql_sandbox
+from evidence_svc.tools.sql_sandbox import Outcome
+from evidence_svc.tools.tool import MAX_RESULT_BYTES, QueryFailedError
+
+MAX_IDLE = 4
+_ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
+_NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
+
+
+class _Worker:
+    """Its process ends with its last reference."""
+
+    def __init__(self, database_path: Path) -> None:
+        self._socket, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", sql_sandbox.__file__, str(database_path), str(MAX_RESULT_BYTES)],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ},
+            )
+        self.end = weakref.finalize(self, _end, self._process, self._socket)
+        self._last_asked = time.monotonic()
+
+    @property
+    def is_ready(self) -> bool:
+        """An idle process leaves by itself, so one that is about to is not asked."""
+        return time.monotonic() - self._last_asked < sql_sandbox.IDLE_SECONDS / 2 and self._process.poll() is None
+
+    def ask(self, query: str, seconds: float) -> tuple[Outcome, str]:
+        self._last_asked, reusable = time.monotonic(), False
+        try:
+            self._socket.send_bytes(query.encode(errors="replace"))
+            if not self._socket.poll(seconds):
+                raise QueryFailedError(f"The query was stopped after {seconds:g} s. {_ADVICE}")
+            outcome, text, reusable = json.loads(self._socket.recv_bytes())
+        except (EOFError, OSError) as error:
+            raise QueryFailedError(f"The query ran out of memory or crashed its process. {_ADVICE}") from error
+        finally:
+            if not reusable:
+                self.end()
+        return Outcome(outcome), text
+
+
+def _end(process: "subprocess.Popen[bytes]", socket: Connection) -> None:
+    process.kill()
+    process.wait()
+    socket.close()
+
+
+class SqlWorkers:
+    """Queries at the same time get a process each."""
+
+    def __init__(self, database_path: Path) -> None:
+        self._database_path = database_path
+        self._idle: list[_Worker] = []
+        self._lock = Lock()
+
+    def run(self, query: str, seconds: float) -> str:
+        worker = self._take() or _Worker(self._database_path)
+        outcome, text = worker.ask(query, seconds)
+        with self._lock:
+            if worker.is_ready and len(self._idle) < MAX_IDLE:
+                self._idle.append(worker)
+        if outcome is Outcome.TOO_LARGE:
+            raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. {_ADVICE}")
+        if outcome is Outcome.REFUSED:
+            raise QueryFailedError(text)
+        return text
+
+    def _take(self) -> _Worker | None:
+        with self._lock:
+            self._idle = [worker for worker in self._idle if worker.is_ready]
+            return self._idle.pop() if self._idle else None
