@@ -129,7 +129,7 @@ class Simulation:
 
     def _store(self, folder):
         with duckdb.connect(folder / "telemetry.duckdb") as database:
-            database.execute((files("evidence_svc.sources.files") / "schema.sql").read_text())
+            database.execute((files("evidence_svc.store") / "schema.sql").read_text())
             for table, rows in self.rows.items():
                 if rows := [self._renamed(row) for row in rows + self.extra.get(table, [])]:
                     path = folder / f"{table}.json"

@@ -13,7 +13,7 @@ from evidence_svc.sources.live.loki_pull import QUERY_RANGE, Entry, Pager, bound
 from evidence_svc.sources.live.period import written
 from evidence_svc.sources.live.results import Matrix, compared, quoted
 from evidence_svc.sources.live.store import Pull, View, listed
-from evidence_svc.tools.tool import Arguments, Tool
+from evidence_svc.tools.tool import Answer, Arguments, Tool
 
 NAMES_SHOWN = 300
 
