@@ -32,7 +32,7 @@ from evidence_svc.sources.files.source import window_of
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
-from rootward_cli.inputs.incident import read_case_folder
+from rootward_app.inputs.incident import read_case_folder
 
 ALL = "all"
 SPREAD = 1.5  # a drawn constant lies within this factor of the shipped one

@@ -46,7 +46,7 @@ def main() -> None:
     for case in cases:
         bare.append(measure("-c", "pass"))
         with TemporaryDirectory() as data_dir:
-            runs.append(measure("-m", "rootward_cli", "run", str(case), "--data-dir", data_dir, "--json", "--quiet"))
+            runs.append(measure("-m", "rootward_app", "run", str(case), "--data-dir", data_dir, "--json", "--quiet"))
         print(f"{case.name}: {runs[-1].seconds:.2f} s, {runs[-1].megabytes:.0f} MB", file=sys.stderr)
     print(f"{len(cases)} cases{'seconds':>18}{'CPU seconds':>13}{'peak MB':>9}")
     for label, pick, among in (("bare start", median, bare), ("median run", median, runs), ("largest", max, runs)):

@@ -147,7 +147,7 @@ async def gateway(folder: Path, port: int, database_url: str | None) -> AsyncIte
     command = [
         sys.executable,
         "-m",
-        "rootward_cli",
+        "rootward_app",
         "serve",
         "gateway",
         *flags.split(),

@@ -38,7 +38,7 @@ SIZES = (1000, 10_000)
 
 @asynccontextmanager
 async def server(data: Path, *flags: str) -> AsyncIterator[tuple[Client, psutil.Process]]:
-    command = [sys.executable, "-m", "rootward_cli", "serve", "--port=0", f"--data-dir={data}", *flags]
+    command = [sys.executable, "-m", "rootward_app", "serve", "--port=0", f"--data-dir={data}", *flags]
     process = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     try:
         assert process.stdout

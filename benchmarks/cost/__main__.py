@@ -17,7 +17,7 @@ from benchmarks.cost.cases import BASELINE, LEAN, POLICIES, record_incidents, re
 from benchmarks.cost.recording import Recording, read_recording
 from benchmarks.cost.script import Script
 from rootward.errors import RootwardError
-from rootward_cli.evaluation.scoring import read_labels
+from rootward_app.evaluation.scoring import read_labels
 
 LENGTHS = (10, 20, 40)
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -15,7 +15,7 @@ from evidence_svc import service as evidence
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.policy_pb2 import Policy
 from rootward_analyst import answer
-from rootward_cli.inputs.incident import read_case_folder
+from rootward_app.inputs.incident import read_case_folder
 
 BASELINE, LEAN = "protocol-0", "protocol-2-steps-0"
 POLICIES = {

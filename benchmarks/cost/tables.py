@@ -8,7 +8,7 @@ from benchmarks.cost.pricing import TARIFFS, Line, Tariff, bill, usd
 from benchmarks.cost.recording import Recording
 from llm_gateway_svc.config import ModelConfig
 from rootward.words import ROLE
-from rootward_cli.evaluation.scoring import Labels
+from rootward_app.evaluation.scoring import Labels
 
 # Each variant's cases, by name.
 Runs = Mapping[str, Mapping[str, Recording]]

@@ -30,7 +30,7 @@ def configure_logs(form: Literal["text", "json"], level: str = "INFO") -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines() if form == "json" else _TextLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for package in ("rootward", "rootward_cli", "scheduler_svc", "consolidator_svc", "llm_gateway_svc", "evidence_svc"):
+    for package in ("rootward", "rootward_app", "scheduler_svc", "consolidator_svc", "llm_gateway_svc", "evidence_svc"):
         logging.getLogger(package).setLevel(level.upper())
 
 

@@ -14,9 +14,9 @@ from rootward.client import Client, Credentials
 from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW
 from rootward.report.markdown import markdown
 from rootward.runtime.tokens import add_token
-from rootward_cli.report.case import case_report
-from rootward_cli.settings import SourceSettings
-from rootward_cli.web.hooks import MAX_BODY_BYTES
+from rootward_app.launcher.settings import SourceSettings
+from rootward_app.report.case import case_report
+from rootward_app.web.hooks import MAX_BODY_BYTES
 from scheduler_svc.journal import alerts as index
 from tests.support.alerts import BEGAN, alert, hooked
 from tests.support.evidence import stored_bytes

@@ -25,7 +25,7 @@ def note(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo"):
         print("contacted %s:%s" % (arguments if event == "socket.getaddrinfo" else arguments[1])[:2], file=sys.stderr)
 sys.addaudithook(note)
-runpy.run_module("rootward_cli", run_name="__main__")
+runpy.run_module("rootward_app", run_name="__main__")
 """
 
 

@@ -16,7 +16,7 @@ from rootward.common.v1.test_pb2 import TEST_STATE_TIMED_OUT
 from rootward.common.v1.test_pb2 import TestResult as Result
 from rootward.investigation.v1 import case_pb2 as states
 from rootward.runtime.server import LIVENESS
-from rootward_cli.settings import PeerSettings
+from rootward_app.launcher.settings import PeerSettings
 from tests.support import chat_server as script
 from tests.support.chat_server import ChatServer, nine_calls, one_test
 from tests.support.cluster import Cluster, running_temporal

@@ -9,7 +9,7 @@ import pytest
 
 from rootward.client import Client
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CHANGE_REQUESTED, CASE_STATE_PAUSED
-from rootward_cli.inputs.policy import read_policy
+from rootward_app.inputs.policy import read_policy
 from tests.conftest import PROJECT
 from tests.fixtures.record import CALLS_BEFORE_THE_PAUSE, as_data, contents
 from tests.support.chat_server import ChatServer, nine_calls

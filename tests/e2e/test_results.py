@@ -10,8 +10,8 @@ import pytest
 from rootward.client import CallerError, Client
 from rootward.report.change_request import change_request_report, grounds
 from rootward.report.markdown import markdown
-from rootward_cli.doctor.surroundings import check_destinations
-from rootward_cli.settings import AlertSettings
+from rootward_app.cli.doctor.surroundings import check_destinations
+from rootward_app.launcher.settings import AlertSettings
 from tests.support.alerts import PAGE, hooked
 from tests.support.deployment import deployed, eventually, finished
 from tests.support.destinations import running_destinations

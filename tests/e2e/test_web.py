@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rootward.client import BlockingClient
-from rootward_cli.web.upload import MAX_BYTES
+from rootward_app.web.upload import MAX_BYTES
 from tests.support.command import Shell
 from tests.support.web import PHONE, chromium, fetch, fits_the_screen, visiting
 

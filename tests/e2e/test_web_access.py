@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 from rootward.client import BlockingClient, Credentials
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.runtime.tokens import add_token
-from rootward_cli.web import Site, create_app
-from rootward_cli.web.actions import ACTIONS
-from rootward_cli.web.sessions import COOKIE, PATHS
+from rootward_app.web import Site, create_app
+from rootward_app.web.actions import ACTIONS
+from rootward_app.web.sessions import COOKIE, PATHS
 from tests.support import chat_server as script
 from tests.support.command import Shell, write_case
 from tests.support.web import chromium, fetch, start_case, visiting

@@ -13,9 +13,9 @@ from prometheus_client import CollectorRegistry
 
 from rootward.client import Client
 from rootward.runtime.http import serving_http
-from rootward_cli.launcher import private_address, served
-from rootward_cli.settings import AlertSettings, ListenerSettings, Settings, StorageSettings
-from rootward_cli.web import Site, create_app
+from rootward_app.launcher.services import private_address, served
+from rootward_app.launcher.settings import AlertSettings, ListenerSettings, Settings, StorageSettings
+from rootward_app.web import Site, create_app
 from tests.support.postgres import free_port
 from tests.support.programs import require_program
 from tests.support.prometheus import eventually

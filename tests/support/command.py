@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from tests.support.folders import EPOCH, write_files
 
-COMMAND = [sys.executable, "-m", "rootward_cli"]
+COMMAND = [sys.executable, "-m", "rootward_app"]
 INCIDENT = 'title = "Orders are slow"\nstart = 2024-03-05T14:00:00Z\nend = 2024-03-05T14:05:00Z\n'
 
 

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from prometheus_client import CollectorRegistry
 
 from rootward.common.v1.evidence_pb2 import Incident, Sources
-from rootward_cli.launcher import served
-from rootward_cli.settings import ListenerSettings, ModelSettings, Settings, StorageSettings
+from rootward_app.launcher.services import served
+from rootward_app.launcher.settings import ListenerSettings, ModelSettings, Settings, StorageSettings
 from tests.support.command import write_case
 
 START, END = datetime(2024, 3, 5, 14, tzinfo=UTC), datetime(2024, 3, 5, 14, 5, tzinfo=UTC)

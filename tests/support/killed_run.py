@@ -11,7 +11,7 @@ import consolidator_svc.service  # noqa: F401
 import evidence_svc.service  # noqa: F401
 import llm_gateway_svc.service  # noqa: F401
 import scheduler_svc.service  # noqa: F401
-from rootward_cli.main import main
+from rootward_app.cli.main import main
 from scheduler_svc.journal.store import Store
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from rootward_cli.location import Equipment, Location
-from rootward_cli.main import COMMANDS, application
-from rootward_cli.settings import CallerSettings, ModelSettings, SourceSettings
+from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.main import COMMANDS, application
+from rootward_app.launcher.settings import CallerSettings, ModelSettings, SourceSettings
 from tests.conftest import PROJECT
 
 NAMES = [name for commands in COMMANDS.values() for name in commands]

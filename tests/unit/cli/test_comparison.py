@@ -5,11 +5,11 @@ import pytest
 
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.errors import CallerError
-from rootward_cli.evaluation.comparison import compare
-from rootward_cli.evaluation.intervals import difference_interval, ratio_interval, share_interval
-from rootward_cli.evaluation.runs import Run, as_json, read_run
-from rootward_cli.evaluation.scoring import Score, tally
-from rootward_cli.output import json_text
+from rootward_app.evaluation.comparison import compare
+from rootward_app.evaluation.intervals import difference_interval, ratio_interval, share_interval
+from rootward_app.evaluation.runs import Run, as_json, read_run
+from rootward_app.evaluation.scoring import Score, tally
+from rootward_app.report.output import json_text
 
 
 def case(number, rank=1, tokens=100, **changes):

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import text
 
 from rootward.runtime.database import engine_for, writing
-from rootward_cli.commands.doctor import check_settings
-from rootward_cli.doctor.surroundings import check_protection
-from rootward_cli.settings import (
+from rootward_app.cli.commands.doctor import check_settings
+from rootward_app.cli.doctor.surroundings import check_protection
+from rootward_app.launcher.settings import (
     ListenerSettings,
     ModelSettings,
     PeerSettings,

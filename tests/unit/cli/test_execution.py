@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from rootward_cli.inputs.tests import ListedTest
-from rootward_cli.runner.execution import execute
-from rootward_cli.runner.process import HEAD_BYTES, TAIL_BYTES
+from rootward_app.inputs.tests import ListedTest
+from rootward_app.runner.execution import execute
+from rootward_app.runner.process import HEAD_BYTES, TAIL_BYTES
 from tests.support.repositories import git, repository_with_a_fault
 
 # The child inherits a lock, which is free again only once the child is dead.

@@ -4,9 +4,9 @@ import pytest
 
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.errors import CallerError
-from rootward_cli.inputs.incident import read_case_folder
-from rootward_cli.inputs.policy import read_policy
-from rootward_cli.inputs.tests import read_tests
+from rootward_app.inputs.incident import read_case_folder
+from rootward_app.inputs.policy import read_policy
+from rootward_app.inputs.tests import read_tests
 from tests.conftest import PROJECT
 from tests.support.folders import EPOCH, write_files
 

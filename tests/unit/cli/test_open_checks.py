@@ -3,7 +3,7 @@
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CHANGE_REQUESTED, Case
 from rootward.report.change_request import change_request_report
 from rootward.report.markdown import markdown
-from rootward_cli.report.case import case_report
+from rootward_app.report.case import case_report
 
 
 def test_reports_list_the_checks_of_a_change_request_only_if_it_has_any():

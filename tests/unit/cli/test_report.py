@@ -11,8 +11,8 @@ from rootward.report.document import Heading, Item, Items, Paragraph, Verbatim
 from rootward.report.inert import one_line
 from rootward.report.markdown import markdown
 from rootward.report.phrases import money
-from rootward_cli.report.case import case_report
-from rootward_cli.report.terminal import print_document, print_table
+from rootward_app.report.case import case_report
+from rootward_app.report.terminal import print_document, print_table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>|~#-+=!&.:\n a1", "```", "`a`", "&amp;", "<b>", "    ", "\x1b[2J", "\r", "1. "]

@@ -1,5 +1,5 @@
 from rootward.common.v1.test_pb2 import TestResult as Result
-from rootward_cli.runner import orders
+from rootward_app.runner import orders
 from tests.scenarios.stage.model import Gateway, Model
 from tests.scenarios.stage.services import staged
 from tests.scenarios.stage.source import Source

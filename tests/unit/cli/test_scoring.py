@@ -5,8 +5,8 @@ from google.protobuf.json_format import ParseDict
 
 from rootward.errors import CallerError
 from rootward.investigation.v1.case_pb2 import Case
-from rootward_cli.evaluation.scoring import by_family, by_role, read_labels, score
-from rootward_cli.evaluation.trials import Trial
+from rootward_app.evaluation.scoring import by_family, by_role, read_labels, score
+from rootward_app.evaluation.trials import Trial
 
 
 def trial(name, suspects, accepted):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rootward_cli.inputs.times import parse_time, parse_zone
+from rootward_app.inputs.times import parse_time, parse_zone
 
 MOMENT = datetime(2024, 3, 5, 14, 0, tzinfo=UTC)
 

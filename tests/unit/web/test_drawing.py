@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from rootward.common.v1.evidence_pb2 import Incident
 from rootward.common.v1.figure_pb2 import CallEdge, Figures, Series
 from rootward.investigation.v1.investigation_pb2 import GetEvidenceResponse
-from rootward_cli.report.html import charts as drawing
-from rootward_cli.report.html.charts import charts, short_number
-from rootward_cli.report.html.graph import MOST_NODES, call_graph
-from rootward_cli.report.html.tables import MOST_POINTS, series_in_table
+from rootward_app.report.html import charts as drawing
+from rootward_app.report.html.charts import charts, short_number
+from rootward_app.report.html.graph import MOST_NODES, call_graph
+from rootward_app.report.html.tables import MOST_POINTS, series_in_table
 from tests.support.folders import EPOCH
 
 INCIDENT = Incident(start={"seconds": EPOCH}, end={"seconds": EPOCH + 300})

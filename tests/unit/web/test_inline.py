@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from rootward.investigation.v1.case_pb2 import Case
-from rootward_cli.report.html.rendering import environment
+from rootward_app.report.html.rendering import environment
 
 CASE = Case(evidence=[{"id": "E1"}], hypotheses=[{"id": "H1"}])
 TEMPLATE = environment().from_string("{{ text|linked }}")

@@ -1,0 +1,73 @@
+"""`rootward costs`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from rootward.client import GatewayClient
+from rootward.errors import CallerError
+from rootward.gateway.v1.gateway_pb2 import Dimension, GetUsageRequest, UsageGroup
+from rootward.report import phrases
+from rootward_app.cli import options
+from rootward_app.cli.location import Location
+from rootward_app.report.output import print_json, print_note, print_text
+from rootward_app.report.terminal import print_table
+
+DIMENSIONS = {name.removeprefix("DIMENSION_").lower(): value for name, value in Dimension.items() if value}
+FIGURES = ("Calls", "Attempts", "Input", "Cached", "Output", "Cache saved", "Cost")
+FLAGS = {"first_day": "--since", "last_day": "--until"}
+
+
+async def costs(
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help=f"Group by any of {', '.join(DIMENSIONS)}. Without it, day,model."),
+    ] = None,
+    since: Annotated[str, Option(metavar="YYYY-MM-DD", help="The first day, in UTC.")] = "",
+    until: Annotated[str, Option(metavar="YYYY-MM-DD", help="The last day, included.")] = "",
+    tenant: Annotated[str, Option(metavar="NAME", help="Only this tenant.")] = "",
+    scope: Annotated[str, Option("--scope", metavar="SCOPE", help="Only this scope, such as a case's ID.")] = "",
+    *,
+    location: Location,
+    as_json: options.AsJson = False,
+) -> None:
+    """Sum what model calls cost, from the gateway's ledger."""
+    words = list(dict.fromkeys(word.strip().lower() for word in ",".join(by or ["day,model"]).split(",")))
+    if unknown := [word for word in words if word not in DIMENSIONS]:
+        raise CallerError(f"--by takes {', '.join(DIMENSIONS)}, not {unknown[0]!r}.")
+    request = GetUsageRequest(
+        tenant=tenant, scope=scope, first_day=since, last_day=until, group_by=[DIMENSIONS[word] for word in words]
+    )
+    async with location.gateway() as (address, credentials), GatewayClient(address, credentials) as client:
+        try:
+            usage = await client.usage(request)
+        except CallerError as error:
+            message = str(error)
+            for field, flag in FLAGS.items():
+                message = message.replace(field, flag)
+            raise CallerError(message, reason=error.reason) from error
+    if as_json:
+        print_json(usage)
+        return
+    if not usage.total.attempts:
+        print_text(f"No {'such ' if since or until or tenant or scope else ''}model calls in {location}.")
+        return
+    rows = [[*group.keys, *_figures(group)] for group in usage.groups]
+    rows.append(["Total", *[""] * (len(words) - 1), *_figures(usage.total)])
+    print_table([*map(str.capitalize, words), *FIGURES], rows, numeric_from=len(words))
+    if usage.total.usage.estimated:
+        print_text("~ marks token counts that include estimates.")
+    if usage.truncated:
+        print_note(f"Only the first {len(usage.groups):,} groups are listed; the total covers all.")
+
+
+def _figures(group: UsageGroup) -> list[str]:
+    usage, saved = group.usage, group.cache_savings_usd
+    tokens = (usage.input_tokens, usage.cached_input_tokens, usage.output_tokens)
+    return [
+        f"{usage.calls:,}",
+        f"{group.attempts:,}",
+        *(f"{'~' if usage.estimated and count else ''}{count:,}" for count in tokens),
+        f"{'-' if saved < 0 else ''}{phrases.dollars(abs(saved))}",
+        phrases.money(usage),
+    ]

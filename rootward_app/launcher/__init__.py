@@ -1,0 +1,1 @@
+"""Starts services in this process, and holds their settings."""

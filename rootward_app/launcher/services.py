@@ -1,0 +1,191 @@
+"""Starts services in this process. Each is imported only when it is needed, because some load slowly."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from prometheus_client import CollectorRegistry
+
+from rootward.client import Client
+from rootward.runtime.security import Security
+from rootward.runtime.server import Service, serving
+from rootward_app.launcher.settings import DEPENDENCIES, ServiceName, Settings, checked_address
+
+Targets = Mapping[ServiceName, str]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The tables of one service."""
+
+    name: str
+    # Its SQLite file in the data folder.
+    file_name: str
+    migrations: Path
+    version_table: str
+
+
+@asynccontextmanager
+async def served(
+    name: ServiceName | None, settings: Settings, security: Security, registry: CollectorRegistry, web_address: str
+) -> AsyncIterator[int]:
+    """Serve one service, or all four, and yield the port.
+
+    A scheduler also listens at the private `web_address`, where the web page needs its caller's token and no TLS.
+    """
+    listener = settings.listener
+    public = partial(serving, address=listener.address(listener.port), drain_seconds=listener.drain_seconds)
+    if name in DEPENDENCIES:
+        async with public([_dependency(name, settings, registry)], security=security) as port:
+            yield port
+        return
+    async with _dependencies(settings, registry) as (running, targets):
+        scheduler = _scheduler(settings, registry, targets, autostart=True, pick_up=True)
+        async with (
+            public([scheduler, *map(_shared, running)], security=security) as port,
+            serving([_shared(scheduler)], web_address, security=Security(security.access_file)),
+        ):
+            yield port
+
+
+@asynccontextmanager
+async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[Client]:
+    """Yield a client of a private server. One that does not investigate only reads and records."""
+    # Whoever stops a command wants it to stop now, and a call that is cut off is collected on resuming.
+    settings = replace(settings, listener=replace(settings.listener, drain_seconds=0))
+    registry = CollectorRegistry()
+    async with AsyncExitStack() as stack:
+        address = private_address(stack)
+        targets: Targets = dict.fromkeys(DEPENDENCIES, address)
+        if investigates:
+            _, targets = await stack.enter_async_context(_dependencies(settings, registry))
+        scheduler = _scheduler(settings, registry, targets, autostart=investigates, pick_up=False)
+        await stack.enter_async_context(serving([scheduler], address))
+        yield await stack.enter_async_context(Client(address))
+
+
+@asynccontextmanager
+async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIterator[str]:
+    """Yield the address of a private gateway, consolidator or evidence service."""
+    async with AsyncExitStack() as stack:
+        address = private_address(stack)
+        await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
+        yield address
+
+
+def schemas() -> dict[ServiceName, Schema]:
+    from evidence_svc.sources.uploads import store as uploads
+    from llm_gateway_svc.ledger import store as ledger
+    from scheduler_svc.journal import tables as journal
+
+    return {
+        ServiceName.SCHEDULER: Schema("journal", "journal.db", journal.MIGRATIONS, "journal_version"),
+        ServiceName.GATEWAY: Schema("ledger", "gateway.db", ledger.MIGRATIONS, ledger.VERSION_TABLE),
+        ServiceName.EVIDENCE: Schema("uploads", "evidence.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
+    }
+
+
+def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
+    """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
+    from evidence_svc.sources.files.listing import list_folder
+
+    listing = list_folder(folder)
+    return {file.name: file.path for file in listing.files}, listing.skipped
+
+
+def destination_names(config: Path) -> list[str]:
+    """Read the destinations file as the scheduler would."""
+    from scheduler_svc.delivery.config import load_config
+
+    return load_config(config).names
+
+
+@asynccontextmanager
+async def _dependencies(
+    settings: Settings, registry: CollectorRegistry
+) -> AsyncIterator[tuple[list[Service], Targets]]:
+    """They get a server of their own, which outlives the scheduler at both ends, or cases would meet an outage."""
+    elsewhere = settings.peers.targets()
+    services = [_dependency(name, settings, registry) for name in DEPENDENCIES if name not in elsewhere]
+    async with AsyncExitStack() as stack:
+        address = private_address(stack)
+        await stack.enter_async_context(serving(services, address, settings.listener.drain_seconds))
+        yield services, dict.fromkeys(DEPENDENCIES, address) | elsewhere
+
+
+def private_address(stack: AsyncExitStack) -> str:
+    folder = stack.enter_context(TemporaryDirectory(prefix="rootward-"))
+    return f"unix:{folder}/grpc"
+
+
+def _shared(service: Service) -> Service:
+    """For a second server: the first one starts, drains and stops the service."""
+    return replace(service, lifespan=nullcontext, on_drain=lambda: None)
+
+
+def _scheduler(
+    settings: Settings, registry: CollectorRegistry, targets: Targets, *, autostart: bool, pick_up: bool
+) -> Service:
+    from scheduler_svc.service import create
+
+    return create(
+        settings.storage.data_dir,
+        registry,
+        gateway=targets[ServiceName.GATEWAY],
+        consolidator=targets[ServiceName.CONSOLIDATOR],
+        evidence=targets[ServiceName.EVIDENCE],
+        autostart=autostart,
+        pick_up=pick_up,
+        database_url=settings.storage.url(),
+        credentials=settings.caller.credentials(),
+        temporal=settings.peers.temporal and checked_address("--temporal", settings.peers.temporal),
+        retention_days=settings.storage.retention_days,
+        redact_personal_data=settings.sources.redact_personal_data,
+        alert_rules=settings.alerts.rules(),
+        destinations_config=settings.alerts.destinations_config,
+        public_url=settings.listener.checked_public_url(),
+    )
+
+
+def _dependency(name: ServiceName, settings: Settings, registry: CollectorRegistry) -> Service:
+    creators = {ServiceName.GATEWAY: _gateway, ServiceName.CONSOLIDATOR: _consolidator, ServiceName.EVIDENCE: _evidence}
+    return creators[name](settings, registry)
+
+
+def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
+    from llm_gateway_svc.service import create
+
+    return create(
+        settings.storage.data_dir,
+        registry,
+        model=settings.models.model,
+        base_url=settings.models.base_url,
+        config=settings.models.gateway_config,
+        database_url=settings.storage.url(),
+        timeout_seconds=settings.models.timeout_seconds,
+        drain_seconds=settings.listener.drain_seconds,
+    )
+
+
+def _consolidator(settings: Settings, registry: CollectorRegistry) -> Service:
+    from consolidator_svc.service import create
+
+    return create(registry)
+
+
+def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
+    from evidence_svc.service import create
+
+    return create(
+        settings.storage.data_dir,
+        settings.roots or [],
+        registry,
+        prometheus=settings.sources.prometheus,
+        loki=settings.sources.loki,
+        config=settings.sources.sources_config,
+        database_url=settings.storage.url(),
+        redact_personal_data=settings.sources.redact_personal_data,
+    )
