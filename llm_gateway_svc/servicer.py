@@ -98,6 +98,7 @@ class Gateway(GatewayServiceServicer):
                 partition=partition_key(self._store.partition_secret, tenant, profile.name, partition),
                 schema_name=request.response_schema.name,
                 schema=checks.checked_schema(request.response_schema),
+                attachments=request.attachments,
             ),
             input_bytes=input_bytes,
             limit=request.limit if request.HasField("limit") else None,

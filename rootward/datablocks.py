@@ -12,6 +12,7 @@ KINDS = "incident|tools|guidance|evidence|index|failure|hypothesis|note|rivals|t
 # Content can never open or close a block, so evidence cannot pass for state or instruction.
 _TAG_START = re.compile(rf"<(?=\s*+/?\s*+(?:{KINDS})\b)", re.IGNORECASE)
 _BLOCK = re.compile(rf"^<({KINDS}) {VERSION}>([^\n]*?)(?:\n(.*?)\n)?</\1>$", re.MULTILINE | re.DOTALL)
+_EVIDENCE_ID = re.compile(rf'<evidence {VERSION}>{{"id":"(E\d+)"')
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,8 @@ def inert(text: str) -> str:
 
 def parse(text: str) -> list[Block]:
     return [Block(match[1], json.loads(match[2]), match[3]) for match in _BLOCK.finditer(text)]
+
+
+def shown_evidence(text: str) -> list[str]:
+    """Return the ID of each evidence block."""
+    return _EVIDENCE_ID.findall(text)

@@ -1,6 +1,8 @@
 """The state of a case as a prompt's data blocks give it."""
 
+import json
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, field_validator
@@ -28,7 +30,13 @@ class Query(BaseModel):
 
 class Evidence(Query):
     id: str
-    body: str = ""  # empty while the prompt only lists it
+    # A result that is shown has its facts or, lacking those, its text. One that is only listed has neither.
+    facts: dict[str, Any] = {}
+    body: str = ""
+
+    @property
+    def shown(self) -> bool:
+        return bool(self.facts or self.body)
 
 
 class Failure(Query):
@@ -102,7 +110,8 @@ class Prompt(BaseModel):
         return [finding for finding in findings if results.intersection(finding.evidence_refs)]
 
 
-def read_prompt(text: str) -> Prompt:
+def read_prompt(text: str, facts: Mapping[str, str] | None = None) -> Prompt:
+    """`facts` are JSON objects by evidence ID. Each takes the place of its result's text."""
     blocks = defaultdict(list)
     evidence: dict[str, Evidence] = {}
     for block in datablocks.parse(text):
@@ -111,8 +120,12 @@ def read_prompt(text: str) -> Prompt:
         if block.kind == "index":
             for name, (tool, arguments) in block.data.items():
                 evidence.setdefault(name, Evidence(id=name, tool=tool, arguments=arguments))
-        if block.kind == "evidence" and (block.body or block.data["id"] not in evidence):
-            evidence[block.data["id"]] = Evidence(**{**block.data, "body": block.body or ""})
+        if block.kind == "evidence":
+            name = block.data["id"]
+            content = {"facts": json.loads(facts[name])} if facts and name in facts else {"body": block.body or ""}
+            result = Evidence(**block.data | content)
+            if result.shown or name not in evidence:
+                evidence[name] = result
     if not blocks["task"]:
         raise ValueError("The built-in analyst answers only Rootward's own prompts, and this one has no task block.")
     return Prompt(

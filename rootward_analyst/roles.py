@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import conclusions, turns
@@ -22,9 +22,9 @@ _ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
 }
 
 
-def answer(messages: Sequence[Message]) -> str:
-    """Answer a prompt from its data blocks alone. Raises ValueError if it is not an investigation's prompt."""
-    prompt = read_prompt("\n".join(message.content for message in messages if message.role != "assistant"))
+def answer(messages: Sequence[Message], attachments: Mapping[str, str] | None = None) -> str:
+    """Answer a prompt from its data blocks and its results' facts. Raises ValueError if it is no investigation's."""
+    prompt = read_prompt("\n".join(message.content for message in messages if message.role != "assistant"), attachments)
     if prompt.task.role not in _ROLES:
         raise ValueError(f"The built-in analyst does not know the role {prompt.task.role!r}.")
     return json.dumps(_ROLES[prompt.task.role](prompt, _inquiry(prompt)), ensure_ascii=False)

@@ -57,7 +57,7 @@ def _work(prompt: Prompt, inquiry: Inquiry) -> Turn:
     observed = []
     for evidence in prompt.evidence.values():
         first_look = evidence.id == OVERVIEW and not known
-        if evidence.body and evidence.id not in cited and (first_look or evidence.id in prompt.task.unread):
+        if evidence.shown and evidence.id not in cited and (first_look or evidence.id in prompt.task.unread):
             unweighed = [finding("neutral", f"The built-in rules draw nothing from {evidence.id}.", evidence)]
             observed += inquiry.observe(hypothesis, evidence) or ([] if first_look else unweighed)
     answered = [prompt.evidence[id] for id in references(known + observed) if id in prompt.evidence]

@@ -1,6 +1,7 @@
 """What every provider is given and gives back. A vendor's types end at its adapter."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -17,6 +18,7 @@ class Prompt:
     partition: str
     schema_name: str
     schema: dict[str, Any] | None
+    attachments: Mapping[str, str] = field(default_factory=dict)
 
     def messages_for(self, model: ModelConfig) -> list[Message]:
         """Return what to send: providers refuse blank messages, and some have no cache key but the prefix."""

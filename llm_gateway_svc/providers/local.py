@@ -1,22 +1,26 @@
 """A provider that is a Python function, such as the built-in analyst."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.providers.contract import Prompt, Result, answer
-from rootward.gateway.v1.gateway_pb2 import Message
 
 ENTRY_POINTS = "rootward.local_providers"
 
 
 class LocalProvider:
-    def __init__(self, function: Callable[[Sequence[Message]], str]) -> None:
+    """The function is given the messages and, if it has a parameter of that name, the `attachments`."""
+
+    def __init__(self, function: Callable[..., str]) -> None:
         self._function = function
+        self._takes_attachments = "attachments" in inspect.signature(function).parameters
 
     async def ask(self, prompt: Prompt) -> Result:
+        extra = {"attachments": prompt.attachments} if self._takes_attachments else {}
         try:
-            return answer(Outcome.COMPLETE, await asyncio.to_thread(self._function, prompt.messages), None)
+            return answer(Outcome.COMPLETE, await asyncio.to_thread(self._function, prompt.messages, **extra), None)
         except ValueError as error:
             return Result(Outcome.REJECTED, str(error), Tokens())
 

@@ -33,8 +33,12 @@ def moment(time: Timestamp) -> str:
 
 
 def symptom(incident: Incident) -> str:
-    if incident.HasField("start"):
+    if incident.HasField("start") and incident.HasField("end"):
         return f"{incident.title} ({moment(incident.start)} to {moment(incident.end)} UTC)"
+    if incident.HasField("start"):
+        return f"{incident.title} (from {moment(incident.start)} UTC)"
+    if not incident.repo:
+        return incident.title
     return f"{incident.title} ({incident.repo}{f' at {incident.revision}' if incident.revision else ''})"
 
 

@@ -34,17 +34,14 @@ def check_incident(incident: Incident) -> None:
     check_length("incident.title", incident.title, 500, required=True)
     check_length("incident.description", incident.description, 10_000)
     check_length("incident.failure_output", incident.failure_output, 1_000_000)
-    if incident.repo and not incident.HasField("start") and not incident.HasField("end"):
-        return
     for name, time in (("start", incident.start), ("end", incident.end)):
         field = f"incident.{name}"
-        if not (incident.HasField("start") if name == "start" else incident.HasField("end")):
-            raise CallerError(f"{field} is required: give a window, or a repo for a fault in code.", field=field)
         try:
             time.ToJsonString()
         except ValueError as error:
             raise CallerError(f"{field} is no valid time: {error}", field=field) from error
-    if incident.end.ToNanoseconds() <= incident.start.ToNanoseconds():
+    has_both = incident.HasField("start") and incident.HasField("end")
+    if has_both and incident.end.ToNanoseconds() <= incident.start.ToNanoseconds():
         raise CallerError("incident.end must be after incident.start.", field="incident.end")
 
 

@@ -80,6 +80,8 @@ async def get_evidence(journal: Journal, request: api.GetEvidenceRequest) -> api
     if evidence.figures_hash and not request.offset:
         stored = await asyncio.to_thread(journal.store.text, state.id, evidence.figures_hash)
         response.figures.CopyFrom(figures.from_text(stored))
+    if evidence.facts_hash and not request.offset:
+        response.facts = await asyncio.to_thread(journal.store.text, state.id, evidence.facts_hash)
     return response
 
 

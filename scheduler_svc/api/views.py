@@ -21,7 +21,9 @@ def as_case(state: CaseState) -> api.Case:
     case = api.Case(
         id=state.id,
         state=status(state),
-        incident=state.created.incident,
+        incident=state.incident,
+        start_found=bool(state.overview and state.overview.HasField("found_start")),
+        end_found=bool(state.overview and state.overview.HasField("found_end")),
         sources=state.created.sources,
         policy=state.policy,
         hypotheses=[hypothesis.as_message() for hypothesis in state.hypotheses],

@@ -6,7 +6,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.binding import text_hash
 from rootward.common.v1 import test_pb2 as test
-from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Provenance, Query
+from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident, Provenance, Query
 from rootward.journal.v1.event_pb2 import Event, QueryOutcome, TestSettled
 from scheduler_svc.controller.state import CaseState
 
@@ -14,24 +14,32 @@ from scheduler_svc.controller.state import CaseState
 class Shelf:
     """The case's evidence, with what one step adds to it. `texts` are to be stored with that step."""
 
-    def __init__(self, state: CaseState) -> None:
-        self._incident = state.created.incident
+    def __init__(self, state: CaseState, incident: Incident | None = None) -> None:
+        self._incident = incident or state.incident
         self._evidence = state.evidence
         self._sequence = state.sequence + 1
         self.texts: list[str] = []
 
     def add(
-        self, text: str, query: Query, *, source: str, hypothesis_id: str = "", stable: bool = False, figures: str = ""
+        self,
+        text: str,
+        query: Query,
+        *,
+        source: str,
+        hypothesis_id: str = "",
+        stable: bool = False,
+        figures: str = "",
+        facts: str = "",
     ) -> Evidence:
-        digest, has_window = text_hash(text), self._incident.HasField("start")
+        digest, incident = text_hash(text), self._incident
         evidence = Evidence(
             id=self._evidence.next_id,
             provenance=Provenance(
                 source=source,
                 tool=query.tool,
                 arguments=query.arguments,
-                start=self._incident.start if has_window else None,
-                end=self._incident.end if has_window else None,
+                start=incident.start if incident.HasField("start") else None,
+                end=incident.end if incident.HasField("end") else None,
                 hash=digest,
             ),
             size=len(text),
@@ -40,9 +48,10 @@ class Shelf:
             testimony=source == "testimony",
             same_as=self._evidence.first_with(digest),
             figures_hash=figures and text_hash(figures),
+            facts_hash=facts and text_hash(facts),
         )
         self._evidence = self._evidence.with_evidence(evidence, self._sequence)
-        self.texts += [text, figures] if figures else [text]
+        self.texts += [text, *filter(None, (figures, facts))]
         return evidence
 
     def answer_to(self, query: Query, text: str | None = None) -> Evidence | None:

@@ -9,7 +9,7 @@ from rpds import HashTrieSet
 
 from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
-from rootward.common.v1.evidence_pb2 import FailedQuery
+from rootward.common.v1.evidence_pb2 import FailedQuery, Incident
 from rootward.common.v1.hypothesis_pb2 import (
     CONFIDENCE_UNASSESSED,
     DISPOSITION_UNSPECIFIED,
@@ -177,6 +177,11 @@ class CaseState:
         return self.created.case_id
 
     @property
+    def incident(self) -> Incident:
+        """The incident as the caller gave it, with what the overview found of its window."""
+        return with_window(self.created.incident, self.overview or events.OverviewTaken())
+
+    @property
     def active(self) -> list[HypothesisState]:
         return [hypothesis for hypothesis in self.hypotheses if hypothesis.is_active]
 
@@ -200,3 +205,13 @@ class CaseState:
     def with_hypotheses(self, *changed: HypothesisState) -> CaseState:
         by_number = {hypothesis.number: hypothesis for hypothesis in (*self.hypotheses, *changed)}
         return replace(self, hypotheses=tuple(by_number[number] for number in sorted(by_number)))
+
+
+def with_window(given: Incident, overview: events.OverviewTaken) -> Incident:
+    incident = Incident()
+    incident.CopyFrom(given)
+    if overview.HasField("found_start"):
+        incident.start.CopyFrom(overview.found_start)
+    if overview.HasField("found_end"):
+        incident.end.CopyFrom(overview.found_end)
+    return incident

@@ -5,13 +5,13 @@ import json
 import re
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNUSABLE_EVIDENCE
-from rootward.common.v1.evidence_pb2 import FailedQuery, Incident, Query
+from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident, Query
 from rootward.errors import CallerError
-from rootward.evidence.v1.evidence_pb2 import RunQueryResponse
+from rootward.evidence.v1.evidence_pb2 import Result, RunQueryResponse
 from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, QueryOutcome, Rereading
 from scheduler_svc.controller.conclusion import conclude_without_evidence
 from scheduler_svc.controller.results import Shelf, testified
-from scheduler_svc.controller.state import CaseState, Order
+from scheduler_svc.controller.state import CaseState, Order, with_window
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal import figures
 from scheduler_svc.journal.cases import Entry
@@ -23,28 +23,26 @@ LEAD_IN_CHARACTERS = 200
 
 
 async def take_overview(peers: Peers, state: CaseState) -> Entry:
+    given = state.created.incident
     try:
-        response = await peers.overview(state.created.incident, state.created.sources)
+        response = await peers.overview(given, state.created.sources)
     except CallerError as error:
         # Nobody watches a case that an alert started, so a pause would go unnoticed.
         if state.created.alerts and error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:
             return Entry([conclude_without_evidence(str(error))])
         raise
-    shelf, result = Shelf(state), response.overview
     taken = OverviewTaken(
-        evidence=shelf.add(
-            result.text,
-            Query(tool="overview", arguments="{}"),
-            source=result.source,
-            stable=True,
-            figures=figures.as_text(result.figures),
-        ),
         tools=[*response.tools, read_tool()],
         reports=response.reports,
         warnings=response.warnings,
         revisions=response.revisions,
         guidance=response.guidance,
+        found_start=response.found_start if response.HasField("found_start") and not given.HasField("start") else None,
+        found_end=response.found_end if response.HasField("found_end") and not given.HasField("end") else None,
     )
+    shelf, result = Shelf(state, with_window(given, taken)), response.overview
+    result.stable = True
+    taken.evidence.CopyFrom(_as_evidence(shelf, result, Query(tool="overview", arguments="{}")))
     notes = [testified(shelf, note) for note in state.held_notes]
     return Entry([Event(overview_taken=taken), *notes], shelf.texts)
 
@@ -73,15 +71,19 @@ def _shelved(shelf: Shelf, order: Order, query: Query, response: RunQueryRespons
     result = (response or RunQueryResponse()).result
     if earlier := shelf.answer_to(query, result.text):
         return QueryOutcome(rereading=Rereading(evidence_id=earlier.id, repeated=True))
-    evidence = shelf.add(
+    return QueryOutcome(evidence=_as_evidence(shelf, result, query, order.hypothesis_id))
+
+
+def _as_evidence(shelf: Shelf, result: Result, query: Query, hypothesis_id: str = "") -> Evidence:
+    return shelf.add(
         result.text,
         query,
         source=result.source,
-        hypothesis_id=order.hypothesis_id,
+        hypothesis_id=hypothesis_id,
         stable=result.stable,
         figures=figures.as_text(result.figures),
+        facts=result.facts,
     )
-    return QueryOutcome(evidence=evidence)
 
 
 def _reread(store: Store, state: CaseState, query: Query) -> QueryOutcome | str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
 
+from rootward import datablocks
 from rootward.actions import can_test
 from rootward.binding import request_hash, text_hash
 from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS
@@ -72,6 +73,7 @@ class Turns:
     async def call(self, state: CaseState, asked: ModelAsked, limit: Spend) -> Entry:
         request = await self._restored(state, asked)
         request.limit.CopyFrom(limit)
+        request.attachments.update(await self._facts(state, request.messages))
         response = await self._peers.complete(request)
         answered = events.ModelAnswered(
             request_hash=response.request_hash,
@@ -120,6 +122,13 @@ class Turns:
             partition=Partition(scope=state.id, purpose=asked.purpose),
             response_schema=ResponseSchema(name=asked.schema_name, schema=texts[asked.schema_hash]),
         )
+
+    async def _facts(self, state: CaseState, messages: Sequence[Message]) -> dict[str, str]:
+        """Return the facts of each result that a prompt shows. Only the gateway knows who will answer and need them."""
+        shown = [name for message in messages for name in datablocks.shown_evidence(message.content)]
+        hashes = {name: digest for name in shown if (digest := state.evidence[name].facts_hash)}
+        texts = await self._journal.texts(state.id, list(hashes.values())) if hashes else {}
+        return {name: texts[digest] for name, digest in hashes.items()}
 
     async def _held_back(
         self, state: CaseState, turn: Turn, request: CompleteRequest, diagnosis: list[Message]

@@ -64,6 +64,7 @@ def texts_named_by(event: Event) -> list[str]:
     hashes = [
         *(item.provenance.hash for item in evidence),
         *(item.figures_hash for item in evidence),
+        *(item.facts_hash for item in evidence),
         *(message.content_hash for message in event.model_asked.messages),
         event.model_asked.schema_hash,
         event.model_answered.answer_hash,

@@ -36,7 +36,9 @@ class Blocks:
     def incident(self, incident: Incident) -> str:
         data = {"title": self.room.cut(incident.title), "description": self.room.cut(incident.description)}
         if incident.HasField("start"):
-            data |= {"start": incident.start.ToJsonString(), "end": incident.end.ToJsonString()}
+            data |= {"start": incident.start.ToJsonString()}
+        if incident.HasField("end"):
+            data |= {"end": incident.end.ToJsonString()}
         return datablocks.render("incident", data)
 
     def guidance(self, text: str) -> str:

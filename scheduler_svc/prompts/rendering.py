@@ -140,7 +140,7 @@ def _diagnosis(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
 def _opening(state: CaseState, blocks: Blocks) -> list[str]:
     guidance = [blocks.guidance(state.overview.guidance)] if state.overview and state.overview.guidance else []
     overview = blocks.evidence(state.evidence[OVERVIEW], length=blocks.room.overview)
-    return [blocks.incident(state.created.incident), *guidance, overview]
+    return [blocks.incident(state.incident), *guidance, overview]
 
 
 def _testimony(state: CaseState, blocks: Blocks) -> list[str]:

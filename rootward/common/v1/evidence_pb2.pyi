@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Incident(_message.Message):
-    """The symptom to explain. Give a window, a fault in code, or both."""
+    """The symptom to explain: trouble in telemetry, a fault in code, or both."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -54,7 +54,7 @@ class Incident(_message.Message):
 
     @_builtins.property
     def end(self) -> _timestamp_pb2.Timestamp:
-        """When the window ends."""
+        """When the window ends. If absent, it is found from the data."""
 
     def __init__(
         self,
@@ -445,6 +445,7 @@ class Evidence(_message.Message):
     TESTIMONY_FIELD_NUMBER: _builtins.int
     SAME_AS_FIELD_NUMBER: _builtins.int
     FIGURES_HASH_FIELD_NUMBER: _builtins.int
+    FACTS_HASH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"E1" is the overview; the rest are numbered in the order asked."""
     size: _builtins.int
@@ -459,6 +460,8 @@ class Evidence(_message.Message):
     """Earlier evidence with exactly the same text, if there is any."""
     figures_hash: _builtins.str
     """The SHA-256 of its figures as they are stored, in hex. Empty if it has none."""
+    facts_hash: _builtins.str
+    """The SHA-256 of its facts, in hex. Empty if it has none."""
     @_builtins.property
     def provenance(self) -> Global___Provenance:
         """Where it came from."""
@@ -474,10 +477,11 @@ class Evidence(_message.Message):
         testimony: _builtins.bool = ...,
         same_as: _builtins.str = ...,
         figures_hash: _builtins.str = ...,
+        facts_hash: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures_hash", b"figures_hash", "hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts_hash", b"facts_hash", "figures_hash", b"figures_hash", "hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

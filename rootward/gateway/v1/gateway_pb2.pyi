@@ -98,6 +98,26 @@ class CompleteRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AttachmentsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
@@ -105,6 +125,7 @@ class CompleteRequest(_message.Message):
     RESPONSE_SCHEMA_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    ATTACHMENTS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Chosen by the caller, and unique within the tenant. Required."""
     profile: _builtins.str
@@ -130,6 +151,12 @@ class CompleteRequest(_message.Message):
         On a model with no known price, only its tokens bind. With 0 tokens, only its money does.
         """
 
+    @_builtins.property
+    def attachments(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What the messages say, once more as data for programs, by name. Only a provider that asks for it, such as the
+        built-in analyst, is given it, and no language model is. It is not billed, and not part of the request's content.
+        """
+
     def __init__(
         self,
         *,
@@ -140,10 +167,11 @@ class CompleteRequest(_message.Message):
         response_schema: Global___ResponseSchema | None = ...,
         tenant: _builtins.str = ...,
         limit: _usage_pb2.Spend | None = ...,
+        attachments: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "partition", b"partition", "response_schema", b"response_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "messages", b"messages", "partition", b"partition", "profile", b"profile", "request_id", b"request_id", "response_schema", b"response_schema", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "limit", b"limit", "messages", b"messages", "partition", b"partition", "profile", b"profile", "request_id", b"request_id", "response_schema", b"response_schema", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

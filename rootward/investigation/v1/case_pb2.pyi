@@ -111,6 +111,8 @@ class Case(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     ALERTS_FIELD_NUMBER: _builtins.int
+    START_FOUND_FIELD_NUMBER: _builtins.int
+    END_FOUND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the server. It survives export and import."""
     state: Global___CaseState.ValueType
@@ -121,9 +123,13 @@ class Case(_message.Message):
     """The caller's own bookmark, given at creation. It is kept, and has no part in selection."""
     position: _builtins.int
     """The position of its latest event; see WatchCase."""
+    start_found: _builtins.bool
+    """True if `incident.start` was found from the data, and not given."""
+    end_found: _builtins.bool
+    """True if `incident.end` was found from the data, and not given."""
     @_builtins.property
     def incident(self) -> _evidence_pb2.Incident:
-        """The symptom."""
+        """The symptom, with its window as given or found. Evidence with no times leaves it without one."""
 
     @_builtins.property
     def sources(self) -> _evidence_pb2.Sources:
@@ -234,10 +240,12 @@ class Case(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
         alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
+        start_found: _builtins.bool = ...,
+        end_found: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "create_time", b"create_time", "diagnosis", b"diagnosis", "incident", b"incident", "pause", b"pause", "policy", b"policy", "review", b"review", "sources", b"sources", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "evidence", b"evidence", "failed_queries", b"failed_queries", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "end_found", b"end_found", "evidence", b"evidence", "failed_queries", b"failed_queries", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "start_found", b"start_found", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -464,10 +464,13 @@ class GetEvidenceResponse(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     NEXT_OFFSET_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Up to 500,000 characters."""
     next_offset: _builtins.int
     """Where the next page starts. 0 on the last page."""
+    facts: _builtins.str
+    """What the text says, as a JSON object with a `version`. Only on the first page, and only if the tool gave any."""
     @_builtins.property
     def evidence(self) -> _evidence_pb2.Evidence:
         """Its provenance and size."""
@@ -483,10 +486,11 @@ class GetEvidenceResponse(_message.Message):
         text: _builtins.str = ...,
         next_offset: _builtins.int = ...,
         figures: _figure_pb2.Figures | None = ...,
+        facts: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "figures", b"figures", "next_offset", b"next_offset", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "facts", b"facts", "figures", b"figures", "next_offset", b"next_offset", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -288,6 +288,8 @@ class OverviewTaken(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     REVISIONS_FIELD_NUMBER: _builtins.int
     GUIDANCE_FIELD_NUMBER: _builtins.int
+    FOUND_START_FIELD_NUMBER: _builtins.int
+    FOUND_END_FIELD_NUMBER: _builtins.int
     guidance: _builtins.str
     """The runbooks. They are advice, and never evidence."""
     @_builtins.property
@@ -310,6 +312,14 @@ class OverviewTaken(_message.Message):
     def revisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The commits that a test may run at."""
 
+    @_builtins.property
+    def found_start(self) -> _timestamp_pb2.Timestamp:
+        """The start that the data suggests, if the incident gave none."""
+
+    @_builtins.property
+    def found_end(self) -> _timestamp_pb2.Timestamp:
+        """The end that the data suggests, if the incident gave none."""
+
     def __init__(
         self,
         *,
@@ -319,10 +329,12 @@ class OverviewTaken(_message.Message):
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         revisions: _abc.Iterable[_builtins.str] | None = ...,
         guidance: _builtins.str = ...,
+        found_start: _timestamp_pb2.Timestamp | None = ...,
+        found_end: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "found_end", b"found_end", "found_start", b"found_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "guidance", b"guidance", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "found_end", b"found_end", "found_start", b"found_start", "guidance", b"guidance", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

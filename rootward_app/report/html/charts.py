@@ -53,7 +53,7 @@ class Track:
 
 
 def charts(result: GetEvidenceResponse, incident: Incident) -> list[Chart]:
-    if not incident.HasField("start"):
+    if not (incident.HasField("start") and incident.HasField("end")):
         return []
     is_table = result.evidence.provenance.tool == "sql" and not result.next_offset
     found = series_in_table(result.text, incident) if is_table else result.figures.series

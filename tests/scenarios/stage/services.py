@@ -37,9 +37,9 @@ class Stage:
         await self._scheduler.enter_async_context(serving([service], self._address))
         self.client = await self._scheduler.enter_async_context(Client(self._address))
 
-    async def open_case(self, **details):
+    async def open_case(self, incident=INCIDENT, **details):
         sources = Sources(folder=str(self.folder / "case"))
-        self.case_id = (await self.client.create_case(INCIDENT, sources=sources, **details)).id
+        self.case_id = (await self.client.create_case(incident, sources=sources, **details)).id
 
     async def case(self):
         return await self.client.get_case(self.case_id)

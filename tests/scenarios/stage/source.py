@@ -26,6 +26,8 @@ class Source(rpc.EvidenceServiceServicer):
     guidance: str = ""
     revisions: list[str] = field(default_factory=list)
     stable: bool = True
+    has_facts: bool = False
+    found: dict = field(default_factory=dict)
     queries_run: int = 0
 
     __hash__ = object.__hash__
@@ -38,8 +40,10 @@ class Source(rpc.EvidenceServiceServicer):
         return api.InspectSourcesResponse()
 
     async def GetOverview(self, request, context):  # noqa: N802
-        overview = api.Result(text=self.overview, source="files")
-        return api.GetOverviewResponse(overview=overview, tools=[SQL], revisions=self.revisions, guidance=self.guidance)
+        overview = api.Result(text=self.overview, source="files", facts=self._facts(self.overview))
+        return api.GetOverviewResponse(
+            overview=overview, tools=[SQL], revisions=self.revisions, guidance=self.guidance, **self.found
+        )
 
     async def RunQuery(self, request, context):  # noqa: N802
         self.queries_run += 1
@@ -49,4 +53,9 @@ class Source(rpc.EvidenceServiceServicer):
             except sqlite3.Error as error:
                 return api.RunQueryResponse(error=f"The query failed: {error}")
         text = "\n".join(" ".join(map(str, row)) for row in rows)
-        return api.RunQueryResponse(result=api.Result(text=text, source="files", stable=self.stable))
+        return api.RunQueryResponse(
+            result=api.Result(text=text, source="files", stable=self.stable, facts=self._facts(text))
+        )
+
+    def _facts(self, text):
+        return json.dumps({"version": 1, "backwards": text[::-1]}) if self.has_facts else ""
