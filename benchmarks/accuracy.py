@@ -28,7 +28,7 @@ from benchmarks.accuracy_perturbations import PERTURBATIONS, SHUFFLED, Recording
 from benchmarks.accuracy_trial import Outcome, investigate
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import list_folder
-from evidence_svc.sources.files.source import window_of
+from evidence_svc.sources.files.source import bounds_of
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
@@ -88,7 +88,7 @@ def perturbed(case: Case, perturbation: str, cache: DatabaseCache) -> Iterator[t
     with TemporaryDirectory() as scratch:
         if perturbation == SHUFFLED:
             shuffle_columns(case.folder, folder := Path(scratch, "case"))
-        loaded = cache.telemetry(list_folder(folder), window_of(incident), incident.timezone)
+        loaded = cache.telemetry(list_folder(folder), bounds_of(incident), incident.timezone)
         path = shutil.copyfile(loaded.database_path, Path(scratch, "perturbed.duckdb"))
         with duckdb.connect(path) as database:
             recording = Recording(database, loaded.window, case.causes)

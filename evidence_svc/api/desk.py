@@ -46,6 +46,7 @@ class Desk:
             + [SourceReport(name=name, detail=why) for name, why in self.gaps.items()],
             [self.redactor.text(warning) for each in found for warning in each.warnings] + self._gap_warnings(),
             [revision for each in found for revision in each.revisions],
+            next((each.found_window for each in found if each.found_window), None),
         )
 
     def _gap_warnings(self) -> list[str]:

@@ -133,7 +133,7 @@ def _inspect(request: api.InspectSourcesRequest, desk: Desk) -> api.InspectSourc
 def _overview(desk: Desk) -> api.GetOverviewResponse:
     desk.require_a_source()
     inspection = desk.inspect()
-    return api.GetOverviewResponse(
+    response = api.GetOverviewResponse(
         overview=desk.overview(),
         tools=[_offered(tool) for tool, _, _ in desk.tools().values()],
         reports=inspection.reports,
@@ -141,6 +141,10 @@ def _overview(desk: Desk) -> api.GetOverviewResponse:
         revisions=inspection.revisions,
         guidance=desk.guidance(),
     )
+    if found := inspection.found_window:
+        response.found_start.FromDatetime(found.start)
+        response.found_end.FromDatetime(found.end)
+    return response
 
 
 def _offered(tool: Tool[Any]) -> shared.Tool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from evidence_svc.sources.roots import Roots
+from evidence_svc.store.window import Window
 from evidence_svc.tools.tool import Answer, Tool
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNUSABLE_EVIDENCE
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport, Sources
@@ -36,6 +37,7 @@ class Inspection:
     reports: list[SourceReport]
     warnings: list[str] = field(default_factory=list)
     revisions: list[str] = field(default_factory=list)
+    found_window: Window | None = None
 
 
 class Source(Protocol):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import duckdb
 
+from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.window import Window
 
 Derived = TypeVar("Derived")
@@ -23,12 +24,17 @@ SETTINGS: dict[str, Any] = {
 class Telemetry:
     """A read-only view of a loaded database. Tools on several threads may share it."""
 
-    def __init__(self, database_path: Path, window: Window) -> None:
+    def __init__(self, database_path: Path, window: Window, metric_hints: tuple[MetricHint, ...] = ()) -> None:
         self.database_path = database_path
         self.window = window
+        self.metric_hints = metric_hints
         self.connection = duckdb.connect(database_path, read_only=True, config=SETTINGS)
         self._memo: dict[Hashable, Any] = {}
         self._memo_lock = RLock()
+
+    def within(self, window: Window) -> "Telemetry":
+        """Return the same data, seen through another window."""
+        return Telemetry(self.database_path, window, self.metric_hints)
 
     def rows(self, query: str, parameters: Sequence[object] | Mapping[str, object] = ()) -> list[tuple[Any, ...]]:
         with self.connection.cursor() as cursor:

@@ -11,3 +11,18 @@ class Window:
     start: datetime
     end: datetime
     complaint: str = ""  # the incident's title and description
+    found: bool = False  # from the data, since the incident gave no start
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """As much of a window as the incident states."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+    complaint: str = ""
+
+    def as_window(self, otherwise: datetime) -> Window:
+        """Fill in what is missing, to have a date near which to read times that lack a year."""
+        end = self.end or self.start or otherwise
+        return Window(self.start or end, end, self.complaint)

@@ -127,9 +127,8 @@ async def test_unusable_evidence_names_its_cause(stub, root, files, said):
     assert said in message
 
 
-@pytest.mark.parametrize("incident", [{"start": None}, {"end": WINDOW.start}])
-async def test_a_window_is_required(stub, root, incident):
-    request = GetOverviewRequest(**about(write_files(root, METRICS), **incident))
+async def test_the_end_must_follow_the_start(stub, root):
+    request = GetOverviewRequest(**about(write_files(root, METRICS), end=WINDOW.start))
     assert (await refusal(stub.GetOverview(request)))[1] == error_pb2.ERROR_REASON_INVALID_REQUEST
 
 

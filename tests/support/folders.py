@@ -11,12 +11,13 @@ from evidence_svc.sources.files.hints import checked_hints
 from evidence_svc.sources.files.listing import list_folder
 from evidence_svc.sources.files.source import FolderSource
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.store.window import Window
+from evidence_svc.store.window import Bounds, Window
 from rootward.common.v1.evidence_pb2 import FileHint
 from rootward.redaction import Redactor
 
 START = datetime(2024, 3, 5, 14, 0, tzinfo=UTC).replace(tzinfo=None)
 WINDOW = Window(START, START + timedelta(minutes=5))
+BOUNDS = Bounds(WINDOW.start, WINDOW.end)
 EPOCH = 1709647200
 T = "2024-03-05T14:00:00Z"
 
@@ -42,7 +43,7 @@ def opened(tmp_path, files, *hints, redactor=None):
     """Each call for one `tmp_path` adds to the same folder and shares one cache."""
     listing = list_folder(write_files(tmp_path / "case", files), checked_hints([FileHint(**hint) for hint in hints]))
     cache = DatabaseCache(tmp_path / "cache", redactor or Redactor())
-    return FolderSource(cache.telemetry(listing, WINDOW, ""), listing, cache.redactor)
+    return FolderSource(cache.telemetry(listing, BOUNDS, ""), listing, cache.redactor)
 
 
 def notes(telemetry):

@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,10 +14,12 @@ from threading import BoundedSemaphore, Lock
 import duckdb
 from cachetools import LRUCache
 
+from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.loading import load_listing
+from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.store.window import Window
+from evidence_svc.store.window import Bounds, Window
 from rootward.redaction import Redactor
 
 MAX_OPEN = 4
@@ -32,22 +35,24 @@ class DatabaseCache:
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
         # What it evicts is not closed: a request may still hold it, and it closes with its last reference.
-        self._open: LRUCache[tuple[Path, Window], Telemetry] = LRUCache(MAX_OPEN)
+        self._open: LRUCache[tuple[Path, Bounds, tuple[MetricHint, ...]], Telemetry] = LRUCache(MAX_OPEN)
         self._open_lock = Lock()
         self._key_locks = [Lock() for _ in range(256)]
         self._loading = BoundedSemaphore(MAX_LOADING)
 
-    def telemetry(self, listing: Listing, window: Window, timezone: str) -> Telemetry:
-        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), window.start, window.end, timezone)
+    def telemetry(
+        self, listing: Listing, bounds: Bounds, timezone: str, hints: tuple[MetricHint, ...] = ()
+    ) -> Telemetry:
+        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), bounds.start, bounds.end, timezone)
         digest = hashlib.sha256(ascii(key).encode()).digest()
         path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
         with self._key_locks[digest[0]]:
             try:
                 os.utime(path)
-                return self._opened(path, window)
+                return self._opened(path, bounds, hints)
             except (FileNotFoundError, duckdb.IOException):  # Never loaded, trimmed away or damaged.
-                self._load(listing, window, timezone, path)
-                return self._opened(path, window)
+                self._load(listing, bounds.as_window(_now()), timezone, path)
+                return self._opened(path, bounds, hints)
 
     def forget(self, folder: Path) -> None:
         """Delete all that was loaded from a folder."""
@@ -63,15 +68,20 @@ class DatabaseCache:
     def _drop_deleted(self) -> None:
         """A deleted file stays on disk for as long as it is open."""
         with self._open_lock:
-            for path, window in list(self._open):
-                if not path.exists():
-                    del self._open[path, window]
+            for key in list(self._open):
+                if not key[0].exists():
+                    del self._open[key]
 
-    def _opened(self, path: Path, window: Window) -> Telemetry:
+    def _opened(self, path: Path, bounds: Bounds, hints: tuple[MetricHint, ...]) -> Telemetry:
         with self._open_lock:
-            if (path, window) not in self._open:
-                self._open[path, window] = Telemetry(path, window)
-            return self._open[path, window]
+            telemetry = self._open.get((path, bounds, hints))
+        if telemetry is None:
+            telemetry = Telemetry(path, bounds.as_window(_now()), hints)
+            if not (bounds.start and bounds.end):
+                telemetry = telemetry.within(find_window(telemetry, bounds))
+            with self._open_lock:
+                self._open[path, bounds, hints] = telemetry
+        return telemetry
 
     def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
         """Other processes see a whole database or none. Two that load the same files make equal ones."""
@@ -98,6 +108,10 @@ class DatabaseCache:
             elif path.name.startswith("loading-") and idle_seconds > MAX_IDLE_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
         self._drop_deleted()
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def _prefix(folder: Path) -> str:

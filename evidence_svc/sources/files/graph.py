@@ -50,4 +50,4 @@ def _matrix_edges(database: Database, table: Table) -> list[tuple[str, str]]:
 
 
 def _insert(database: Database, edges: list[tuple[str, str]]) -> None:
-    database.insert("edges", [[component_and_instance(end)[0] for end in edge] for edge in edges])
+    database.insert("edges (caller, callee)", [[component_and_instance(end)[0] for end in edge] for edge in edges])

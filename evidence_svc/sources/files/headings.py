@@ -15,6 +15,8 @@ from evidence_svc.sources.files.vocabulary import (
 
 _SEPARATORS = (" - ", "|", "::", ": ", ":", "/", "__", ".", " ", "_", "-")
 _DASH_THEN_UNDERSCORES = re.compile(r"[^_]+-[^-_]+_[^-]+")
+# The first word of an exporter's metric says what kind of thing is measured, not which.
+_EXPORTED = re.compile(r"(node|container|process|kube|go|jvm)_[A-Za-z]")
 _ARROW = re.compile(r"\s*(?:->|=>|→)\s*")
 
 Halves = tuple[str, str]
@@ -33,7 +35,8 @@ def read_headings(names: Sequence[str], file: str, known: Collection[str]) -> li
     are_legends = panel_title(file) and not mostly(map(mentions_a_measure, names)) and of_file.casefold() not in known
     if are_legends or mostly(_is_only_a_subject(name, known) for name in names):
         return [Heading(name, of_file) for name in names]
-    if not mostly(map(is_only_a_measure, names)) and of_file.casefold() not in known:
+    are_metrics = mostly(is_only_a_measure(name) or _EXPORTED.match(name) for name in names)
+    if not are_metrics and of_file.casefold() not in known:
         must_name_subjects = says_nothing(of_file) or all(map(_DASH_THEN_UNDERSCORES.fullmatch, names))
         if best := _best_halves(names, known, must_name_subjects):
             doubtful = any(other != best[0] for other in best) and not all(map(is_only_a_measure, _sides(best[0])[1]))

@@ -19,13 +19,14 @@ from evidence_svc.sources.files.logs import are_logs, load_logs
 from evidence_svc.sources.files.metrics import load_metrics, measured_columns
 from evidence_svc.sources.files.names import naming_columns, with_names_from_labels
 from evidence_svc.sources.files.other_tables import keep_for_sql
-from evidence_svc.sources.files.reconciling import reconcile, spellings
+from evidence_svc.sources.files.reconciling import reconcile
 from evidence_svc.sources.files.spans import are_spans, load_spans
 from evidence_svc.sources.files.staging import stage, unused_on_fault
 from evidence_svc.sources.files.table import Table, with_hinted_columns
 from evidence_svc.sources.files.vocabulary import Role
 from evidence_svc.sources.files.zones import checked_zone
 from evidence_svc.sources.source import UnusableEvidenceError
+from evidence_svc.store.identity import spellings
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
@@ -97,7 +98,7 @@ def _load(database: Database, listing: Listing) -> None:
         else:
             unnamed.append(table)
     for table in sorted(unnamed, key=lambda table: -len(table.columns)):
-        _load_table(database, table, {name.casefold() for name, _, _ in spellings(database)})
+        _load_table(database, table, {name.casefold() for name, _, _ in spellings(database.connection)})
     reconcile(database)
     database.insert(
         "files",

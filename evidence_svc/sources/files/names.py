@@ -22,7 +22,10 @@ _LOG_ENDING = re.compile(
     re.IGNORECASE,
 )
 _GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
-_KIND_WORD = re.compile(r"^(metrics?|logs?|traces?|spans?|data)([_.-]|$)|[_.-](metrics?|logs?|traces?|spans?)$", re.I)
+_KIND_WORD = re.compile(
+    r"^(metrics?|logs?|traces?|spans?|data)([_.-]((pod|node|host)[_-](?=\D|\d+\.))?|$)|[_.-](metrics?|logs?|traces?|spans?)$",
+    re.IGNORECASE,
+)
 _LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
 _PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)

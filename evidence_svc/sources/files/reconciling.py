@@ -1,45 +1,17 @@
 """Makes the tables agree once every file is in: one spelling for a component, and no row twice."""
 
 from evidence_svc.sources.files.database import Database, counted
+from evidence_svc.store.identity import identify
 
-_COMPONENT_COLUMNS = [
-    ("spans", "component"),
-    ("logs", "component"),
-    ("metrics", "component"),
-    ("metrics", "peer"),
-    ("edges", "caller"),
-    ("edges", "callee"),
-    ("placement", "component"),
-    ("placement", "host"),
-    ("logs", "host"),
-]
 _ADDRESS = r"\d{1,3}(\.\d{1,3}){3}"
 
 
-def spellings(database: Database) -> list[tuple[str, str, str]]:
-    """Each name in use with its table and column, most trusted first."""
-    selects = (
-        f"SELECT {trust} AS trust, {column} AS name, count(*) AS uses FROM {table} GROUP BY ALL"
-        for trust, (table, column) in enumerate(_COMPONENT_COLUMNS)
-    )
-    names = " UNION ALL ".join(selects)
-    found = database.run(f"SELECT name, trust FROM ({names}) WHERE name IS NOT NULL ORDER BY trust, uses DESC, name")
-    return [(name, *_COMPONENT_COLUMNS[trust]) for name, trust in found]
-
-
 def reconcile(database: Database) -> None:
-    _merge_letter_cases(database)
+    identify(database.connection)
     _move_hosts_out_of_the_graph(database)
     _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", order="file")
     _drop_overlap(database, "logs", "time, component, instance, message, span_id", order="file")
     _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, rowid")
-
-
-def _merge_letter_cases(database: Database) -> None:
-    usual: dict[str, str] = {}
-    for name, table, column in spellings(database):
-        if usual.setdefault(name.casefold(), name) != name:
-            database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", usual[name.casefold()], name)
 
 
 def _move_hosts_out_of_the_graph(database: Database) -> None:

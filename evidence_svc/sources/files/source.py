@@ -9,9 +9,10 @@ from evidence_svc.sources.files import inspection
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.runbooks import guidance
-from evidence_svc.sources.source import Inspection, UnusableEvidenceError
+from evidence_svc.sources.source import Inspection, Request, UnusableEvidenceError
+from evidence_svc.store.metric_hints import checked_metric_hints
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.store.window import Window
+from evidence_svc.store.window import Bounds
 from evidence_svc.tools.catalogue import tools_for
 from evidence_svc.tools.sql import sql_tool
 from evidence_svc.tools.summary import overview
@@ -38,7 +39,8 @@ class FolderSource:
             for file in self.listing.runbooks
         ]
         idle = [f"The hint for {hint.match} applies to no file." for hint in self.listing.idle_hints]
-        return Inspection(loaded.reports + runbooks, loaded.warnings + idle)
+        found = self.subject.window if self.subject.window.found else None
+        return Inspection(loaded.reports + runbooks, loaded.warnings + idle, found_window=found)
 
     def overview(self) -> str:
         files = inspection.summary(self.subject.memo(inspection.inspect))
@@ -56,9 +58,10 @@ class FolderSource:
 class FolderConnector:
     cache: DatabaseCache
 
-    def open_listing(self, listing: Listing, incident: Incident) -> FolderSource:
+    def open_listing(self, listing: Listing, request: Request) -> FolderSource:
+        incident, hints = request.incident, checked_metric_hints(request.sources.metric_hints)
         try:
-            telemetry = self.cache.telemetry(listing, window_of(incident), incident.timezone)
+            telemetry = self.cache.telemetry(listing, bounds_of(incident), incident.timezone, hints)
         except (OSError, duckdb.IOException, duckdb.FatalException) as error:
             raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
         if why := inspection.why_unusable(telemetry):
@@ -66,15 +69,12 @@ class FolderConnector:
         return FolderSource(telemetry, listing, self.cache.redactor)
 
 
-def window_of(incident: Incident) -> Window:
-    if not (incident.HasField("start") and incident.HasField("end")):
-        raise CallerError("Telemetry needs the incident's start and end.", field="incident.start")
+def bounds_of(incident: Incident) -> Bounds:
     try:
-        window = Window(
-            incident.start.ToDatetime(), incident.end.ToDatetime(), f"{incident.title}\n{incident.description}"
-        )
+        start = incident.start.ToDatetime() if incident.HasField("start") else None
+        end = incident.end.ToDatetime() if incident.HasField("end") else None
     except ValueError as error:
         raise CallerError(f"The window cannot be read: {error}", field="incident.start") from error
-    if window.end <= window.start:
+    if start and end and end <= start:
         raise CallerError("The incident's end must come after its start.", field="incident.end")
-    return window
+    return Bounds(start, end, f"{incident.title}\n{incident.description}")

@@ -14,7 +14,7 @@ from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Window
 from rootward.errors import CallerError
 from rootward.redaction import Redactor
-from tests.support.folders import WINDOW, T, loaded, notes, write_files
+from tests.support.folders import BOUNDS, T, loaded, notes, write_files
 
 METRICS = f"time,web-cpu\n{T},1\n"
 PODS = """NAME                   READY   STATUS    RESTARTS      AGE   IP         NODE     NOMINATED NODE
@@ -27,12 +27,15 @@ db-0                   0/1     Pending   0             9m    <none>     <none>  
     "graph", ["Source,Target,Weight\nweb,db,1\nweb,mail,2\n", ",db,web,mail\nweb,1.0,0.0,10\ndb,0,0,0\nmail,,,\n"]
 )
 def test_call_graphs(tmp_path, graph):
-    assert loaded(tmp_path, {"g.csv": graph}).rows("FROM edges") == [("web", "db"), ("web", "mail")]
+    assert loaded(tmp_path, {"g.csv": graph}).rows("SELECT caller, callee FROM edges") == [
+        ("web", "db"),
+        ("web", "mail"),
+    ]
 
 
 def test_an_edge_to_an_address_is_a_placement(tmp_path):
     telemetry = loaded(tmp_path, {"g.csv": "caller,callee\nweb,db\nweb,10.0.0.7\n"})
-    assert telemetry.rows("FROM edges") == [("web", "db")]
+    assert telemetry.rows("SELECT caller, callee FROM edges") == [("web", "db")]
     assert telemetry.rows("FROM placement") == [("web", None, "10.0.0.7")]
 
 
@@ -103,7 +106,7 @@ def test_an_unknown_timezone_is_refused(tmp_path):
 
 
 def cached(cache, folder):
-    return cache.telemetry(listing.list_folder(folder), WINDOW, "")
+    return cache.telemetry(listing.list_folder(folder), BOUNDS, "")
 
 
 def test_the_cache_follows_the_files_and_survives_damage(tmp_path):
@@ -150,7 +153,7 @@ def test_another_complaint_shares_the_database(tmp_path):
     cache = DatabaseCache(tmp_path / "cache", Redactor())
     folder = write_files(tmp_path / "case", {"m.csv": METRICS})
     first = cached(cache, folder)
-    second = cache.telemetry(listing.list_folder(folder), replace(WINDOW, complaint="slow"), "")
+    second = cache.telemetry(listing.list_folder(folder), replace(BOUNDS, complaint="slow"), "")
     assert (second.database_path, second.window.complaint) == (first.database_path, "slow")
 
 
@@ -169,4 +172,4 @@ def test_real_incidents_load_whole(incidents, tmp_path):
 
 def test_a_call_graph_as_lists_of_callees(tmp_path):
     telemetry = loaded(tmp_path, {"g.json": '{"web": ["api"], "api": ["db"]}'})
-    assert telemetry.rows("FROM edges") == [("api", "db"), ("web", "api")]
+    assert telemetry.rows("SELECT caller, callee FROM edges") == [("api", "db"), ("web", "api")]

@@ -125,7 +125,7 @@ def test_labels_that_tell_series_apart_stay_in_the_name(tmp_path):
 
 def test_letter_case_makes_no_second_component(tmp_path):
     files = {"a.csv": f"time,service,cpu\n{T},web,1\n{T},db,1\n", "b.csv": "caller,callee\nWeb,DB\n"}
-    assert loaded(tmp_path, files).rows("FROM edges") == [("web", "db")]
+    assert loaded(tmp_path, files).rows("SELECT caller, callee FROM edges") == [("web", "db")]
 
 
 def test_gaps_are_no_values_and_words_are_reported(tmp_path):
