@@ -49,7 +49,7 @@ def roles(runs: Runs, measure: Measure) -> str:
 def accuracy(runs: Runs, labels: Labels) -> str:
     rows = []
     for name, cases in runs.items():
-        labelled = [(case, labels[incident]) for incident, case in cases.items() if incident in labels]
+        labelled = [(case, labels[incident].spellings) for incident, case in cases.items() if incident in labels]
         faulty = [(case, right) for case, right in labelled if right]
         tops = [sum(not right.isdisjoint(case.suspects[:top]) for case, right in faulty) for top in (1, 3)]
         wrong = sum(case.accepted and right.isdisjoint(case.suspects[:1]) for case, right in labelled)

@@ -50,8 +50,8 @@ class Client:
     async def investigate(
         self,
         title: str,
-        start: datetime | str,
-        end: datetime | str,
+        start: datetime | str | None = None,
+        end: datetime | str | None = None,
         *,
         files: Path | str | None = None,
         description: str = "",
@@ -59,11 +59,14 @@ class Client:
     ) -> Case:
         """Start a case, and return it once it is at rest. `files` is a folder on this machine, which is uploaded.
 
-        Times are datetimes or ISO 8601, with a zone. Without `files`, the server's live sources are the evidence.
+        Times are datetimes or ISO 8601, with a zone; without them the window is found in the data.
+        Without `files`, the server's live sources are the evidence.
         """
         incident = Incident(title=title, description=description)
-        incident.start.FromDatetime(_aware("start", start))
-        incident.end.FromDatetime(_aware("end", end))
+        if start is not None:
+            incident.start.FromDatetime(_aware("start", start))
+        if end is not None:
+            incident.end.FromDatetime(_aware("end", end))
         upload_id = "" if files is None else await self.upload_evidence(await asyncio.to_thread(files_in, Path(files)))
         case = await self.create_case(incident, sources=Sources(upload_id=upload_id), policy=policy)
         return await self.wait(case.id, through_outages=True)

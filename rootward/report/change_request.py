@@ -32,6 +32,7 @@ def change_request_report(case: Case, texts: Mapping[str, str]) -> list[Block]:
         Title(change.title),
         *(prose(change.component, "Where:") if change.component else ()),
         Paragraph(f"{phrases.symptom(case.incident)} {case.incident.description}", "Symptom:"),
+        *(prose(found, "Window:") if (found := phrases.found_window(case)) else ()),
         Heading("What to change"),
         *prose(change.description),
         *listing("What to check first", change.next_checks),

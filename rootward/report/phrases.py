@@ -8,7 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.common.v1.evidence_pb2 import Evidence, Incident
 from rootward.common.v1.usage_pb2 import Usage
-from rootward.investigation.v1.case_pb2 import Turn
+from rootward.investigation.v1.case_pb2 import Case, Turn
 from rootward.words import clipped
 
 ANALYST = "analyst:rules"
@@ -32,14 +32,37 @@ def moment(time: Timestamp) -> str:
     return f"{time.ToDatetime():%Y-%m-%d %H:%M:%S}"
 
 
+def window(incident: Incident) -> str:
+    """Empty for a snapshot, or a fault in code."""
+    match incident.HasField("start"), incident.HasField("end"):
+        case True, True:
+            return f"{moment(incident.start)} to {moment(incident.end)} UTC"
+        case True, False:
+            return f"from {moment(incident.start)} UTC"
+        case False, True:
+            return f"until {moment(incident.end)} UTC"
+    return ""
+
+
+def found_window(case: Case) -> str:
+    """Say which ends of the window nobody gave, and how to correct them. Empty if none was found."""
+    found = [name for name, was_found in (("start", case.start_found), ("end", case.end_found)) if was_found]
+    if not found:
+        return ""
+    times, (was, it) = " and ".join(found), ("were", "them") if found[1:] else ("was", "it")
+    flags = " and ".join(f"--{name}" for name in found)
+    return (
+        f"The {times} {was} found in the data. To correct {it}, start a new case with {flags}, "
+        f"or give {it} in incident.toml or the form."
+    )
+
+
 def symptom(incident: Incident) -> str:
-    if incident.HasField("start") and incident.HasField("end"):
-        return f"{incident.title} ({moment(incident.start)} to {moment(incident.end)} UTC)"
-    if incident.HasField("start"):
-        return f"{incident.title} (from {moment(incident.start)} UTC)"
-    if not incident.repo:
-        return incident.title
-    return f"{incident.title} ({incident.repo}{f' at {incident.revision}' if incident.revision else ''})"
+    if times := window(incident):
+        return f"{incident.title} ({times})"
+    if incident.repo:
+        return f"{incident.title} ({incident.repo}{f' at {incident.revision}' if incident.revision else ''})"
+    return incident.title
 
 
 def query(tool: str, arguments: str) -> str:

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 CaseId = Annotated[str, Argument(metavar="ID", help="The case, as `rootward list` names it.")]
-CaseDir = Annotated[Path, Argument(metavar="CASE_DIR", help="A folder of telemetry files and incident.toml.")]
+CaseDir = Annotated[
+    Path, Argument(metavar="CASE_DIR", help="A folder of telemetry files, with or without incident.toml.")
+]
 Server = Annotated[
     str | None, Option("--server", metavar="HOST:PORT", help="Ask a running `rootward serve`, not the data folder.")
 ]

@@ -57,7 +57,10 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
     pairs = [(before[name], after[name]) for name in after if name in before]
     if not pairs:
         raise CallerError("The two runs have no incident in common, so they cannot be compared.")
-    old, new = ({"model": ", ".join(run.models), **run.policy} for run in (baseline, candidate))
+    old, new = (
+        {"model": ", ".join(run.models), "ignore_window": run.ignore_window, **run.policy}
+        for run in (baseline, candidate)
+    )
     return Comparison(
         cases=len(pairs),
         unpaired=sorted(before.keys() ^ after.keys()),

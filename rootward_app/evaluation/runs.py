@@ -23,15 +23,17 @@ class Run:
     # How many cases were exported, replayed and found unchanged. None if that was not asked for.
     replayed: int | None
     cases: Sequence[Score]
+    ignore_window: bool = False
 
 
-def scored_run(trials: Sequence[Trial], labels: Labels, *, replayed: bool) -> Run:
+def scored_run(trials: Sequence[Trial], labels: Labels, *, replayed: bool, ignore_window: bool) -> Run:
     return Run(
         format=1,
         models=sorted({turn.model for trial in trials for turn in trial.case.turns}),
         policy=next((as_dict(trial.case.policy) for trial in trials if trial.case.id), {}),
         replayed=sum(not trial.failure for trial in trials) if replayed else None,
         cases=[score(trial, labels) for trial in trials],
+        ignore_window=ignore_window,
     )
 
 

@@ -19,9 +19,20 @@ from rootward_app.evaluation.trials import Trial
 from rootward_app.inputs.table import read_text
 
 LABELS_FILE = "labels.json"
+# How much of a cause is read for its mechanism, so that saying everything earns nothing.
+CAUSE_CHARACTERS = 600
 
-# For each incident's folder name, every spelling of the component at fault. Empty if nothing was wrong.
-Labels = Mapping[str, frozenset[str]]
+
+@dataclass(frozen=True)
+class Label:
+    # Every spelling of the component at fault. Empty if nothing was wrong.
+    spellings: frozenset[str] = frozenset()
+    # What a statement of the mechanism matches.
+    mentions: re.Pattern[str] | None = None
+
+
+# By the name of the incident's folder.
+Labels = Mapping[str, Label]
 
 
 def _saved_usage(content: dict[str, Any]) -> Usage:
@@ -50,13 +61,17 @@ class Score:
     seconds: float
     usage: SavedUsage
     usage_by_role: Mapping[str, SavedUsage]
+    root_cause: str = ""
+    # Whether the first suspect is right and the cause states the mechanism. None if the label gives none.
+    mechanism: bool | None = None
 
 
 # Whether a case counts towards each share. None: the share does not apply to it.
 MEASURES: dict[str, Callable[[Score], bool | None]] = {
     "top_1": lambda case: case.rank == 1 if case.faulty else None,
     "top_3": lambda case: case.rank in (1, 2, 3) if case.faulty else None,
-    "accepted": lambda case: case.accepted if case.faulty or not case.labelled else None,
+    "mechanism": lambda case: case.mechanism,
+    "accepted": lambda case: case.accepted,
     "wrong_yet_accepted": lambda case: case.accepted and case.rank != 1 if case.labelled else None,
     "failures": lambda case: bool(case.failure),
 }
@@ -67,8 +82,10 @@ class Tally:
     cases: int
     labelled: int
     faulty: int
+    mechanism_labelled: int
     top_1: int
     top_3: int
+    mechanism: int
     accepted: int
     wrong_yet_accepted: int
     failures: int
@@ -79,7 +96,8 @@ class Tally:
         return {
             "top_1": (self.top_1, self.faulty),
             "top_3": (self.top_3, self.faulty),
-            "accepted": (self.accepted, self.cases - (self.labelled - self.faulty)),
+            "mechanism": (self.mechanism, self.mechanism_labelled),
+            "accepted": (self.accepted, self.cases),
             "wrong_yet_accepted": (self.wrong_yet_accepted, self.labelled),
         }
 
@@ -90,11 +108,14 @@ def read_labels(folder: Path) -> Labels:
         return {}
     try:
         entries = json.loads(read_text(path))
-        return {name: _spellings(entry) for name, entry in entries.items()}
+        return {name: Label(_spellings(entry), _mentions(entry)) for name, entry in entries.items()}
     except json.JSONDecodeError as error:
         raise CallerError(f"{path} is not valid JSON: {error}.") from error
+    except re.error as error:
+        raise CallerError(f"{path}: mentions {error.pattern!r} is no regular expression: {error}.") from error
     except (AttributeError, KeyError, TypeError) as error:
-        raise CallerError(f'{path} must map each folder name to {{"component": NAME, "aliases": [NAME]}}.') from error
+        shape = '{"component": NAME, "aliases": [NAME], "mentions": PATTERN}'
+        raise CallerError(f"{path} must map each folder name to {shape}.") from error
 
 
 def _spellings(label: Mapping[str, Any]) -> frozenset[str]:
@@ -104,23 +125,32 @@ def _spellings(label: Mapping[str, Any]) -> frozenset[str]:
     return frozenset() if label["component"] is None else frozenset([label["component"], *aliases])
 
 
+def _mentions(label: Mapping[str, Any]) -> re.Pattern[str] | None:
+    pattern = label.get("mentions")
+    return re.compile(pattern, re.IGNORECASE) if pattern and label["component"] is not None else None
+
+
 def score(trial: Trial, labels: Labels) -> Score:
     case = trial.case
     suspects = [suspect.component for suspect in case.diagnosis.suspects]
-    right = labels.get(trial.name, frozenset())
+    label = labels.get(trial.name, Label())
+    rank = next((rank for rank, suspect in enumerate(suspects, start=1) if suspect in label.spellings), None)
+    cause = case.diagnosis.root_cause
     return Score(
         name=trial.name,
         case_id=case.id,
         state=CASE_STATE.word(case.state),
         suspects=suspects,
         labelled=trial.name in labels,
-        faulty=bool(right),
-        rank=next((rank for rank, suspect in enumerate(suspects, start=1) if suspect in right), None),
+        faulty=bool(label.spellings),
+        rank=rank,
         accepted=case.diagnosis.accepted,
         failure=trial.failure,
         seconds=round(trial.seconds, 2),
         usage=case.usage,
         usage_by_role={ROLE.word(share.role): share.usage for share in case.usage_by_role},
+        root_cause=cause,
+        mechanism=rank == 1 and bool(label.mentions.search(cause[:CAUSE_CHARACTERS])) if label.mentions else None,
     )
 
 
@@ -129,6 +159,7 @@ def tally(scores: Sequence[Score]) -> Tally:
         cases=len(scores),
         labelled=sum(score.labelled for score in scores),
         faulty=sum(score.faulty for score in scores),
+        mechanism_labelled=sum(score.mechanism is not None for score in scores),
         **{name: sum(bool(measure(score)) for score in scores) for name, measure in MEASURES.items()},
         usage=total(score.usage for score in scores),
     )

@@ -13,6 +13,7 @@ from rootward_app.report.terminal import print_table
 HEADINGS = {
     "top_1": "Top-1",
     "top_3": "Top-3",
+    "mechanism": "Mechanism",
     "accepted": "Accepted",
     "wrong_yet_accepted": "Wrong yet accepted",
     "failures": "Failures",
@@ -22,14 +23,15 @@ HEADINGS = {
     "output_tokens": "Output tokens",
     "cost_usd": "Cost",
 }
-FAMILY_SHARES = ("top_1", "top_3", "accepted", "wrong_yet_accepted")
+FAMILY_SHARES = ("top_1", "top_3", "mechanism", "accepted", "wrong_yet_accepted")
 
 
 def progress_line(score: Score) -> str:
     if score.failure:
         return one_line(f"{score.name}: FAILED: {score.failure}")
     rank = f", label at rank {score.rank}" if score.rank else ", label missed" if score.faulty else ""
-    return one_line(f"{score.name}: {phrases.spoken(score.state)}{rank} ({score.seconds:.1f} s)")
+    mechanism = {True: ", mechanism stated", False: ", mechanism missed", None: ""}[score.mechanism]
+    return one_line(f"{score.name}: {phrases.spoken(score.state)}{rank}{mechanism} ({score.seconds:.1f} s)")
 
 
 def print_summary(run: Run) -> None:
@@ -56,7 +58,13 @@ def print_summary(run: Run) -> None:
     if unlabelled := overall.cases - overall.labelled:
         print_text(f"Left out of top-1 and top-3 for want of a label: {phrases.counted(unlabelled, 'case')}.")
     if healthy := overall.labelled - overall.faulty:
-        print_text(f"Left out of top-1, top-3 and accepted for having no fault: {phrases.counted(healthy, 'case')}.")
+        print_text(
+            f"With no fault, so not in top-1 or top-3, and wrong if accepted: {phrases.counted(healthy, 'case')}."
+        )
+    if overall.mechanism_labelled and (silent := overall.faulty - overall.mechanism_labelled):
+        print_text(f"Left out of mechanism, since the label gives none: {phrases.counted(silent, 'case')}.")
+    if run.ignore_window:
+        print_text("Each incident's start and end were ignored.")
     if run.replayed is not None:
         print_text(f"{run.replayed} of {overall.cases} cases were exported, replayed and found unchanged.")
     for score in run.cases:

@@ -21,10 +21,12 @@ class Trial:
     failure: str = ""
 
 
-async def run_trial(client: Client, folder: Path, policy: Policy, *, replay: bool) -> Trial:
+async def run_trial(
+    client: Client, folder: Path, policy: Policy, *, replay: bool, ignore_window: bool = False
+) -> Trial:
     started, case = time.monotonic(), Case()
     try:
-        given = read_case_folder(folder)
+        given = read_case_folder(folder, {"start": "", "end": ""} if ignore_window else None)
         case = await client.create_case(
             given.incident, sources=given.sources, policy=policy, hypotheses=given.hypotheses
         )

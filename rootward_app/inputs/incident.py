@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from rootward.common.v1.evidence_pb2 import ColumnNames, FileHint, Incident, Sources
+from rootward.common.v1.evidence_pb2 import ColumnNames, FileHint, Incident, MetricHint, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.errors import CallerError
 from rootward_app.inputs.ids import numbered
@@ -16,14 +16,20 @@ from rootward_app.inputs.times import parse_time, parse_zone
 
 FILE_NAME = "incident.toml"
 TEXT_KEYS = ("title", "description", "timezone", "revision", "good_revision", "failure_output")
-KEYS = (*TEXT_KEYS, "start", "end", "repo", "hypotheses", "files")
+KEYS = (*TEXT_KEYS, "start", "end", "repo", "hypotheses", "files", "metrics")
 CLAIM_KEYS = ("id", "statement", "component")
 HINT_KEYS = tuple(FileHint.DESCRIPTOR.fields_by_name)
+METRIC_KEYS = tuple(MetricHint.DESCRIPTOR.fields_by_name)
 COLUMN_KEYS = tuple(ColumnNames.DESCRIPTOR.fields_by_name)
 PANEL = "Incident (each stands in for its key in incident.toml)"
 
 Text = Annotated[str | None, Option(metavar="TEXT", rich_help_panel=PANEL)]
-Time = Annotated[str | None, Option(metavar="TIME", help="Such as 2026-03-05T14:00:00Z.", rich_help_panel=PANEL)]
+Time = Annotated[
+    str | None,
+    Option(
+        metavar="TIME", help="Such as 2026-03-05T14:00:00Z. Otherwise it is found in the data.", rich_help_panel=PANEL
+    ),
+]
 Revision = Annotated[str | None, Option(metavar="COMMIT", rich_help_panel=PANEL)]
 
 
@@ -70,13 +76,13 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
         raise table.error("title is missing. Say in one line what went wrong.")
     if repo := table.text("repo"):
         incident.repo = str((folder / Path(repo).expanduser()).resolve())
-    if not repo or table.values.keys() & {"start", "end"}:
-        _set_window(incident, table)
-    hints = [
-        _hint(Table(entry, HINT_KEYS, f"{table.place}, [[files]] table {number}"))
-        for number, entry in enumerate(table.entries("files"), start=1)
-    ]
-    return CaseInput(incident, Sources(folder=str(folder.resolve()), file_hints=hints), _hypotheses(table))
+    _set_window(incident, table)
+    sources = Sources(
+        folder=str(folder.resolve()),
+        file_hints=map(_file_hint, table.tables("files", HINT_KEYS)),
+        metric_hints=map(_metric_hint, table.tables("metrics", METRIC_KEYS)),
+    )
+    return CaseInput(incident, sources, _hypotheses(table))
 
 
 def evidence_roots(incident: Incident, sources: Sources) -> list[Path]:
@@ -93,12 +99,9 @@ def _merged(folder: Path, flags: Mapping[str, object]) -> Table:
         problem = "is a file" if folder.exists() else "does not exist"
         raise CallerError(f"{folder} {problem}. Give the folder that holds the telemetry and {FILE_NAME}.")
     path = incident_file(folder)
-    if path is None and not flags:
-        raise CallerError(
-            f"{folder} has no {FILE_NAME}. Write one with title, start and end, or give --title, --start and --end."
-        )
     if path is None:
-        return Table(flags, KEYS, f"{folder} has no {FILE_NAME}, and in the flags")
+        title = f"An incident in {folder.resolve().name}".encode(errors="replace").decode()
+        return Table({"title": title, **flags}, KEYS, f"{folder} has no {FILE_NAME}, and in the flags")
     written = Table.from_file(path, KEYS).values
     return Table({**written, **flags}, KEYS, f"{path} with the flags" if flags else str(path))
 
@@ -111,12 +114,13 @@ def _set_window(incident: Incident, table: Table) -> None:
     for key, timestamp in (("start", incident.start), ("end", incident.end)):
         spelling = str(table.values.get(key, "")).strip()
         if not spelling:
-            raise table.error(f"{key} is missing. Give start and end, or repo for a fault in code.")
+            continue
         try:
             timestamp.FromDatetime(parse_time(spelling, zone))
         except ValueError as error:
             raise table.error(f"{key} {spelling!r} {error}") from error
-    if incident.end.ToNanoseconds() <= incident.start.ToNanoseconds():
+    has_both = incident.HasField("start") and incident.HasField("end")
+    if has_both and incident.end.ToNanoseconds() <= incident.start.ToNanoseconds():
         raise table.error(f"end ({incident.end.ToJsonString()}) must be after start ({incident.start.ToJsonString()}).")
 
 
@@ -135,7 +139,12 @@ def _hypotheses(table: Table) -> list[Claim]:
     return claims
 
 
-def _hint(table: Table) -> FileHint:
+def _metric_hint(table: Table) -> MetricHint:
+    """The evidence service checks the values."""
+    return MetricHint(**{key: table.text(key) for key in table.values})
+
+
+def _file_hint(table: Table) -> FileHint:
     """The evidence service checks the values."""
     hint = FileHint()
     for key in table.values.keys() - {"columns"}:

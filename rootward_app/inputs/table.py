@@ -50,6 +50,12 @@ class Table:
         value = self.values.get(key, [])
         return value if isinstance(value, list) else [value]
 
+    def tables(self, key: str, known_keys: Collection[str]) -> list["Table"]:
+        return [
+            Table(entry, known_keys, f"{self.place}, [[{key}]] table {number}")
+            for number, entry in enumerate(self.entries(key), start=1)
+        ]
+
     def error(self, complaint: str) -> CallerError:
         return CallerError(f"{self.place}: {complaint}")
 

@@ -2,9 +2,8 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from prometheus_client import CollectorRegistry
@@ -15,17 +14,6 @@ from rootward.runtime.server import Service, serving
 from rootward_app.launcher.settings import DEPENDENCIES, ServiceName, Settings, checked_address
 
 Targets = Mapping[ServiceName, str]
-
-
-@dataclass(frozen=True)
-class Schema:
-    """The tables of one service."""
-
-    name: str
-    # Its SQLite file in the data folder.
-    file_name: str
-    migrations: Path
-    version_table: str
 
 
 @asynccontextmanager
@@ -74,33 +62,6 @@ async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIte
         address = private_address(stack)
         await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
         yield address
-
-
-def schemas() -> dict[ServiceName, Schema]:
-    from evidence_svc.sources.uploads import store as uploads
-    from llm_gateway_svc.ledger import store as ledger
-    from scheduler_svc.journal import tables as journal
-
-    return {
-        ServiceName.SCHEDULER: Schema("journal", "journal.db", journal.MIGRATIONS, "journal_version"),
-        ServiceName.GATEWAY: Schema("ledger", "gateway.db", ledger.MIGRATIONS, ledger.VERSION_TABLE),
-        ServiceName.EVIDENCE: Schema("uploads", "evidence.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
-    }
-
-
-def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
-    """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
-    from evidence_svc.sources.files.listing import list_folder
-
-    listing = list_folder(folder)
-    return {file.name: file.path for file in listing.files}, listing.skipped
-
-
-def destination_names(config: Path) -> list[str]:
-    """Read the destinations file as the scheduler would."""
-    from scheduler_svc.delivery.config import load_config
-
-    return load_config(config).names
 
 
 @asynccontextmanager

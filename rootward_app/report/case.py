@@ -45,6 +45,8 @@ def case_report(case: Case) -> list[Block]:
 
 def _particulars(case: Case) -> Iterator[Block]:
     yield Paragraph(phrases.symptom(case.incident), "Incident:")
+    if found := phrases.found_window(case):
+        yield Paragraph(found, "Window:")
     yield Paragraph(case.id, "Case:")
     if case.turns:
         yield Paragraph(phrases.models(case.turns), "Investigated by:")

@@ -71,8 +71,8 @@ async def _create(client: Client, form: Form, upload: Upload) -> Case:
 def _described(form: Form, folder: Path) -> CaseInput:
     flags: dict[str, object] = {key: form.text(key) or None for key in (*TEXT_KEYS, "start", "end", "repo")}
     flags["hypotheses"] = [line for line in form.text("hypotheses").splitlines() if line.strip()] or None
-    if not any(flags.values()) and not (folder / FILE_NAME).exists():
-        raise CallerError(f"Give a title, a start and an end, or upload an {FILE_NAME} that has them.")
+    if not flags["title"] and not (folder / FILE_NAME).exists():
+        raise CallerError(f"Give a title, or upload an {FILE_NAME} that has one.")
     try:
         given = read_case_folder(folder, flags)
     except CallerError as error:

@@ -57,7 +57,7 @@ def test_inspect_follows_the_hints_and_says_what_it_could_not_use(shell):
 @pytest.mark.parametrize(
     ("files", "words", "complaint"),
     [
-        ({"bare/metrics.csv": "time,cpu"}, ["bare"], "bare has no incident.toml"),
+        ({}, ["missing"], "missing does not exist"),
         ({}, ["case", "--title", b"caf\xe9"], "is not UTF-8"),
         ({"policy.toml": "credits = 3"}, ["case", "--policy", "policy.toml"], "unknown key 'credits'"),
         ({"policy.toml": "lean_protocol = 7"}, ["case", "--policy", "policy.toml"], "lean_protocol"),

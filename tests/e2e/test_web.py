@@ -262,7 +262,7 @@ WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2
 @pytest.mark.parametrize(
     ("body", "length", "cause"),
     [
-        (part("title", ""), None, "Give a title, a start and an end"),
+        (part("title", ""), None, "Give a title"),
         (WINDOW + part("files", "a", "../up.csv"), None, "../up.csv"),
         (WINDOW + part("files", "a", "a.csv") * 2, None, "Two files are named"),
         (WINDOW + part("files", "a", "a.csv") + part("folder", "/data"), None, "not both"),

@@ -36,6 +36,9 @@ class Plan:
     ] = None
     jobs: Annotated[int, Option(metavar="N", min=1, help="How many cases run at once.")] = 1
     replay: Annotated[bool, Option("--replay", help="Also export and replay each case, and compare.")] = False
+    ignore_window: Annotated[
+        bool, Option("--ignore-window", help="Drop each incident's start and end, so that they must be found.")
+    ] = False
     data_dir: Annotated[
         Path | None, Option("--data-dir", metavar="DIR", help="Keep the cases here. Otherwise they are thrown away.")
     ] = None
@@ -80,7 +83,7 @@ async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
 
     async def attempt(case_dir: Path) -> Trial:
         async with places:
-            trial = await run_trial(client, case_dir, policy, replay=plan.replay)
+            trial = await run_trial(client, case_dir, policy, replay=plan.replay, ignore_window=plan.ignore_window)
         print_note(f"[{next(counter)}/{len(case_dirs)}] {progress_line(score(trial, labels))}")
         return trial
 
@@ -88,7 +91,7 @@ async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
         async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), equipment) as client:
             trials = await asyncio.gather(*map(attempt, case_dirs))
     print_note("")
-    return runs.scored_run(trials, labels, replayed=plan.replay)
+    return runs.scored_run(trials, labels, replayed=plan.replay, ignore_window=plan.ignore_window)
 
 
 def _case_dirs(folder: Path, patterns: Sequence[str]) -> list[Path]:

@@ -45,7 +45,7 @@ async def inspect(
             text = (await evidence.GetOverview(request)).overview.text if overview else None
     if surveying:
         found.ClearField("warnings")
-        found.warnings.append(f"{case_dir} has no {FILE_NAME}, so no window was checked. `rootward run` needs one.")
+        found.warnings.append(f"{case_dir} has no {FILE_NAME}, so no window was checked.")
     if as_json:
         print_json({"incident": None if surveying else given.incident, **as_dict(found), "overview": text})
         return

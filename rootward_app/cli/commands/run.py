@@ -21,7 +21,7 @@ from rootward_app.inputs import bundled
 from rootward_app.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import ListedTest, read_tests
-from rootward_app.launcher.services import evidence_files
+from rootward_app.launcher.preflight import evidence_files
 from rootward_app.report.output import print_json, print_note
 
 EXIT_PAUSED = 3

@@ -5,29 +5,24 @@ from pathlib import Path
 from shutil import disk_usage
 from tempfile import TemporaryFile
 
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-
 from rootward.errors import CallerError, RootwardError
-from rootward.runtime.database import engine_for, reading, sqlite_url
+from rootward.runtime.database import engine_for, reading
 from rootward_app.cli.doctor.checks import Check, Status
-from rootward_app.launcher.services import Schema, schemas
+from rootward_app.launcher.preflight import SchemaState, schema_state
 from rootward_app.launcher.settings import ServiceName, StorageSettings
 
 LOW_DISK_BYTES = 10**9
 
 
 def check_storage(storage: StorageSettings, services: list[ServiceName]) -> Iterator[Check]:
-    if not (kept := [schema for name, schema in schemas().items() if name in services]):
+    if set(services) <= {ServiceName.CONSOLIDATOR}:
         return
     yield _data_folder(storage.data_dir)
     try:
         if url := storage.url():
             yield _server(url)
-            yield from (_schema(url, schema) for schema in kept)
-        else:
-            files = ((storage.data_dir / schema.file_name, schema) for schema in kept)
-            yield from (_schema(sqlite_url(file), schema) for file, schema in files if file.exists())
+        states = (schema_state(name, storage.data_dir, url) for name in services)
+        yield from map(_schema, filter(None, states))
     except CallerError as error:
         yield Check.failed("database", error, "`rootward serve` will not start until this is mended.")
     except RootwardError as error:
@@ -60,15 +55,8 @@ def _server(url: str) -> Check:
     return Check.passed("database", f"{engine.dialect.name} {version} answers for {engine.url.database}.")
 
 
-def _schema(url: str, schema: Schema) -> Check:
-    name, engine = f"{schema.name} schema", engine_for(url)
-    try:
-        with reading(engine) as connection:
-            context = MigrationContext.configure(connection, opts={"version_table": schema.version_table})
-            stored = context.get_current_revision()
-    finally:
-        engine.dispose()
-    known = [script.revision for script in ScriptDirectory(str(schema.migrations)).walk_revisions()]
+def _schema(state: SchemaState) -> Check:
+    name, stored, known = f"{state.name} schema", state.stored, state.known
     if stored is None:
         return Check.passed(name, "It will be made at the first start.")
     if stored not in known:

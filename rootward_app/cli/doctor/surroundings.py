@@ -8,7 +8,7 @@ from rootward.errors import RootwardError
 from rootward.runtime.security import is_local
 from rootward.runtime.tracing import tracing
 from rootward_app.cli.doctor.checks import TIMEOUT_SECONDS, Check, Status
-from rootward_app.launcher.services import destination_names
+from rootward_app.launcher.preflight import destination_names
 from rootward_app.launcher.settings import ListenerSettings, Settings
 from rootward_app.runner.process import run_command
 

@@ -66,7 +66,13 @@ def test_an_unknown_cost_is_no_saving():
 def test_where_nothing_was_wrong_only_acceptance_counts_and_it_counts_as_wrong():
     healthy = [case(2, rank=None, faulty=False), case(3, rank=None, faulty=False, accepted=False)]
     shares = tally([case(1), *healthy]).shares()
-    assert shares == {"top_1": (1, 1), "top_3": (1, 1), "accepted": (1, 1), "wrong_yet_accepted": (1, 3)}
+    assert shares == {
+        "top_1": (1, 1),
+        "top_3": (1, 1),
+        "mechanism": (0, 0),
+        "accepted": (2, 3),
+        "wrong_yet_accepted": (1, 3),
+    }
 
 
 def test_a_saved_run_reads_back_the_same_and_other_files_are_refused(tmp_path):

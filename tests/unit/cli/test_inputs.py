@@ -52,7 +52,7 @@ def test_typed_forms_give_the_same_incident(tmp_path, content):
         (CLEAN + 'repo = "C:\\code"', "goes in single quotes"),
         (CLEAN + '[[files]]\nmach = "a.csv"', "[[files]] table 1: unknown key 'mach'. Did you mean 'match'?"),
         (CLEAN + '[[files]]\nmatch = "a.csv"\ncolumns.tme = "t"', "columns: unknown key 'tme'. Did you mean 'time'?"),
-        ('title = "Slow"\nstart = 2024-03-05T14:00:00Z', "end is missing"),
+        (CLEAN + '[[metrics]]\nunits = "ms"', "[[metrics]] table 1: unknown key 'units'. Did you mean 'unit'?"),
         (CLEAN.replace("14:05", "13:05"), "must be after start"),
         (CLEAN + 'timezone = "Mars"', "timezone 'Mars' is no known zone"),
         (CLEAN + 'description = ["a"]', "description must be text"),
@@ -80,6 +80,29 @@ def test_hints_for_files_are_read(tmp_path):
     content = CLEAN + '[Files]\nMatch = "*.csv"\nduration-unit = "ms"\ncolumns = { Time = "Zeit", "trace id" = "Spur" }'
     (hint,) = read(tmp_path, content).sources.file_hints
     assert (hint.match, hint.duration_unit, hint.columns.time, hint.columns.trace_id) == ("*.csv", "ms", "Zeit", "Spur")
+
+
+def test_hints_for_metrics_are_read_in_order(tmp_path):
+    content = CLEAN + '[[metrics]]\nmatch = "jobs_*"\nBad = "down"\n[[metrics]]\nmatch = "t"\nunit = "ms"'
+    hints = read(tmp_path, content).sources.metric_hints
+    assert [(hint.match, hint.bad, hint.unit) for hint in hints] == [("jobs_*", "down", ""), ("t", "", "ms")]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "given"),
+    [
+        ('title = "Slow"', None, []),
+        ('title = "Slow"\nstart = 2024-03-05T14:00:00Z\nend = " "', None, ["start"]),
+        (CLEAN, {"start": ""}, ["end"]),
+    ],
+)
+def test_a_time_that_is_not_given_stays_unset(tmp_path, content, flags, given):
+    incident = read(tmp_path, content, flags).incident
+    assert [key for key in ("start", "end") if incident.HasField(key)] == given
+
+
+def test_a_bare_folder_is_an_incident_named_after_it(tmp_path):
+    assert read_case_folder(write_files(tmp_path / "friday", {"a.log": "x"})).incident.title == "An incident in friday"
 
 
 def test_a_fault_in_code_needs_no_window_and_its_repo_is_relative_to_the_folder(tmp_path):

@@ -12,6 +12,7 @@ from rootward.report.inert import one_line
 from rootward.report.markdown import markdown
 from rootward.report.phrases import money
 from rootward_app.report.case import case_report
+from rootward_app.report.html.rendering import environment
 from rootward_app.report.terminal import print_document, print_table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -152,3 +153,35 @@ def test_the_change_request_stands_alone():
     assert text.startswith("# Raise the pool size\n\n**Where:** db\n")
     for expected in ("Set:\n    pool = 50", "Waits return to zero.", "waits=900", "[1,010 more characters"):
         assert expected in text
+
+
+def every_form(shown):
+    shown.review.reasons.append("Nothing stands out.")
+    page = environment().get_template("verdict.html").render(case=shown, case_url="", dossier=None)
+    return [
+        page,
+        *(markdown(report).replace("\\", "") for report in (case_report(shown), change_request_report(shown, {}))),
+    ]
+
+
+def test_a_window_that_was_found_is_stated_with_how_to_correct_it():
+    incident = {"title": "Slow", "start": "2024-03-05T14:00:00Z", "end": "2024-03-05T14:05:00Z"}
+    for text in every_form(case(incident=incident, start_found=True)):
+        assert "2024-03-05 14:00:00 to" in text
+        assert "The start was found in the data. To correct it, start a new case with --start," in text
+    assert not any("found in the data" in text for text in every_form(case(incident=incident)))
+
+
+@pytest.mark.parametrize(
+    ("times", "said"),
+    [
+        ({}, "Slow"),
+        ({"start": "2024-03-05T14:00:00Z"}, "from 2024-03-05 14:00:00 UTC"),
+        ({"end": "2024-03-05T14:00:00Z"}, "until 2024-03-05 14:00:00 UTC"),
+    ],
+)
+def test_no_time_is_made_up_for_a_case_that_lacks_one(times, said):
+    for text in every_form(case(incident={"title": "Slow", **times})):
+        assert said in text
+        assert "1970" not in text
+        assert "()" not in text
