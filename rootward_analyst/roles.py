@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import conclusions, turns
+from rootward_analyst.code.history import history_of
 from rootward_analyst.code.weighing import CommitInquiry
 from rootward_analyst.inquiry import Inquiry, Json
-from rootward_analyst.prompt import Prompt, read_prompt
+from rootward_analyst.prompt import OVERVIEW, Prompt, read_prompt
 from rootward_analyst.telemetry import TelemetryInquiry
 
 _ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
@@ -32,6 +33,12 @@ def answer(messages: Sequence[Message], attachments: Mapping[str, str] | None = 
 
 def _inquiry(prompt: Prompt) -> Inquiry:
     """Commits that are only near in time make no fault in code: that takes a failing run, or nothing else to go by."""
-    telemetry, commits = TelemetryInquiry(prompt), CommitInquiry(prompt)
-    is_about_code = commits.failure or not re.search("^Telemetry: ", prompt.overview, re.MULTILINE)
-    return commits if commits.commits and is_about_code else telemetry
+    history = history_of(prompt)
+    is_about_code = history.commits and (history.failure or not _has_telemetry(prompt))
+    return CommitInquiry(prompt) if is_about_code else TelemetryInquiry(prompt)
+
+
+def _has_telemetry(prompt: Prompt) -> bool:
+    """An overview that was stored before there were facts says so in its text."""
+    facts = prompt.evidence[OVERVIEW].facts
+    return "suspects" in facts or "window" in facts or bool(re.search("^Telemetry: ", prompt.overview, re.MULTILINE))

@@ -1,33 +1,33 @@
 """Which commit since the last good revision brought a fault? Diffs give hints, and only tests decide."""
 
 import re
-from pathlib import PurePosixPath
 
+from rootward.facts.code import Commit, is_documentation
+from rootward_analyst.code import diffs
 from rootward_analyst.code.bisection import Bisection
-from rootward_analyst.code.history import Commit, commits_in, diff_in, failure_in, revision_before
+from rootward_analyst.code.history import history_of
+from rootward_analyst.code.runs import Runs, revision_of
 from rootward_analyst.inquiry import Claim, Dismissal, Json, Judgement, finding, having, references
-from rootward_analyst.prompt import Evidence, Finding, Hypothesis, Prompt, Query
+from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
 
 MOST_NAMED = 2  # each costs two test runs, while one hypothesis can halve all the rest
+# The analyst's own statements and findings are its memory from one turn to the next.
 _RANGE = re.compile(r"one of the (?:other )?commits in ([0-9a-f]{12})\.\.([0-9a-f]{12})")
-_OUTCOME = re.compile(r"^The test (passed|failed) at ([0-9a-f]{12})\b")
-_PLACES = re.compile(r"^Commit ([0-9a-f]{12}) changes (.*?)(?:;|\.?$)")
+_CHANGES = re.compile(
+    r"^Commit ([0-9a-f]{12}) changes (.*?)(?:; (?:the failure's output also names|no name there).*|\.)?$"
+)
+_NO_CODE = "no code"
 
 
 class CommitInquiry:
     def __init__(self, prompt: Prompt) -> None:
+        history = history_of(prompt)
         self.prompt = prompt
-        self.failure = failure_in(prompt.overview)
-        self.commits = {commit.hash: commit for commit in commits_in(prompt.overview)}
+        self.failure = history.failure
+        self.commits = {commit.hash: commit for commit in history.commits}
         self._findings = [one for hypothesis in prompt.hypotheses for one in hypothesis.findings] + prompt.notes
-        self._tests = {_revision(one): one for one in prompt.evidence.values() if one.tool == "test"}
-        noted = filter(None, (_OUTCOME.match(one.text) for one in self._findings))
-        outcomes = {match[2]: match[1] for match in noted}
-        outcomes |= {revision: outcome for revision, test in self._tests.items() if (outcome := _outcome(test))}
-        self.bisection = Bisection(
-            list(filter(None, [revision_before(prompt.overview), *self.commits])),
-            {revision: outcome == "passed" for revision, outcome in outcomes.items()},
-        )
+        self._runs = Runs(prompt, self._findings, self.failure, next(reversed(self.commits), ""))
+        self.bisection = Bisection(list(filter(None, [history.good_revision, *self.commits])), self._runs.outcomes)
 
     def claims(self) -> list[Claim]:
         """Name the commits that touch a file of the failure, or else the newest. One hypothesis covers the others."""
@@ -46,36 +46,37 @@ class CommitInquiry:
         if not left:
             return []
         unread = [
-            Query(tool="read", arguments={"id": self._tests[revision].id})
-            for revision in (self.bisection.before(left[0]), *left)
-            if revision in self._tests and revision not in self.bisection.passed
+            Query(tool="read", arguments={"id": self._runs.evidence[revision].id})
+            for revision in dict.fromkeys((self._runs.reference, self.bisection.before(left[0]), *left))
+            if revision and revision in self._runs.evidence and revision not in self.bisection.outcomes
         ]
-        return [Query(tool="git_diff", arguments={"revision": left[0]})] * (len(left) == 1) + unread
+        # A case from before there were facts may hold this diff without any, and a repeated query keeps its result.
+        afresh = {} if self.prompt.evidence[OVERVIEW].facts else {"path": "."}
+        return [Query(tool="git_diff", arguments={"revision": left[0], **afresh})] * (len(left) == 1) + unread
 
     def observe(self, hypothesis: Hypothesis, evidence: Evidence) -> list[Finding]:
-        revision = _revision(evidence)
-        if evidence.tool == "git_diff" and revision in self.commits:
-            diff = diff_in(evidence.body)
-            shared = diff.names_shared_with(self.failure)
-            link = (
-                f"the failure's output also names {', '.join(shared)}" if shared else "no name there is in the failure"
-            )
-            return [finding("neutral", f"Commit {revision} changes {diff.places}; {link}.", evidence)]
-        if evidence.tool != "test" or not _outcome(evidence) or revision not in self.bisection.revisions:
+        revision = revision_of(evidence)
+        if (diff := diffs.diff_in(evidence)) and revision in self.commits:
+            hunks = diffs.hunks_that_matter(diff, self.failure)
+            changes = diffs.places(hunks, diff.other_paths) or _NO_CODE
+            quote = f", where {line}" if hunks and (line := diffs.quoted(hunks[0])) else ""
+            return [finding("neutral", f"Commit {revision} changes {changes}{quote}.", evidence)]
+        outcome = self.bisection.outcomes.get(revision)
+        if evidence.tool != "test" or not outcome or revision not in self.bisection.revisions:
             return []
-        seen = f"The test {_outcome(evidence)} at {revision}"
-        alone = Bisection(self.bisection.revisions, {revision: _outcome(evidence) == "passed"})
+        seen = self._runs.account(revision)
+        if outcome == "skipped":
+            return [finding("neutral", f"{seen}, so that revision is skipped.", evidence)]
+        alone = Bisection(self.bisection.revisions, {revision: outcome})
         if not set(alone.suspects).intersection(self._covered(hypothesis)):
-            why = "so the fault came later" if _outcome(evidence) == "passed" else "so the fault was there already"
+            why = "so the fault came later" if outcome == "passed" else "so the fault was there already"
             return [finding("contradicts", f"{seen}, {why}.", evidence)]
         culprit = self.bisection.culprit
         if culprit not in self._covered(hypothesis) or revision not in (culprit, self.bisection.before(culprit)):
             return [finding("neutral", f"{seen}.", evidence)]
         other = culprit if revision != culprit else self.bisection.before(culprit)
-        text = (
-            f"{seen}, and {'passed' if self.bisection.passed[other] else 'failed'} at {other}, so {culprit} broke it."
-        )
-        cited = [evidence.id, *([self._tests[other].id] if other in self._tests else [])]
+        text = f"{seen}, and {self.bisection.outcomes[other]} at {other}, so {culprit} broke it."
+        cited = [evidence.id, *([self._runs.evidence[other].id] if other in self._runs.evidence else [])]
         return [Finding(direction="supports", text=text, evidence_refs=cited)]
 
     def judge(self, hypothesis: Hypothesis, findings: list[Finding]) -> Judgement:
@@ -88,30 +89,46 @@ class CommitInquiry:
             assessment = against[0].text if against else "The test results place the fault in no commit of this range."
             return Judgement("weakened", assessment, "Does the listed test show this failure, every time?", True)
         turned = self.bisection.culprit in left and having(findings, "supports")
-        if turned and (places := self._places(left[0], findings)):
+        changes = self._changes(left[0], findings)
+        if turned and changes == _NO_CODE:
+            assessment = (
+                f"The test turns to failing at {left[0]}, but that commit changes no code. The test may be flaky."
+            )
+            return Judgement(
+                "plausible", assessment, f"Does the test fail at {left[0]} every time, and never before it?"
+            )
+        if turned and changes:
             blamed = self._claim(self.commits[left[0]]).statement
-            assessment = f"{blamed} The test passes just before it and fails with it. It changes {places}."
+            assessment = (
+                f"{blamed} It changes {changes}. The test passes just before it, and with it fails as reported."
+            )
             return Judgement("strongly_supported", assessment, "Which of those lines is wrong?", decisive=True)
         return self._undecided(left, findings)
 
     def _undecided(self, left: list[str], findings: list[Finding]) -> Judgement:
         task, revision = self.prompt.task, self.bisection.next_test(left)
+        if self._runs.reference and self._runs.reference not in self.bisection.outcomes:
+            revision = self._runs.reference
         question = f"Does the failure show at {revision or left[0]}?"
         hinted = len(left) > 1 or self._is_hinted(self.commits[left[0]])
-        assessment = (
-            f"Only tests can decide. Still in question: {left[0] if len(left) == 1 else f'{len(left)} commits'}."
-        )
+        rest = left[0] if len(left) == 1 else f"{len(left)} commits, {left[0]} to {left[-1]}"
+        assessment = f"Only tests can decide. Still in question: {rest}."
+        nearby = (self.bisection.before(left[0]), *left)
+        skipped = [name for name in nearby if self.bisection.outcomes.get(name) == "skipped"]
+        if skipped:
+            assessment += f" The test fails in another way at {', '.join(skipped)}, which shows nothing of this fault."
+        if skipped and not revision:
+            question = f"With the other failure mended, does the reported one show at {skipped[-1]}?"
         # A run that broke, or gave no verdict, would do so again.
-        broken = any(one.tool == "test" for one in self.prompt.failures) or revision in self._tests
+        broken = any(one.tool == "test" for one in self.prompt.failures) or revision in self._runs.evidence
         test = None
         if task.tests and revision and not broken:
             name = next((one for one in task.tests if one in self.failure or one in self.prompt.title), task.tests[0])
             test = {"name": name, "instructions": question, "revision": revision}
         # A search that has run out of credit hands what is left to a hypothesis of its own.
         spent = task.closing or (test and task.role != "short_step" and "test" not in task.kinds)
-        successor = (
-            self._range_claim(left, "commits", references(findings)) if spent and findings and not broken else None
-        )
+        goes_on = spent and findings and not broken and (revision or not skipped)
+        successor = self._range_claim(left, "commits", references(findings)) if goes_on else None
         return Judgement("plausible" if hinted else "weak", assessment, question, test=test, points_to=successor)
 
     def dismissal(self, rival: Hypothesis, leader: Hypothesis) -> Dismissal | None:
@@ -129,13 +146,12 @@ class CommitInquiry:
     def suspects(self) -> dict[str, str]:
         if culprit := self.bisection.culprit:
             reason = f"Commit {culprit} changes it, and turns the test from passing to failing."
-            commit = self.commits[culprit]
-            return dict.fromkeys([self._file(commit), *commit.paths], reason)
+            return dict.fromkeys(self._files(self.commits[culprit]), reason)
         standing = [self.commits[name] for name in reversed(self.bisection.suspects or list(self.commits))]
         reasons: dict[str, str] = {}
         for commit in sorted(standing, key=self._is_hinted, reverse=True):
             reasons.setdefault(
-                self._file(commit), f"Commit {commit.hash} changes it. No test shows that to be the cause."
+                self._files(commit)[0], f"Commit {commit.hash} changes it. No test shows that to be the cause."
             )
         return reasons
 
@@ -143,13 +159,15 @@ class CommitInquiry:
         commit = self.commits[self.bisection.culprit]
         return {
             "title": f"Fix or revert commit {commit.hash}",
-            "description": f"The test passes before {commit.hash} ({commit.subject}) and fails with it. Correct its"
-            f" change to {self._places(commit.hash, hypothesis.findings)} (lines as of that commit), or revert it.",
+            "description": f"The test passes before {commit.hash} ({commit.subject}) and fails with it. Revert it, or"
+            f" correct its change to {self._changes(commit.hash, hypothesis.findings)}. Lines are as of that commit.",
             "verification": "The same test passes on the failing revision once the change is made.",
         }
 
     def _claim(self, commit: Commit) -> Claim:
-        return Claim(f"Commit {commit.hash} ({commit.subject[:80]}) brought the fault.", self._file(commit))
+        """Which of several files matters is not known before the diff has been read."""
+        component = commit.paths[0] if len(commit.paths) == 1 else None
+        return Claim(f"Commit {commit.hash} ({commit.subject[:80]}) brought the fault.", component)
 
     def _range_claim(self, among: list[str], which: str, evidence_refs: list[str]) -> Claim:
         if not among:
@@ -172,24 +190,21 @@ class CommitInquiry:
         covered = self._covered(hypothesis)
         return [name for name in self.bisection.suspects if name in covered]
 
-    def _places(self, commit: str, findings: list[Finding]) -> str:
-        matches = (_PLACES.match(one.text) for one in findings)
+    def _changes(self, commit: str, findings: list[Finding]) -> str:
+        matches = (_CHANGES.match(one.text) for one in reversed(findings))
         return next((match[2] for match in matches if match and match[1] == commit), "")
 
-    def _file(self, commit: Commit) -> str:
-        return max(commit.paths, key=self._is_named, default=commit.hash)
+    def _files(self, commit: Commit) -> list[str]:
+        """Return the files that matter by the diff or, if it has not been read, the likeliest by name."""
+        changes = self._changes(commit.hash, self._findings)
+        if changes and changes != _NO_CODE:
+            return diffs.paths_in(changes.partition(", where ")[0])
+        return [
+            max(commit.paths, key=lambda path: (not is_documentation(path), self._is_named(path)), default=commit.hash)
+        ]
 
     def _is_hinted(self, commit: Commit) -> bool:
         return any(map(self._is_named, commit.paths))
 
     def _is_named(self, path: str) -> bool:
-        return PurePosixPath(path).stem in self.failure
-
-
-def _revision(query: Query) -> str:
-    return str(query.arguments.get("revision", ""))[:12]
-
-
-def _outcome(test: Evidence) -> str:
-    found = re.search(r"\b(passed|failed)\b", test.body.partition("\n")[0])
-    return found[1] if found else ""
+        return diffs.is_named(path, self.failure)

@@ -42,7 +42,7 @@ class TelemetryInquiry:
         if suspect and suspect.own_signs and not self._outweighing(suspect):
             detail = self._fault(component).tool
             tools += [detail if detail != "steps" or "steps" in self.prompt.tools else "log_patterns", "timeline"]
-            diffs = deploys.diffs_to_read(self.prompt.overview, component)
+            diffs = deploys.diffs_to_read(self.prompt, component)
         return [*(Query(tool=tool, arguments={"component": component}) for tool in tools), *diffs]
 
     def observe(self, hypothesis: Hypothesis, evidence: Evidence) -> list[Finding]:

@@ -7,6 +7,8 @@ from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_WR
 from rootward.common.v1.hypothesis_pb2 import ORIGIN_CALLER, Claim
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.errors import CallerError
+from rootward.facts import serialized
+from rootward.facts.code import Run, RunFacts, ends_of
 from rootward.investigation.v1.case_pb2 import CASE_STATE_BUILDING_DIAGNOSIS, CASE_STATE_CLOSED
 from rootward.investigation.v1.investigation_pb2 import ReopenCaseRequest
 from rootward.journal.v1 import event_pb2 as events
@@ -75,7 +77,11 @@ def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) 
     if result.error:
         return Entry([failed_test(order, test.TEST_STATE_FAILED, result.error, digest)])
     shelf = Shelf(state)
-    evidence = shelf.add(_test_report(result), as_query(order), source="test", hypothesis_id=order.hypothesis_id)
+    run = Run(exit_code=result.exit_code if result.HasField("exit_code") else None, output=ends_of(result.output))
+    facts = serialized([RunFacts(run=run)], mask=str)
+    evidence = shelf.add(
+        _test_report(result), as_query(order), source="test", hypothesis_id=order.hypothesis_id, facts=facts
+    )
     outcome = events.QueryOutcome(evidence=evidence)
     settled = events.TestSettled(test_id=test_id, state=test.TEST_STATE_DONE, outcome=outcome, result_digest=digest)
     return Entry([Event(test_settled=settled)], shelf.texts)

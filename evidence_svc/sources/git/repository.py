@@ -16,6 +16,8 @@ from evidence_svc.sources.roots import Roots
 from evidence_svc.tools.tool import QueryFailedError
 
 SECONDS = 20.0
+SHORT_HASH = 12
+NO_HELPERS = ("--no-ext-diff", "--no-textconv")
 _ADVICE = "Narrow it with a path, a line range or a more specific pattern."
 _NAME = re.compile(r"[\w@][\w./~^@{}+-]{0,250}")
 _HASH_LENGTHS = {40: "sha1", 64: "sha256"}

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evidence_svc.sources.git.repository import Repository, open_repository
-from evidence_svc.sources.git.tools import SHORT_HASH, TOOLS, commits
+from evidence_svc.sources.git.log import entries, oldest_first
+from evidence_svc.sources.git.repository import SHORT_HASH, Repository, open_repository
+from evidence_svc.sources.git.tools import TOOLS
 from evidence_svc.sources.source import Inspection, Opened, Request, UnusableEvidenceError
-from evidence_svc.tools.tool import Arguments, QueryFailedError, Tool
+from evidence_svc.tools.tool import Answer, Arguments, QueryFailedError, Tool
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport
+from rootward.facts.code import HistoryFacts, ends_of
 
 MAX_COMMITS = 5000
 COMMITS_WITHOUT_GOOD = 20
 COMMITS_SHOWN = 40
+# The facts list more, for a bisection: this many take eight test runs.
+COMMITS_IN_FACTS = 256
 HISTORY_LINES_SHOWN = 120
 FAILURE_CHARACTERS_SHOWN = 4000
 DAYS_BEFORE_WINDOW = 3
@@ -59,16 +63,19 @@ class GitSource:
             "so read a commit with git_diff before blaming it):"
         )
 
-    def overview(self) -> str:
-        shown = min(len(self.suspects), COMMITS_SHOWN)
-        history = commits(self.subject, *_range(self.subject, self.incident), f"--max-count={shown}").splitlines()
+    def overview(self) -> Answer:
+        most = min(len(self.suspects), COMMITS_SHOWN if _goes_by_time(self.incident) else COMMITS_IN_FACTS)
+        listed = entries(self.subject, *_range(self.subject, self.incident), f"--max-count={most}")
+        history = [line for entry in listed[:COMMITS_SHOWN] for line in entry.lines]
         if len(history) > HISTORY_LINES_SHOWN or len(self.suspects) > COMMITS_SHOWN:
             history[HISTORY_LINES_SHOWN:] = ["The list is cut here; git_log and git_diff show the rest."]
         lines = [f"Code: {self._heading()}", self._history_heading(), *history]
         if failure := self.incident.failure_output.strip():
             # Quoted, so that no line of it can pass for a commit.
             lines += ["Failure output:", *(f"| {line}" for line in _shortened(failure).splitlines())]
-        return "\n".join(lines)
+        good = self.subject.good[:SHORT_HASH] if self.subject.good and len(listed) == len(self.suspects) else ""
+        facts = HistoryFacts(commits=oldest_first(listed), good_revision=good, failure=ends_of(failure))
+        return Answer("\n".join(lines), facts)
 
     def guidance(self) -> str:
         return ""

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evidence_svc.sources.git.repository import Repository
-from evidence_svc.tools.tool import Arguments, QueryFailedError, Tool
+from evidence_svc.sources.git.hunks import diff_of
+from evidence_svc.sources.git.log import entries, oldest_first
+from evidence_svc.sources.git.repository import NO_HELPERS, SHORT_HASH, Repository
+from evidence_svc.tools.tool import Answer, Arguments, QueryFailedError, Tool
+from rootward.facts.code import CommitFacts, DiffFacts
 
-SHORT_HASH = 12
 Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00\n]*$")]
 Line = Annotated[int, Field(ge=1, le=10**8)]
-_NO_HELPERS = ("--no-ext-diff", "--no-textconv")
 
 
 class LinesArguments(Arguments):
@@ -38,23 +39,6 @@ class DiffArguments(Arguments):
     revision: Text = "failing"
     base: Text = ""
     path: Text = ""
-
-
-def commits(repository: Repository, *selection: str) -> str:
-    """A line for each commit, newest first, and under it a line for each file that it changed."""
-    listed = repository.run(
-        "log",
-        *_NO_HELPERS,
-        f"--abbrev={SHORT_HASH}",
-        "--date=format-local:%Y-%m-%dT%H:%M:%SZ",
-        "--format=commit %h %cd %an: %s",
-        "--topo-order",
-        "--numstat",
-        "--no-renames",
-        *selection,
-    )
-    counted = re.sub(r"^(\d+)\t(\d+)\t(.*)", r"  \3 +\1 -\2", listed, flags=re.MULTILINE)
-    return re.sub(r"^-\t-\t(.*)", r"  \1 binary", counted, flags=re.MULTILINE).replace("\n\n", "\n")
 
 
 def _inside(path: str) -> str:
@@ -95,36 +79,37 @@ def grep(repository: Repository, arguments: GrepArguments) -> str:
     return re.sub(f"^{commit}:", "", found, flags=re.MULTILINE) or "No line matches."
 
 
-def log(repository: Repository, arguments: LogArguments) -> str:
+def log(repository: Repository, arguments: LogArguments) -> Answer:
     containing = [f"-S{arguments.containing}"] if arguments.containing else []
     commit = repository.commit(arguments.revision)
-    found = commits(repository, f"--max-count={arguments.limit}", *containing, commit, *_only(arguments.path))
-    if len(re.findall("^commit ", found, re.MULTILINE)) == arguments.limit:
-        return f"{found}\nThese are the newest {arguments.limit}; raise limit for any older ones."
-    return found or "No commit matches."
+    found = entries(repository, f"--max-count={arguments.limit}", *containing, commit, *_only(arguments.path))
+    lines = [line for entry in found for line in entry.lines]
+    if len(found) == arguments.limit:
+        lines.append(f"These are the newest {arguments.limit}; raise limit for any older ones.")
+    return Answer("\n".join(lines) or "No commit matches.", CommitFacts(commits=oldest_first(found)))
 
 
-def diff(repository: Repository, arguments: DiffArguments) -> str:
+def diff(repository: Repository, arguments: DiffArguments) -> Answer:
     commit = repository.commit(arguments.revision)
     if arguments.base:
-        changes = repository.run(
-            "diff", *_NO_HELPERS, repository.commit(arguments.base), commit, *_only(arguments.path)
-        )
+        changes = repository.run("diff", *NO_HELPERS, repository.commit(arguments.base), commit, *_only(arguments.path))
     else:
-        layout = (f"--abbrev={SHORT_HASH}", "--format=commit %h %an: %B", "--diff-merges=first-parent")
-        changes = repository.run("show", *_NO_HELPERS, *layout, commit, *_only(arguments.path))
-    return re.sub(r"^index \w+\.\.\w+.*\n", "", changes, flags=re.MULTILINE) or "No difference."
+        layout = (f"--abbrev={SHORT_HASH}", "--format=commit %h %an: %B%x00", "--diff-merges=first-parent")
+        changes = repository.run("show", *NO_HELPERS, *layout, commit, *_only(arguments.path))
+    message, _, patch = changes.partition("\0") if not arguments.base else ("", "", changes)
+    text = message + re.sub(r"^index \w+\.\.\w+.*\n", "", patch, flags=re.MULTILINE)
+    return Answer(text or "No difference.", DiffFacts(diff=diff_of(repository, patch)))
 
 
 def blame(repository: Repository, arguments: LinesArguments) -> str:
     commit = repository.commit(arguments.revision)
     span = f"-L{arguments.start_line},{arguments.end_line or ''}"
     report = repository.run("blame", "--no-textconv", "--line-porcelain", span, commit, "--", _inside(arguments.path))
-    entries = re.findall(
+    blamed = re.findall(
         r"^(\w{40,}) \d+ (\d+).*\n(?:[^\t].*\n)*?summary (.*)\n(?:[^\t].*\n)*\t(.*)", report, re.MULTILINE
     )
-    lines = [f"{origin[:SHORT_HASH]} {number}: {line}" for origin, number, _, line in entries]
-    subjects = {f"commit {origin[:SHORT_HASH]}: {subject}": None for origin, _, subject, _ in entries}
+    lines = [f"{origin[:SHORT_HASH]} {number}: {line}" for origin, number, _, line in blamed]
+    subjects = {f"commit {origin[:SHORT_HASH]}: {subject}": None for origin, _, subject, _ in blamed}
     return "\n".join([f"{arguments.path} at {commit[:SHORT_HASH]}", *lines, *subjects])
 
 

@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import json
 import re
 
@@ -10,6 +12,7 @@ from evidence_svc.sources.source import Request, UnusableEvidenceError
 from evidence_svc.tools.tool import QueryFailedError
 from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
 from rootward.errors import CallerError
+from rootward.facts.code import DiffFacts, HistoryFacts
 from rootward.redaction import Redactor
 from tests.support.folders import EPOCH, WINDOW
 from tests.support.repositories import commit, git, repository_with_a_fault
@@ -179,3 +182,55 @@ def test_a_committed_secret_is_masked_by_every_tool(repo, hashes):
     asked = {"git_read": {"path": "settings.py"}, "git_blame": {"path": "settings.py"}, "git_grep": {"pattern": "PASS"}}
     texts = [ask(repo, tool, **asked.get(tool, {})) for tool in (*asked, "git_log", "git_diff")]
     assert all("[secret-" in text and "hunter2" not in text for text in [*texts, desk_for(repo).overview().text])
+
+
+def diff_after(repo, before, after):
+    commit(repo, "Before", before)
+    commit(repo, "After\n\ndiff --git a/quoted b/quoted", after)
+    return DiffFacts.model_validate_json(desk_for(repo).run(Query(tool="git_diff")).facts).diff
+
+
+def test_the_overviews_facts_list_the_commits_oldest_first(repo, hashes):
+    facts = HistoryFacts.model_validate_json(desk_for(repo, failure_output="FAILED").overview().facts)
+    assert [(each.hash, each.subject, each.paths) for each in facts.commits] == [
+        (hashes[1][:12], "Tidy totals", ["shop/price.py"]),
+        (hashes[2][:12], "Add a logo", ["logo.png"]),
+    ]
+    assert (facts.good_revision, facts.failure) == (hashes[0][:12], "FAILED")
+
+
+def test_comments_are_told_from_code(repo, hashes):
+    prose = "    words\n" * 9
+    comments = {
+        "doc.py": f'def f():\n    """Say\n{prose}    OLD\n{prose}    """\n',
+        "end.go": "package a\nvar x = 1 // OLD\n",
+        "block.java": f"/*\n{prose} OLD\n{prose}*/\nclass A {{}}\n",
+        "my app.yaml": "# OLD\na: 1\n",
+        "README.rst": "OLD\n",
+    }
+    code = {"macro.c": "#define OLD 1\n", "url.js": 'u = "http://OLD";\n', "odd.kind": "# OLD\n", "é.py": "OLD = 1"}
+    files = comments | code
+    diff = diff_after(repo, files, {path: text.replace("OLD", "NEW") for path, text in files.items()} | {"x": b"\0"})
+    assert {hunk.path: hunk.comments_only for hunk in diff.hunks} == {path: path in comments for path in files}
+    assert diff.other_paths == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("after", "line", "change"),
+    [
+        ("# new\na = 1\nb = 3\n", 3, ("b = 2", "b = 3")),
+        ("# old\n# more\nb = 2\n", 3, ("a = 1", "")),
+        ("# old\na = 1\n# b = 2\n", 2, ("b = 2", "")),
+    ],
+)
+def test_a_hunk_is_placed_at_its_code(repo, hashes, after, line, change):
+    (hunk,) = diff_after(repo, {"m.py": "# old\na = 1\nb = 2\n"}, {"m.py": after}).hunks
+    assert (hunk.line, hunk.first_change, hunk.comments_only) == (line, change, False)
+
+
+def test_a_changed_private_key_is_masked_in_the_facts(repo, hashes):
+    key = "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n"
+    old, new = (base64.b64encode(hashlib.sha384(seed).digest()).decode() for seed in (b"old", b"new"))
+    (hunk,) = diff_after(repo, {"k.pem": key.format(old)}, {"k.pem": key.format(new)}).hunks
+    assert old not in hunk.patch
+    assert new not in hunk.patch
