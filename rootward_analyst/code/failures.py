@@ -32,7 +32,10 @@ _VALUES = re.compile(
     re.IGNORECASE,
 )
 _TROUBLE = re.compile(r"\b(?:error|fail|fatal|panic|abort)|\bnot ok\b|[✕✗✖●]", re.IGNORECASE)
-_TEST_NAME = re.compile(r"\b(?:test_\w+|[Tt]est[A-Z]\w*|\w+_test)\b(?![./]\w)|(?:[✕✗✖●]|\bnot ok \d+(?: -)?) +(.+)")
+_TEST_NAME = re.compile(
+    r"^test (\S+) \.\.\. FAILED|--- FAIL: (\S+)|(?:[✕✗✖●]|\bnot ok \d+(?: -)?) +(.+)"
+    r"|\b(test_\w+|test[A-Z]\w*|\w+_test)\b(?![./]\w)"
+)
 _WORD = re.compile(r"-?\d+(?:\.\d+)?|\w+")
 # A line of these words alone ends every failing run.
 _SUMMARY = frozenset(
@@ -53,10 +56,12 @@ class Failure:
 
     @property
     def headline(self) -> str:
-        return next(iter(self.messages.values()), ", ".join(sorted(self.tests)))
+        return next(iter(self.messages.values()), f"✕ {min(self.tests).strip()}" if self.tests else "")
 
     def shows_in(self, output: str) -> bool:
         """Other tests may fail as well. But one of these must, and most of what was said must be said again."""
+        if not self:  # A run that fails without a word is unlike one that says why.
+            return not failure_in(output)
         lines = _lines(output)
         said = "".join(map(_words, lines))
         again = sum(message in said for message in self.messages)
@@ -77,8 +82,13 @@ def failure_in(output: str, title: str = "") -> Failure:
     vague = [line for line in lines if _TROUBLE.search(line) and not _TEST_NAME.search(line)]
     tests = _failing_tests(lines)
     return Failure(
-        _messages(precise) or _messages(vague), frozenset({name for name in tests if name in title} or tests)
+        _messages(precise) or _messages(vague), frozenset({name for name in tests if name in _words(title)} or tests)
     )
+
+
+def failure_headed(headline: str) -> Failure:
+    """Return as much of a failure as its headline keeps."""
+    return failure_in(headline) or Failure(_messages([headline]), frozenset())
 
 
 def _lines(output: str) -> list[str]:
@@ -88,18 +98,18 @@ def _lines(output: str) -> list[str]:
 
 def _failing_tests(lines: list[str]) -> set[str]:
     found = (name for line in lines if _TROUBLE.search(line) for name in _TEST_NAME.finditer(line))
-    return {_words(name[1]).strip() if name[1] else name[0] for name in found}
+    return {words for name in found if _says_something(words := _words("".join(name.groups(""))))}
 
 
 def _messages(lines: list[str]) -> dict[str, str]:
     # A line that the runner cut short ends in a part of a word.
     texts = (re.sub(r"^E {2,}|\S*\.\.\.$", "", line).strip() for line in lines)
     by_words = {_words(text): text for text in texts}
-    return {
-        words: text
-        for words, text in by_words.items()
-        if any(word.isalpha() and word not in _SUMMARY for word in re.split("[ _]", words))
-    }
+    return {words: text for words, text in by_words.items() if _says_something(words)}
+
+
+def _says_something(words: str) -> bool:
+    return any(word not in _SUMMARY and not word.lstrip("-").isdigit() for word in words.split())
 
 
 def _words(line: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rootward.facts.code import Run, RunFacts
 from rootward.words import clipped
 from rootward_analyst.code.bisection import Outcome
-from rootward_analyst.code.failures import failure_in
+from rootward_analyst.code.failures import failure_headed, failure_in
 from rootward_analyst.prompt import Evidence, Finding, Prompt, Query
 
 QUOTED_CHARACTERS = 120
@@ -26,7 +26,7 @@ class Runs:
         if self.reference:
             quotes = (match[3] or "" for match in noted if match[2] == self.reference)
             shown = self._runs.get(self.reference)
-            self._failure = failure_in(self._quote(shown) if shown else next(quotes, ""))
+            self._failure = failure_headed(self._quote(shown) if shown else next(quotes, ""))
         by_words = {words: outcome for outcome, words in _SAID.items()}
         self.outcomes = {match[2]: by_words[match[1]] for match in noted}
         self.outcomes |= {name: self._outcome(name, run) for name, run in self._runs.items()}

@@ -10,7 +10,7 @@ from rootward.datablocks import render
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import answer
 from rootward_analyst.code.bisection import Bisection
-from rootward_analyst.code.failures import failure_in
+from rootward_analyst.code.failures import failure_headed, failure_in
 
 # Each runner's output, and what it prints when the code does not even load.
 RUNNERS = {
@@ -62,6 +62,13 @@ def test_a_failure_is_known_again_elsewhere_and_told_from_others(output, unloada
     assert not failure.shows_in(run(got=0))
     assert not failure.shows_in(run(name="tax"))
     assert not failure.shows_in(unloadable)
+    remembered = failure_headed(failure.headline)
+    assert (remembered.shows_in(run()), remembered.shows_in(unloadable)) == (True, False)
+
+
+def test_a_silent_failure_is_unlike_one_that_says_why():
+    assert failure_in("Checking.").shows_in("Checking.")
+    assert not failure_in("Checking.").shows_in("ImportError: no module named x")
 
 
 def test_the_title_says_which_of_several_failing_tests_is_meant():
