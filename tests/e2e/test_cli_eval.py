@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.command import Shell, write_case
+from tests.support.command import INCIDENT, Shell, write_case
 
 
 def test_eval_scores_by_family_and_a_failure_stops_nothing_else(tmp_path):
@@ -26,3 +26,11 @@ def test_eval_scores_by_family_and_a_failure_stops_nothing_else(tmp_path):
     table = shell.run("eval", "b.json", "--compare", "a.json").stdout
     assert re.search(r"^lean_protocol +2 +0", table, re.MULTILINE)
     assert re.search(r"^Top-1 +1 \(50%\) +1 \(50%\) +\+0.0 points +-69.3 to \+69.3", table, re.MULTILINE)
+
+
+def test_eval_can_ignore_the_windows_and_says_so(tmp_path):
+    write_case(tmp_path / "shop-1", incident=INCIDENT.replace("2024", "2025"))  # no data lies in this window
+    (tmp_path / "labels.json").write_text(json.dumps({"shop-1": {"component": "db", "mentions": "sunspots"}}))
+    run = Shell(tmp_path).json("eval", ".", "--ignore-window")
+    assert run["ignore_window"]
+    assert [run["total"][name] for name in ("failures", "mechanism", "mechanism_labelled")] == [0, 0, 1]

@@ -107,3 +107,11 @@ def test_ctrl_c_leaves_the_case_resumable_and_no_answer_is_bought_twice(shell):
 def test_reading_creates_no_data_folder(shell):
     assert shell.json("list") == {"cases": []}
     assert not (shell.folder / ".rootward").exists()
+
+
+def test_a_folder_of_telemetry_is_enough(shell):
+    (shell.folder / "case" / "incident.toml").unlink()
+    assert "metrics.csv: metrics, 360 rows" in shell.run("inspect", "case").stdout
+    printed = shell.run("run", "case").stdout
+    assert "An incident in case (2024-03-05 " in printed
+    assert "The start and end were found in the data." in printed

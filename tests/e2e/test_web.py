@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from rootward.client import BlockingClient
 from rootward_app.web.upload import MAX_BYTES
-from tests.support.command import Shell
+from tests.support.command import Shell, write_case
 from tests.support.web import PHONE, chromium, fetch, fits_the_screen, visiting
 
 SHOP = Path(__file__).parents[2] / "examples" / "shop"
@@ -263,6 +263,7 @@ WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2
     ("body", "length", "cause"),
     [
         (part("title", ""), None, "Give a title"),
+        (part("title", "T") + part("start", "soon"), None, "start &#39;soon&#39;"),
         (WINDOW + part("files", "a", "../up.csv"), None, "../up.csv"),
         (WINDOW + part("files", "a", "a.csv") * 2, None, "Two files are named"),
         (WINDOW + part("files", "a", "a.csv") + part("folder", "/data"), None, "not both"),
@@ -280,3 +281,15 @@ def test_a_bad_upload_is_refused_with_its_cause(server, body, length, cause):
     reply = fetch(server[0], "/new", body=f"{body}--cut--\r\n".encode(errors="surrogateescape"), headers=headers)
     assert reply.status == 400
     assert cause in reply.text
+
+
+def test_the_form_needs_no_window(server, tmp_path):
+    url, _, client = server
+    write_case(tmp_path)
+    body = part("title", "Undated") + part("start", "") + part("files", (tmp_path / "metrics.csv").read_text(), "m.csv")
+    fetch(
+        url, "/new", body=f"{body}--cut--\r\n".encode(), headers={"Content-Type": "multipart/form-data; boundary=cut"}
+    )
+    (case,) = (each for each in client.list_cases() if each.incident.title == "Undated")
+    assert client.wait(case.id).start_found
+    assert "were found in the data" in fetch(url, f"/cases/{case.id}").text

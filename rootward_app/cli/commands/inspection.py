@@ -1,7 +1,6 @@
 """`rootward inspect`."""
 
 from contextlib import AsyncExitStack
-from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from typer import Option
@@ -14,7 +13,7 @@ from rootward.report.inert import one_line
 from rootward.runtime.channels import connect
 from rootward_app.cli import options
 from rootward_app.cli.location import throwaway_storage
-from rootward_app.inputs.incident import FILE_NAME, IncidentFlags, evidence_roots, incident_file, read_case_folder
+from rootward_app.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
 from rootward_app.launcher.services import embedded_dependency
 from rootward_app.launcher.settings import ServiceName, Settings, SourceSettings
 from rootward_app.report.output import as_dict, print_json, print_text
@@ -31,10 +30,7 @@ async def inspect(
     flags: IncidentFlags,
 ) -> None:
     """Show what is understood of a case folder. No model is called, and nothing is kept."""
-    # With no window yet, the files alone can still be looked at.
-    needs_window = overview or sources.are_live() or flags != IncidentFlags()
-    surveying = not needs_window and case_dir.is_dir() and not incident_file(case_dir)
-    given = read_case_folder(case_dir, _all_time() if surveying else flags.given())
+    given = read_case_folder(case_dir, flags.given())
     async with AsyncExitStack() as stack:
         settings = Settings(throwaway_storage(stack), evidence_roots(given.incident, given.sources), sources=sources)
         address = await stack.enter_async_context(embedded_dependency(ServiceName.EVIDENCE, settings))
@@ -43,21 +39,13 @@ async def inspect(
             found = await evidence.InspectSources(InspectSourcesRequest(incident=given.incident, sources=given.sources))
             request = GetOverviewRequest(incident=given.incident, sources=given.sources)
             text = (await evidence.GetOverview(request)).overview.text if overview else None
-    if surveying:
-        found.ClearField("warnings")
-        found.warnings.append(f"{case_dir} has no {FILE_NAME}, so no window was checked.")
     if as_json:
-        print_json({"incident": None if surveying else given.incident, **as_dict(found), "overview": text})
+        print_json({"incident": given.incident, **as_dict(found), "overview": text})
         return
-    if not surveying:
-        print_text(one_line(f"Incident: {phrases.symptom(given.incident)}") + "\n")
+    print_text(one_line(f"Incident: {phrases.symptom(given.incident)}") + "\n")
     _print_reports(found)
     if text:
         print_text(f"\n{text}")
-
-
-def _all_time() -> dict[str, str]:
-    return {"title": "Survey", "start": "1971-01-01T00:00Z", "end": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
 
 
 def _print_reports(found: InspectSourcesResponse) -> None:
