@@ -16,5 +16,7 @@ CREATE TABLE components (component VARCHAR, kind VARCHAR);
 CREATE TABLE products (component VARCHAR, product VARCHAR);
 CREATE TABLE aliases (alias VARCHAR, component VARCHAR);
 CREATE TABLE placement (component VARCHAR, instance VARCHAR, host VARCHAR);
+-- `section` is a field of `store.kubernetes.tables.State`, and `body` the typed object as JSON.
+CREATE TABLE kubernetes (section VARCHAR, kind VARCHAR, namespace VARCHAR, name VARCHAR, body VARCHAR);
 CREATE TABLE documents (file VARCHAR, name VARCHAR, text VARCHAR);
 CREATE TABLE files (file VARCHAR, kind VARCHAR, rows BIGINT, broken_rows BIGINT, notes VARCHAR[]);

@@ -74,7 +74,7 @@ def inspect(telemetry: Telemetry) -> Inspection:
         for file, kind, rows, broken, notes in telemetry.rows("FROM files ORDER BY file")
     ]
     covered = telemetry.memo(coverage)
-    warnings = [] if covered else ["No file holds metrics, logs or spans."]
+    warnings = [] if covered or _holds_a_cluster(telemetry) else ["No file holds metrics, logs or spans."]
     for each in covered:
         if not each.rows_during:
             warnings.append(f"No {each.table} fall in the window: they run {_period(each.first, each.last)}.")
@@ -90,9 +90,13 @@ def inspect(telemetry: Telemetry) -> Inspection:
     return Inspection(reports, warnings)
 
 
+def _holds_a_cluster(telemetry: Telemetry) -> bool:
+    return bool(telemetry.rows("FROM kubernetes WHERE section <> 'manifests' LIMIT 1"))
+
+
 def why_unusable(telemetry: Telemetry) -> str | None:
     covered = telemetry.memo(coverage)
-    if any(each.rows_during for each in covered):
+    if any(each.rows_during for each in covered) or _holds_a_cluster(telemetry):
         return None
     if covered:
         periods = "; ".join(f"{each.table} run {_period(each.first, each.last)}" for each in covered)

@@ -25,6 +25,7 @@ from evidence_svc.sources.files.staging import stage, unused_on_fault
 from evidence_svc.sources.files.table import Table, with_hinted_columns
 from evidence_svc.sources.files.vocabulary import Role
 from evidence_svc.sources.files.zones import checked_zone
+from evidence_svc.sources.kubernetes.loading import load_kubernetes
 from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.identity import spellings
 from evidence_svc.store.quoting import literal
@@ -92,7 +93,7 @@ def _load(database: Database, listing: Listing) -> None:
     database.kinds.update(dict.fromkeys(listing.ignored, IGNORED))
     # Headings such as `web_cart` can be read only when the other files have told which components exist.
     unnamed = []
-    for table in _prepared(database, stage(database, listing.files)):
+    for table in _prepared(database, stage(database, load_kubernetes(database, listing.files))):
         if any(naming_columns(table)) or not _time_readings(database, table):
             _load_table(database, table, set())
         else:

@@ -8,11 +8,8 @@ from evidence_svc.sources.files.database import Database, json_pointer
 from evidence_svc.sources.files.records import json_object
 from evidence_svc.sources.files.table import Column, Table, mostly
 from evidence_svc.sources.files.vocabulary import Role, rank, squeeze
+from rootward.workloads import DEPLOYMENT_POD, service_of_pod
 
-# Kubernetes makes its random suffixes without vowels, so that they spell no words.
-_RANDOM = "[b-df-hj-np-tv-xz0-9]"
-_DEPLOYMENT_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{6,10}}|(?=[a-z]*\d)[a-z0-9]{{8,10}})-[a-z0-9]{{5}}", re.IGNORECASE)
-_OTHER_POD = re.compile(rf"(.+)-(?:{_RANDOM}{{5}}|0|[1-9]\d?)", re.IGNORECASE)
 _EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
 # What follows the subject in `nginx/access.log.1`, `apache/error_log`, `web-2024-03-05.log` and the kubelet's
 # `POD_NAMESPACE_CONTAINER-ID.log`.
@@ -31,14 +28,9 @@ _PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
 
 
-def service_of_pod(pod: str) -> str:
-    suffixed = _DEPLOYMENT_POD.fullmatch(pod) or _OTHER_POD.fullmatch(pod)
-    return suffixed[1] if suffixed else pod
-
-
 def component_and_instance(name: str) -> tuple[str, str | None]:
     """For a name that may or may not be a pod's. `worker-1` could be a host, so it stays whole."""
-    pod = _DEPLOYMENT_POD.fullmatch(name)
+    pod = DEPLOYMENT_POD.fullmatch(name)
     return (pod[1], name) if pod else (name, None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from evidence_svc.sources.files.names import service_of_pod
+from rootward.workloads import service_of_pod
 
 SERVICES = ("service_name", "service", "app", "app_kubernetes_io_name", "application")
 WORKLOADS = ("deployment", "statefulset", "daemonset")

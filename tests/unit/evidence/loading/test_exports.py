@@ -139,7 +139,7 @@ def test_formatted_values_share_one_scale(tmp_path):
 
 
 def pod(name, **spec):
-    metadata = {"labels": {"name": "other"}, "name": name, "ownerReferences": [{"kind": "ReplicaSet", "name": "x"}]}
+    metadata = {"labels": {"name": "other"}, "name": name, "ownerReferences": [{"kind": "ReplicaSet", "name": "db"}]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "c"}], **spec}}
 
 

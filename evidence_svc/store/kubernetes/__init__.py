@@ -1,0 +1,1 @@
+"""Kubernetes objects as typed data, their tables, and the index that relates them."""
