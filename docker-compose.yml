@@ -67,6 +67,8 @@ services:
       <<: [*listening, *storing]
       ROOTWARD_MODEL:
       ROOTWARD_BASE_URL:
+      ROOTWARD_LOW_THINKING_MODEL:
+      ROOTWARD_LOW_THINKING_BASE_URL:
       ROOTWARD_GATEWAY_CONFIG:
       ANTHROPIC_API_KEY:
       GEMINI_API_KEY:

@@ -8,7 +8,8 @@ from pydantic_core import PydanticCustomError
 from rootward.actions import MAX_QUERIES
 from rootward.common.v1 import answer_pb2
 
-SCHEMA_VERSION = 1
+# Version 2 has the fields that a policy can add.
+SCHEMA_VERSIONS = (1, 2)
 # Prompts repeat references, and must stay bounded however much evidence there is.
 MAX_REFERENCES = 64
 
@@ -22,6 +23,8 @@ def _not_blank(text: str) -> str:
 Text = Annotated[str, AfterValidator(_not_blank)]
 Name = Annotated[str, Field(max_length=300)]
 Statement = Annotated[str, Field(max_length=1000), AfterValidator(_not_blank)]
+# Marks a field that exists only where the policy has it (P14).
+BY_POLICY = Field(json_schema_extra={"by_policy": True})
 
 
 class Strict(BaseModel):
@@ -53,6 +56,7 @@ class Query(Strict):
 class Queries(Strict):
     kind: Literal["query"]
     queries: Annotated[list[Query], Field(min_length=1, max_length=MAX_QUERIES)]
+    then: Annotated[Literal["checkpoint"] | None, BY_POLICY] = None
 
 
 class Checkpoint(Strict):
@@ -91,6 +95,18 @@ class Proposal(Claim):
     evidence_refs: Annotated[list[str], Field(min_length=1, max_length=MAX_REFERENCES)]
 
 
+class Opening(Claim):
+    queries: Annotated[list[Query], Field(max_length=MAX_QUERIES), BY_POLICY] = []
+
+
+class Amendment(Strict):
+    """What it leaves empty stays as it was."""
+
+    statement: Annotated[Statement | None, WithJsonSchema({"type": "string"})] = None
+    component: Name | None = None
+    evidence_refs: Annotated[list[str], Field(min_length=1, max_length=MAX_REFERENCES)]
+
+
 class Retire(Strict):
     finding_id: str
     reason: Text
@@ -103,7 +119,7 @@ class Question(Strict):
 
 
 class Framing(Strict):
-    hypotheses: Annotated[list[Claim], Field(min_length=1)]
+    hypotheses: Annotated[list[Opening], Field(min_length=1)]
 
 
 class ShortStep(Strict):
@@ -125,6 +141,7 @@ class Consolidation(Strict):
     uncertainties: list[str]
     next_question: str | None
     propose: Proposal | None = None
+    amend: Annotated[Amendment | None, BY_POLICY] = None
     next: Annotated[Queries | Switch | Test | Decision, Field(discriminator="kind")]
 
 
@@ -137,6 +154,7 @@ class WholeBrief(Strict):
     questions: Annotated[list[Question], Field(max_length=100)]
     next_question: str | None
     propose: Proposal | None = None
+    amend: Annotated[Amendment | None, BY_POLICY] = None
     next: Annotated[Queries | Test | Decision, Field(discriminator="kind")]
 
 

@@ -16,7 +16,7 @@ from referencing.exceptions import Unresolvable
 from consolidator_svc import answers
 from consolidator_svc.context import Context
 from consolidator_svc.problems import Fault, Problem
-from rootward.actions import MAX_QUERIES, prices
+from rootward.actions import MAX_QUERIES, offered_fields, prices
 from rootward.common.v1.answer_pb2 import Next, Test
 from rootward.common.v1.evidence_pb2 import Query
 from rootward.words import NEXT_KIND
@@ -48,12 +48,24 @@ def problems_with(context: Context, action: answers.Next, credit: int) -> Iterat
         )
 
 
+def opening_problems(context: Context, where: str, queries: list[answers.Query]) -> Iterator[Problem]:
+    for index, query in enumerate(queries):
+        yield from _query_problems(context, f"{where}[{index}]", query)
+    if queries and len(queries) > (most := context.policy.credit // context.policy.query_cost):
+        yield Problem(Fault.BUDGET, f"{where}: a hypothesis's credit pays for at most {most}.")
+
+
+def as_queries(queries: list[answers.Query]) -> list[Query]:
+    return [Query(tool=query.tool, arguments=_canonical(query)) for query in queries]
+
+
 def as_next(context: Context, action: answers.Next) -> Next:
     """Convert an action that has no problems."""
     kind = NEXT_KIND.value(action.kind)
     match action:
         case answers.Queries():
-            return Next(kind=kind, queries=[Query(tool=q.tool, arguments=_canonical(q)) for q in action.queries])
+            is_ahead = bool(action.then) and "then" in offered_fields(context.policy)
+            return Next(kind=kind, queries=as_queries(action.queries), then_checkpoint=is_ahead)
         case answers.Checkpoint():
             return Next(kind=kind, intent=action.intent, reason=action.reason)
         case answers.Switch():

@@ -7,19 +7,35 @@ import json
 from functools import cache
 from typing import Any
 
-from consolidator_svc.answers import BY_ROLE, Checkpoint, Test
+from consolidator_svc.answers import BY_ROLE
 
 Schema = dict[str, Any]
 
 
 @cache
-def schema_of(role: int, *, without_test: bool = False) -> str:
-    schema = BY_ROLE[role].model_json_schema()
+def schema_of(role: int, optional: frozenset[str] = frozenset(), *, without_test: bool = False) -> str:
+    schema = outline(role, optional)
     if without_test and (action := schema["properties"].get("next")):
-        action["oneOf"] = [option for option in action["oneOf"] if option["$ref"] != f"#/$defs/{Test.__name__}"]
-        if checkpoint := schema["$defs"].get(Checkpoint.__name__):
-            checkpoint["properties"]["intent"]["enum"].remove("test")
-    return json.dumps(_portable(schema, schema.get("$defs", {})), separators=(",", ":"))
+        kinds = [option for option in action["anyOf"] if "instructions" not in option["properties"]]
+        schema = schema | {"properties": schema["properties"] | {"next": {"anyOf": list(map(_untested, kinds))}}}
+    return json.dumps(schema, separators=(",", ":"))
+
+
+@cache
+def outline(role: int, optional: frozenset[str]) -> Schema:
+    """Return the role's schema, with these of the fields that a policy can add. It must not be changed."""
+    schema = BY_ROLE[role].model_json_schema()
+    for model in (schema, *schema.get("$defs", {}).values()):
+        fields = model["properties"].items()
+        model["properties"] = {name: each for name, each in fields if name in optional or "by_policy" not in each}
+    return _portable(schema, schema.get("$defs", {}))
+
+
+def _untested(action: Schema) -> Schema:
+    if not (intent := action["properties"].get("intent")):
+        return action
+    intent = intent | {"enum": [word for word in intent["enum"] if word != "test"]}
+    return action | {"properties": action["properties"] | {"intent": intent}}
 
 
 def _portable(node: Schema, definitions: dict[str, Schema]) -> Schema:

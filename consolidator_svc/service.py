@@ -4,19 +4,16 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter
 
-from consolidator_svc.answers import BY_ROLE, SCHEMA_VERSION
+from consolidator_svc.answers import BY_ROLE, SCHEMA_VERSIONS
 from consolidator_svc.judging import judge
-from consolidator_svc.problems import Fault, InvalidAnswerError
+from consolidator_svc.problems import Fault, InvalidAnswerError, as_lines
 from consolidator_svc.schema import schema_of
+from rootward.actions import has_additions, offered_fields
 from rootward.consolidator.v1 import consolidator_pb2 as api
 from rootward.consolidator.v1 import consolidator_pb2_grpc as rpc
 from rootward.errors import CallerError
 from rootward.runtime.server import Context, Service
-from rootward.words import ROLE, clipped
-
-# A repair prompt quotes the problems, so they are bounded.
-MAX_PROBLEMS = 20
-PROBLEM_CHARACTERS = 500
+from rootward.words import ROLE
 
 
 def create(registry: CollectorRegistry) -> Service:
@@ -33,7 +30,11 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
             ["role", "reason"],
             registry=registry,
         )
+        self._mended = Counter(
+            "rootward_answers_mended", "Valid answers whose form was mended.", ["role"], registry=registry
+        )
         for role in ROLE.values:
+            self._mended.labels(role)
             self._answers.labels(role, "valid")
             self._answers.labels(role, "invalid")
             for fault in Fault:
@@ -41,14 +42,14 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
 
     async def GetSchema(self, request: api.GetSchemaRequest, context: Context) -> api.GetSchemaResponse:
         _require_role(request.role)
-        schema = schema_of(request.role, without_test=request.without_test)
-        return api.GetSchemaResponse(schema=schema, schema_version=SCHEMA_VERSION)
+        schema = schema_of(request.role, offered_fields(request.policy), without_test=request.without_test)
+        return api.GetSchemaResponse(schema=schema, schema_version=2 if has_additions(request.policy) else 1)
 
     async def JudgeAnswer(self, request: api.JudgeAnswerRequest, context: Context) -> api.JudgeAnswerResponse:
         _require_role(request.role)
-        if request.schema_version != SCHEMA_VERSION:
+        if request.schema_version not in SCHEMA_VERSIONS:
             raise CallerError(
-                f"This consolidator knows schema version {SCHEMA_VERSION}, not {request.schema_version}.",
+                f"This consolidator knows up to schema version {SCHEMA_VERSIONS[-1]}, not {request.schema_version}.",
                 field="schema_version",
             )
         if not request.HasField("policy"):
@@ -60,15 +61,11 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
             first = invalid.problems[0].fault
             self._answers.labels(role, "invalid").inc()
             self._failures.labels(role, first).inc()
-            problems = [_as_line(problem.text) for problem in invalid.problems[:MAX_PROBLEMS]]
+            problems = as_lines([problem.text for problem in invalid.problems])
             return api.JudgeAnswerResponse(refusal=api.Refusal(problems=problems, prose=first is Fault.PROSE))
         self._answers.labels(role, "valid").inc()
+        self._mended.labels(role).inc(bool(outcome.mended))
         return api.JudgeAnswerResponse(outcome=outcome)
-
-
-def _as_line(problem: str) -> str:
-    """A problem can quote the answer, which must not add lines of its own to the repair prompt."""
-    return clipped(" ".join(problem.split()), PROBLEM_CHARACTERS)
 
 
 def _require_role(role: int) -> None:

@@ -30,6 +30,7 @@ def judge_brief(context: Context, answer: answers.BriefAnswer) -> Step:
         [
             *merge.problems(),
             *context.bad_references("propose", answer.propose.evidence_refs if answer.propose else ()),
+            *(_amendment_problems(context, answer.amend) if answer.amend else ()),
             *(next_action.problems_with(context, answer.next, account.credit + earned) if acts else ()),
         ]
     )
@@ -37,6 +38,7 @@ def judge_brief(context: Context, answer: answers.BriefAnswer) -> Step:
         brief=merge.brief,
         next=next_action.as_next(context, answer.next) if acts else None,
         proposal=as_claim(answer.propose) if answer.propose else None,
+        amendment=_amended(context, answer.amend) if answer.amend else None,
         cites_new_evidence=merge.cites_new_evidence,
         credit_earned=earned,
         credit_spent=next_action.cost_of(context, answer.next) if acts else 0,
@@ -46,6 +48,24 @@ def judge_brief(context: Context, answer: answers.BriefAnswer) -> Step:
 def as_claim(claim: answers.Claim) -> Claim:
     refs = in_order(claim.evidence_refs) if isinstance(claim, answers.Proposal) else []
     return Claim(statement=claim.statement.strip(), component=(claim.component or "").strip(), evidence_refs=refs)
+
+
+def _amendment_problems(context: Context, amend: answers.Amendment) -> Iterator[Problem]:
+    yield from context.bad_references("amend", amend.evidence_refs)
+    own, named = context.own.component, (amend.component or "").strip()
+    if own and named and named != own:
+        yield Problem(
+            Fault.ACTION,
+            f"amend.component: this hypothesis blames {own!r}. Another component is another hypothesis; use `propose`.",
+        )
+
+
+def _amended(context: Context, amend: answers.Amendment) -> Claim | None:
+    own = context.own
+    statement, component = (amend.statement or own.statement).strip(), own.component or (amend.component or "").strip()
+    if (statement, component) == (own.statement, own.component):
+        return None
+    return Claim(statement=statement, component=component, evidence_refs=in_order(amend.evidence_refs))
 
 
 def _note_problems(context: Context, answer: answers.ShortStep) -> Iterator[Problem]:

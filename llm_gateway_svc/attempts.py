@@ -77,6 +77,7 @@ class Attempt:
     estimated: bool = False
     cache_savings: Decimal = Decimal(0)
     cache_write_premium: Decimal = Decimal(0)
+    model_savings: Decimal = Decimal(0)
 
 
 def charge_of(attempts: Sequence[Attempt]) -> Charge:
@@ -97,4 +98,5 @@ def usage_of(attempts: Sequence[Attempt]) -> Usage:
         known_cost_usd=float(sum(known)),
         unknown_cost_attempts=len(attempts) - len(known),
         estimated=any(attempt.estimated for attempt in attempts),
+        model_savings_usd=float(sum(attempt.model_savings for attempt in attempts)),
     )

@@ -18,6 +18,7 @@ def check_request(request: api.CompleteRequest) -> None:
     check_name("request_id", request.request_id, required=True)
     check_name("partition.scope", request.partition.scope)
     check_name("partition.purpose", request.partition.purpose)
+    check_name("partition.cache_group", request.partition.cache_group)
     for place, message in enumerate(request.messages):
         if message.role not in ROLES:
             raise _invalid(f"messages[{place}].role", f"must be one of {', '.join(ROLES)}")
@@ -25,6 +26,9 @@ def check_request(request: api.CompleteRequest) -> None:
         raise _invalid("messages", "must hold some text besides the system's")
     if request.limit.tokens < 0 or not request.limit.cost_usd >= 0:
         raise _invalid("limit", "must not be negative")
+    for field in ("max_output_tokens", "min_output_tokens"):
+        if getattr(request, field) < 0:
+            raise _invalid(field, "must not be negative")
 
 
 def check_name(field: str, value: str, *, required: bool = False) -> None:
@@ -61,6 +65,8 @@ def checked_schema(form: api.ResponseSchema) -> dict[str, Any] | None:
 def check_quote(request: api.QuoteRequest) -> None:
     if not 0 <= request.input_bytes <= MAX_PROMPT_BYTES:
         raise _invalid("input_bytes", f"must be between 0 and {MAX_PROMPT_BYTES:,}")
+    if request.max_output_tokens < 0:
+        raise _invalid("max_output_tokens", "must not be negative")
 
 
 def check_usage_request(request: api.GetUsageRequest) -> None:

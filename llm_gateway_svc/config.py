@@ -7,16 +7,29 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 
 from rootward.errors import CallerError
-from rootward.runtime.config_files import explained, faults, read_toml
+from rootward.runtime.config_files import CaFile, explained, faults, read_toml
 
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
-MODEL_NEUTRAL = {"effort", "max_output_tokens", "timeout_seconds", "attempts", "concurrency", "queue_seconds"}
+MODEL_NEUTRAL = {
+    "effort",
+    "max_output_tokens",
+    "timeout_seconds",
+    "attempts",
+    "concurrency",
+    "queue_seconds",
+    "routine_profile",
+}
+# What a second model of the same provider takes over.
+ENDPOINT = ("base_url", "api_key_env", "query", "headers", "headers_env", "ca_file")
+# Output limits where the operator sets none: the usual one, a thinking model's, and that of one more try.
+OUTPUT_TOKENS, THINKING_OUTPUT_TOKENS, RETRY_OUTPUT_TOKENS = 8192, 16_384, 32_768
+SECRET_PARAMETER = re.compile(r"key|token|secret|passw|^sig$|^code$", re.IGNORECASE)
 # Request fields on which the prompt, the price, the worst case or the reading of the reply depends.
 RESERVED_FIELD = re.compile(
     r"messages|contents|system(_?instruction)?|output_config"
@@ -26,6 +39,8 @@ RESERVED_FIELD = re.compile(
 # Their APIs have no field for a cache key.
 TAGGED_PROVIDERS = ("anthropic", "gemini")
 
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
@@ -37,10 +52,15 @@ class ModelConfig(_Section):
     model: str
     base_url: str | None = None
     api_key_env: str | None = None
+    query: dict[str, str] = {}
+    headers: dict[HeaderName, HeaderValue] = {}
+    headers_env: dict[HeaderName, str] = {}
+    ca_file: CaFile | None = None
     effort: str | int = ""
     # What this model is sent for the effort "low".
     low_effort: str | int = "low"
-    max_output_tokens: int = Field(default=8192, gt=0, le=10_000_000)
+    max_output_tokens: int | None = Field(default=None, gt=0, le=10_000_000)
+    thinks: bool = False
     timeout_seconds: float = Field(default=600, gt=0)
     attempts: int = Field(default=3, ge=1, le=10)
     partition: Literal["prompt_cache_key", "cache_salt", "prompt_tag"] = "prompt_cache_key"
@@ -69,8 +89,8 @@ class ModelConfig(_Section):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError("it must begin with http:// or https:// and a host")
-            if "@" in parts.netloc or parts.query:
-                raise ValueError("it must hold no password and no query; a key belongs in the environment")
+            if "@" in parts.netloc or any(SECRET_PARAMETER.search(name) for name, _ in parse_qsl(parts.query)):
+                raise ValueError("it must hold no password and no key; a key belongs in the environment")
         return url
 
     @field_validator("extra_body")
@@ -96,6 +116,18 @@ class ModelConfig(_Section):
         return self.model.partition(":")[2]
 
     @property
+    def address(self) -> str | None:
+        return self.base_url and self.base_url.partition("?")[0]
+
+    @property
+    def sent_query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.base_url or "").query, keep_blank_values=True)) | self.query
+
+    @property
+    def output_limit(self) -> int:
+        return self.max_output_tokens or (THINKING_OUTPUT_TOKENS if self.thinks else OUTPUT_TOKENS)
+
+    @property
     def sent_effort(self) -> str | int:
         return self.low_effort if self.effort == "low" else self.effort
 
@@ -104,6 +136,8 @@ class ProfileConfig(ModelConfig):
     fallbacks: list[ModelConfig] = []
     concurrency: int = Field(default=512, gt=0)
     queue_seconds: float = Field(default=2, ge=0)
+    # Answers the requests to this profile that are marked `routine`.
+    routine_profile: str | None = None
 
 
 class PriceConfig(_Section):
@@ -136,27 +170,54 @@ class Config(_Section):
         return {"default", *self.tenants}
 
 
-def load_config(path: Path | None, model: str | None, base_url: str | None, timeout_seconds: float | None) -> Config:
-    """Read the file, if any, and apply the command line's flags to every profile."""
+def load_config(
+    path: Path | None,
+    model: str | None,
+    base_url: str | None,
+    timeout_seconds: float | None,
+    low_model: str | None = None,
+    low_base_url: str | None = None,
+) -> Config:
+    """Read the file, if any, and apply the command line's flags."""
+    if low_base_url and not low_model:
+        raise CallerError("--low-thinking-base-url needs --low-thinking-model.")
     if base_url and not model:
         raise CallerError("--base-url needs --model, such as --model openai-compatible:NAME.")
     config = _read(path) if path else Config()
     profiles = {name: profile.model_dump(exclude_unset=True) for name, profile in config.profiles.items()}
     default = profiles.setdefault("default", {"model": ANALYST})
     low_fallbacks = [fallback | {"effort": "low"} for fallback in default.get("fallbacks", ())]
-    profiles.setdefault("low_thinking", default | {"effort": "low", "fallbacks": low_fallbacks})
+    profiles.setdefault(
+        "low_thinking", default | {"effort": "low", "fallbacks": low_fallbacks, "routine_profile": None}
+    )
     for name, profile in profiles.items():
         if model:
-            kept = {key: value for key, value in profile.items() if key in MODEL_NEUTRAL}
-            profiles[name] = kept | {"model": model, "base_url": base_url or None}
-        if timeout_seconds:
-            for settings in (profiles[name], *profiles[name].get("fallbacks", ())):
-                settings["timeout_seconds"] = timeout_seconds
-    try:
-        return config.model_copy(update={"profiles": {name: ProfileConfig(**of) for name, of in profiles.items()}})
-    except ValidationError as error:
-        place, problem = faults(error)[0]
-        raise CallerError(f"--{place.replace('_', '-')}: {problem}.") from None
+            profiles[name] = _with_model(profile, model, base_url)
+    if low_model:
+        default = profiles["default"]
+        default["routine_profile"] = "low_thinking"
+        low = _with_model(profiles["low_thinking"], low_model, low_base_url) | {"effort": "low"}
+        if not low_base_url and low_model.partition(":")[0] == default["model"].partition(":")[0]:
+            low |= {key: default[key] for key in ENDPOINT if key in default}
+        profiles["low_thinking"] = low
+    checked = {}
+    for name, profile in profiles.items():
+        for settings in (profile, *profile.get("fallbacks", ())) if timeout_seconds else ():
+            settings["timeout_seconds"] = timeout_seconds
+        if (routine := profile.get("routine_profile")) and routine not in profiles:
+            raise CallerError(f"{path}: profiles.{name}.routine_profile: there is no profile {routine!r}.")
+        try:
+            checked[name] = ProfileConfig(**profile)
+        except ValidationError as error:
+            place, problem = faults(error)[0]
+            flag = "low_thinking_" if low_model and name == "low_thinking" else ""
+            raise CallerError(f"--{(flag + place).replace('_', '-')}: {problem}.") from None
+    return config.model_copy(update={"profiles": checked})
+
+
+def _with_model(profile: dict[str, Any], model: str, base_url: str | None) -> dict[str, Any]:
+    kept = {key: value for key, value in profile.items() if key in MODEL_NEUTRAL}
+    return kept | {"model": model, "base_url": base_url or None}
 
 
 def _read(path: Path) -> Config:

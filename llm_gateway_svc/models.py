@@ -9,8 +9,10 @@ from llm_gateway_svc.attempts import ANSWERED, Attempt, Charge, Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig, PriceConfig
 from llm_gateway_svc.prices import Price, find_price, free
 from llm_gateway_svc.providers.contract import Prompt, Provider, Result
-from llm_gateway_svc.providers.keys import COMPATIBLE, VARIABLES, find_key
+from llm_gateway_svc.providers.endpoint import Endpoint, find_endpoint
+from llm_gateway_svc.providers.keys import COMPATIBLE, VARIABLES
 from llm_gateway_svc.providers.local import ENTRY_POINTS, LocalProvider
+from llm_gateway_svc.providers.remedies import remedy_for
 from rootward.errors import CallerError
 
 # What a provider adds to a prompt: role markers, its own preamble, the partition tag.
@@ -24,7 +26,7 @@ class Model:
     config: ModelConfig
     provider: Provider
     price: Price | None
-    key: str = field(default="", repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     async def ask(self, prompt: Prompt) -> Result:
         try:
@@ -34,12 +36,21 @@ class Model:
             return Result(Outcome.LOST, f"no answer within {self.config.timeout_seconds:g} s", None)
         if result.outcome in ANSWERED:
             return result
-        # Providers quote a key that they refuse.
-        complaint = result.text.replace(self.key, "[key]") if self.key else result.text
-        return replace(result, text=" ".join(complaint.split())[:MAX_COMPLAINT_CHARACTERS])
+        complaint, remedy = self.quoted(result.text), remedy_for(result.text, self.config)
+        return replace(result, text=f"{complaint.rstrip('.')}. {remedy}" if remedy else complaint)
 
-    def worst_case(self, input_bytes: int) -> Charge:
-        tokens, output = input_bytes + FRAMING_TOKENS, self.config.max_output_tokens
+    def quoted(self, complaint: str) -> str:
+        """Providers quote a key that they refuse."""
+        for secret in self.secrets:
+            complaint = complaint.replace(secret, "[key]")
+        return " ".join(complaint.split())[:MAX_COMPLAINT_CHARACTERS]
+
+    def output_limit(self, at_most: int) -> int:
+        """`at_most` is the caller's limit, or 0."""
+        return min(self.config.output_limit, at_most or self.config.output_limit)
+
+    def worst_case(self, input_bytes: int, output: int) -> Charge:
+        tokens = input_bytes + FRAMING_TOKENS
         if self.price is None:
             return Charge(tokens + output, None)
         extremes = (
@@ -81,8 +92,8 @@ class Model:
 def open_model(config: ModelConfig, prices: Mapping[str, PriceConfig]) -> Model:
     if config.provider not in VARIABLES:
         return Model(config, _local_provider(config), free)
-    key = find_key(config)
-    return Model(config, _remote_provider(config, key), find_price(config, prices), key)
+    endpoint = find_endpoint(config)
+    return Model(config, _remote_provider(config, endpoint), find_price(config, prices), endpoint.secrets)
 
 
 def _local_provider(config: ModelConfig) -> Provider:
@@ -93,19 +104,19 @@ def _local_provider(config: ModelConfig) -> Provider:
     return LocalProvider(installed[config.provider].load())
 
 
-def _remote_provider(config: ModelConfig, key: str) -> Provider:
+def _remote_provider(config: ModelConfig, endpoint: Endpoint) -> Provider:
     if config.provider == "anthropic":
         from llm_gateway_svc.providers.anthropic import AnthropicProvider
 
-        return AnthropicProvider(config, key)
+        return AnthropicProvider(config, endpoint)
     if config.provider == "gemini":
         try:
             from llm_gateway_svc.providers.gemini import GeminiProvider
         except ImportError as error:
             raise CallerError("Gemini needs Rootward's extra `gemini`: pip install '.[gemini]'.") from error
-        return GeminiProvider(config, key)
+        return GeminiProvider(config, endpoint)
     if config.provider == COMPATIBLE and not config.base_url:
         raise CallerError(f"{config.model} needs its server's address: give --base-url, or base_url in the profile.")
     from llm_gateway_svc.providers.chat import ChatProvider
 
-    return ChatProvider(config, key)
+    return ChatProvider(config, endpoint)

@@ -55,7 +55,7 @@ def _listed_price(model: ModelConfig) -> Price | None:
     from genai_prices.data_snapshot import get_snapshot
 
     # A reseller that is known by its address has prices of its own.
-    for vendor, address in ((VENDORS.get(model.provider), model.base_url), (None, None)):
+    for vendor, address in ((VENDORS.get(model.provider), model.address), (None, None)):
         with suppress(LookupError):
             return partial(listed_cost, get_snapshot().find_provider_model(model.name, None, vendor, address)[1])
     return None

@@ -17,16 +17,18 @@ class Profile:
         self.name = name
         self._config = config.profiles[name]
         self.models = [open_model(model, config.prices) for model in (self._config, *self._config.fallbacks)]
+        self.routine_name = self._config.routine_profile
         self._room = asyncio.Semaphore(self._config.concurrency)
         unpriced = [model.config for model in self.models if model.price is None]
         if unpriced and any(config.budget_of(tenant) is not None for tenant in config.named_tenants):
             raise CallerError(
                 f"A daily budget cannot hold while {unpriced[0].model} has no known price. "
-                f'Give it one under [prices."{unpriced[0].name}"], 0 if it is free.'
+                f'Give it one under [prices."{unpriced[0].name}"] in --gateway-config: '
+                "input and output, in USD a million tokens, 0 if it is free."
             )
 
-    def worst_case(self, input_bytes: int) -> Charge:
-        cases = [model.worst_case(input_bytes) for model in self.models]
+    def worst_case(self, input_bytes: int, max_output_tokens: int) -> Charge:
+        cases = [model.worst_case(input_bytes, model.output_limit(max_output_tokens)) for model in self.models]
         priced = [case.usd for case in cases if case.usd is not None]
         return Charge(max(case.tokens for case in cases), max(priced) if len(priced) == len(cases) else None)
 

@@ -4,16 +4,18 @@ import asyncio
 import logging
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 
 from llm_gateway_svc.attempts import ANSWERED, WORTH_RETRYING, Attempt, Charge, Outcome, charge_of, usage_of
+from llm_gateway_svc.config import OUTPUT_TOKENS, RETRY_OUTPUT_TOKENS
 from llm_gateway_svc.ledger.store import Bill, Claim, Store, today
 from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.models import Model
+from llm_gateway_svc.prices import Price
 from llm_gateway_svc.profiles import Profile
 from llm_gateway_svc.providers.contract import Prompt, Result
 from rootward.common.v1.usage_pb2 import Spend
@@ -37,6 +39,12 @@ ENDINGS = {
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, slots=True)
+class Planned:
+    attempt: Attempt
+    output_limit: int
+
+
 @dataclass(slots=True)
 class Call:
     claim: Claim
@@ -44,12 +52,18 @@ class Call:
     prompt: Prompt
     input_bytes: int
     limit: Spend | None
+    # As the request gives them.
+    max_output_tokens: int
+    min_output_tokens: int
+    needs_answer: bool
+    # For routine work: the price of the model that would have done it otherwise.
+    usual_price: Price | None
     budget: Decimal | None
     # On the monotonic clock. No attempt begins after it, but one that has begun goes on.
     deadline: float
     callers: int = 0
     # The first attempt, while it is in the ledger and has yet to be sent.
-    opened: Attempt | None = None
+    opened: Planned | None = None
     # What it used before it failed, until a caller has been told.
     failed: api.FailedCall | None = None
 
@@ -65,10 +79,10 @@ class Router:
         if time.monotonic() >= call.deadline:
             return None
         try:
-            first = _next_attempt(call, [], call.profile.models[0])
+            first = _plan(call, [], call.profile.models[0])
         except LimitError:
             return None  # A stored answer is within any limit.
-        if bill := await self._transactions.write(partial(self._store.open, call.claim, first, call.budget)):
+        if bill := await self._transactions.write(partial(self._store.open, call.claim, first.attempt, call.budget)):
             call.opened = first
         return bill
 
@@ -100,41 +114,87 @@ class Router:
             result = await self._attempt(call, bill, model)
         return result
 
-    async def _attempt(self, call: Call, bill: Bill, model: Model) -> api.CompleteResponse | Result:
+    async def _attempt(
+        self, call: Call, bill: Bill, model: Model, *, more_than: int = 0
+    ) -> api.CompleteResponse | Result:
+        """`more_than` is an output limit that thinking used up."""
         claim, route = call.claim, (call.profile.name, model.config.model)
-        begun, call.opened = call.opened, None
-        if begun is None:
-            begun = _next_attempt(call, bill.attempts, model)
-            await self._transactions.write(partial(self._store.begin, claim, bill, begun, call.budget))
+        planned, call.opened = call.opened, None
+        if planned is None:
+            planned = _plan(call, bill.attempts, model, more_than)
+            await self._transactions.write(partial(self._store.begin, claim, bill, planned.attempt, call.budget))
         with self._metrics.duration.labels(*route).time():
-            result = await model.ask(call.prompt)
-        ended = model.billed(begun, result, call.input_bytes)
-        response = _response(call, [*bill.attempts, ended], result) if result.outcome in ANSWERED else None
+            result = await model.ask(replace(call.prompt, output_limit=planned.output_limit))
+        ended = model.billed(planned.attempt, result, call.input_bytes)
+        if call.usual_price and ended.cost is not None and result.tokens:
+            ended = replace(ended, model_savings=call.usual_price(ended.tokens) - ended.cost)
+        tries_more = not more_than and _deserves_more(call, model, result, planned.output_limit)
+        failure = result if tries_more else _as_failure(call, model, result, planned.output_limit)
+        response = None if failure else _response(call, [*bill.attempts, ended], result)
         answer = response.SerializeToString() if response else None
-        ending = partial(self._store.end, claim, bill, begun, ended, answer)
+        ending = partial(self._store.end, claim, bill, planned.attempt, ended, answer)
         first = await self._transactions.write(ending, STORING_PATIENCE_SECONDS)
         bill.attempts.append(ended)
         self._metrics.count_attempts([ended])
-        if response is None:
-            log.info("An attempt on %s failed (%s): %s", ended.model, ended.outcome, result.text)
-            return result
-        return api.CompleteResponse.FromString(first) if first else response
+        if response:
+            return api.CompleteResponse.FromString(first) if first else response
+        if tries_more:
+            self._metrics.retries.labels(*route).inc()
+            return await self._attempt(call, bill, model, more_than=planned.output_limit)
+        log.info("An attempt on %s failed (%s): %s", ended.model, ended.outcome, (failure or result).text)
+        return failure or result
 
 
-def _next_attempt(call: Call, earlier: list[Attempt], model: Model) -> Attempt:
-    worst = model.worst_case(call.input_bytes)
-    if call.limit is not None:
-        _check_limit(call.limit, charge_of(earlier), worst)
+def _plan(call: Call, earlier: list[Attempt], model: Model, more_than: int = 0) -> Planned:
+    """Take the highest output limit that the call's own limit has room for."""
+    if more_than:
+        output = _retry_limit(call)
+        least = min(output, 2 * more_than)
+    else:
+        output = model.output_limit(call.max_output_tokens)
+        least = min(output, call.min_output_tokens or model.config.max_output_tokens or OUTPUT_TOKENS)
+    while excess := _excess(call.limit, earlier, worst := model.worst_case(call.input_bytes, output)):
+        if output == least:
+            raise LimitError(excess)
+        output = max(least, output // 2)
     # On a free model, the cost is known whatever happens.
     cost = worst.usd if worst.usd == 0 else None
-    return Attempt(call.claim.tenant, call.profile.name, model.config.model, today(), charge=worst, cost=cost)
+    attempt = Attempt(call.claim.tenant, call.profile.name, model.config.model, today(), charge=worst, cost=cost)
+    return Planned(attempt, output)
 
 
-def _check_limit(limit: Spend, charged: Charge, worst: Charge) -> None:
+def _excess(limit: Spend | None, earlier: list[Attempt], worst: Charge) -> str:
+    if limit is None:
+        return ""
+    charged = charge_of(earlier)
     if (tokens := charged.tokens + worst.tokens) > limit.tokens > 0:
-        raise LimitError(f"The call could use {tokens:,} tokens, and its limit is {limit.tokens:,}.")
+        return f"The call could use {tokens:,} tokens, and its limit is {limit.tokens:,}."
     if limit.HasField("cost_usd") and worst.usd and (usd := (charged.usd or 0) + worst.usd) > exact(limit.cost_usd):
-        raise LimitError(f"The call could cost {usd:.6f} USD, and its limit is {limit.cost_usd:g}.")
+        return f"The call could cost {usd:.6f} USD, and its limit is {limit.cost_usd:g}."
+    return ""
+
+
+def _retry_limit(call: Call) -> int:
+    return min(RETRY_OUTPUT_TOKENS, call.max_output_tokens or RETRY_OUTPUT_TOKENS)
+
+
+def _deserves_more(call: Call, model: Model, result: Result, output_limit: int) -> bool:
+    """A limit that the operator or the caller set is never passed."""
+    may_grow = model.config.max_output_tokens is None and output_limit < _retry_limit(call)
+    return call.needs_answer and may_grow and result.is_lost_in_thought and time.monotonic() < call.deadline
+
+
+def _as_failure(call: Call, model: Model, result: Result, output_limit: int) -> Result | None:
+    """Return None if this is the call's answer."""
+    if result.outcome is Outcome.REFUSED and (call.needs_answer or model is not call.profile.models[-1]):
+        why = model.quoted(result.reason or result.text) or "no reason given"
+        return replace(result, text=f"it refused to answer ({why}). Use another model, or give its profile fallbacks")
+    if call.needs_answer and result.is_lost_in_thought:
+        remedy = "Raise max_output_tokens or lower effort in its profile in --gateway-config"
+        if output_limit == call.max_output_tokens:
+            remedy = "That is all the room in its window (context_tokens), so lower effort in its profile"
+        return replace(result, text=f"thinking used up its {output_limit:,} output tokens. {remedy}")
+    return None if result.outcome in ANSWERED else result
 
 
 def _response(call: Call, attempts: list[Attempt], result: Result) -> api.CompleteResponse:

@@ -28,13 +28,15 @@ def create(
     *,
     model: str | None = None,
     base_url: str | None = None,
+    low_thinking_model: str | None = None,
+    low_thinking_base_url: str | None = None,
     config: Path | None = None,
     database_url: str | None = None,
     timeout_seconds: float | None = None,
     drain_seconds: float = 0,
 ) -> Service:
     """`drain_seconds` is how long calls whose callers have gone get to end when the server stops."""
-    settings = load_config(config, model, base_url, timeout_seconds)
+    settings = load_config(config, model, base_url, timeout_seconds, low_thinking_model, low_thinking_base_url)
     profiles = {name: Profile(name, settings) for name in settings.profiles}
     store = Store(database_url or sqlite_url(data_dir / "gateway.db"), settings.keep_answers_days * 86400)
     transactions = Transactions(store.engine)

@@ -47,6 +47,8 @@ class Gateway(GatewayServiceServicer):
         self._transactions = transactions
         self._calls = calls
         self._metrics = metrics
+        # For each profile that takes over routine work, what that would have cost otherwise.
+        self._usual_prices = {each.routine_name: each.models[0].price for each in profiles.values()}
 
     async def Complete(self, request: api.CompleteRequest, context: Context) -> api.CompleteResponse:
         profile = request.profile or "default"
@@ -60,14 +62,17 @@ class Gateway(GatewayServiceServicer):
 
     async def Quote(self, request: api.QuoteRequest, context: Context) -> api.QuoteResponse:
         checks.check_quote(request)
-        return api.QuoteResponse(worst_case=self._profile(request.profile).worst_case(request.input_bytes).as_spend())
+        profile = self._profile(request.profile, routine=request.routine)
+        return api.QuoteResponse(
+            worst_case=profile.worst_case(request.input_bytes, request.max_output_tokens).as_spend()
+        )
 
     async def ListProfiles(self, request: api.ListProfilesRequest, context: Context) -> api.ListProfilesResponse:
         response = api.ListProfilesResponse()
         for name, profile in sorted(self._profiles.items()):
             models = response.profiles.add(name=name).models
             for model in profile.models:
-                limit = model.config.max_output_tokens
+                limit = model.config.output_limit
                 models.add(name=model.config.model, priced=model.price is not None, max_output_tokens=limit)
         return response
 
@@ -85,7 +90,11 @@ class Gateway(GatewayServiceServicer):
         return api.ForgetAnswersResponse(forgotten=await self._transactions.write(forgetting))
 
     def _call(self, request: api.CompleteRequest, seconds_left: float | None) -> Call:
-        profile, tenant, partition = self._profile(request.profile), _tenant(request.tenant), request.partition
+        profile, tenant, partition = (
+            self._profile(request.profile, routine=request.routine),
+            _tenant(request.tenant),
+            request.partition,
+        )
         checks.check_request(request)
         input_bytes = checks.checked_size(request)
         return Call(
@@ -99,16 +108,21 @@ class Gateway(GatewayServiceServicer):
                 schema_name=request.response_schema.name,
                 schema=checks.checked_schema(request.response_schema),
                 attachments=request.attachments,
+                is_grouped=bool(partition.cache_group),
             ),
             input_bytes=input_bytes,
             limit=request.limit if request.HasField("limit") else None,
+            max_output_tokens=request.max_output_tokens,
+            min_output_tokens=request.min_output_tokens,
+            needs_answer=request.needs_answer,
+            usual_price=self._usual_prices.get(profile.name),
             budget=self._config.budget_of(tenant),
             deadline=math.inf if seconds_left is None else time.monotonic() + seconds_left,
         )
 
-    def _profile(self, name: str) -> Profile:
+    def _profile(self, name: str, *, routine: bool) -> Profile:
         if profile := self._profiles.get(name or "default"):
-            return profile
+            return self._profiles[profile.routine_name] if routine and profile.routine_name else profile
         known = ", ".join(sorted(self._profiles))
         raise CallerError(f"The gateway has no profile {name[:80]!r}. It has {known}.", field="profile")
 

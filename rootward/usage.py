@@ -25,6 +25,7 @@ def total(usages: Iterable[Usage]) -> Usage:
     parts = list(usages)
     summed = Usage(
         known_cost_usd=float(sum(exact(part.known_cost_usd) for part in parts)),
+        model_savings_usd=float(sum(exact(part.model_savings_usd) for part in parts)),
         estimated=any(part.estimated for part in parts),
     )
     for count in COUNTS:

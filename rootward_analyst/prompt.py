@@ -76,6 +76,7 @@ class Task(BaseModel):
     tests: list[str] = []
     proposals_left: int = 0
     max_hypotheses: int = 5
+    opening_queries: int = 0
     refusal: str | None = None
     credit: int = 0
     max_queries: int = MAX_QUERIES
@@ -84,6 +85,7 @@ class Task(BaseModel):
 class Prompt(BaseModel):
     title: str
     tools: list[str]
+    optional: list[str] = []  # the fields that this case's policy adds to answers
     evidence: dict[str, Evidence]
     failures: list[Failure]
     hypotheses: list[Hypothesis]
@@ -133,6 +135,7 @@ def read_prompt(text: str, facts: Mapping[str, str] | None = None) -> Prompt:
     return Prompt(
         title=blocks["incident"][0].get("title", "") if blocks["incident"] else "",
         tools=[name for block in blocks["tools"] for name in block["tools"]],
+        optional=[name for block in blocks["tools"] for name in block.get("optional", ())],
         evidence=evidence,
         failures=[Failure(**data) for data in blocks["failure"]],
         hypotheses=[Hypothesis(**data) for data in blocks["hypothesis"]],

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from rootward_analyst.inquiry import SUPPORTED, Claim, Inquiry, Json, Judgement, finding, having, references
-from rootward_analyst.prompt import OVERVIEW, Finding, Prompt, Query, Rival
+from rootward_analyst.prompt import OVERVIEW, Finding, Hypothesis, Prompt, Query, Rival
 
 
 @dataclass(frozen=True)
@@ -11,11 +11,19 @@ class Turn:
     observed: list[Finding]  # from results that no finding or note has covered yet
     judgement: Judgement
     queries: list[Query]  # still to be asked
+    amendment: Json | None
 
 
 def framing(prompt: Prompt, inquiry: Inquiry) -> Json:
     claims = inquiry.claims()[: prompt.task.max_hypotheses]
-    return {"hypotheses": [{"statement": claim.statement, "component": claim.component} for claim in claims]}
+    hypotheses = []
+    for number, claim in enumerate(claims, 1):
+        framed: Json = {"statement": claim.statement, "component": claim.component}
+        if prompt.task.opening_queries:
+            plan = [one for one in inquiry.plan(Hypothesis(id=f"H{number}", **framed)) if one.tool in prompt.tools]
+            framed["queries"] = [query.model_dump() for query in plan[: prompt.task.opening_queries]]
+        hypotheses.append(framed)
+    return {"hypotheses": hypotheses}
 
 
 def short_step(prompt: Prompt, inquiry: Inquiry) -> Json:
@@ -61,12 +69,25 @@ def _work(prompt: Prompt, inquiry: Inquiry) -> Turn:
             unweighed = [finding("neutral", f"The built-in rules draw nothing from {evidence.id}.", evidence)]
             observed += inquiry.observe(hypothesis, evidence) or ([] if first_look else unweighed)
     answered = [prompt.evidence[id] for id in references(known + observed) if id in prompt.evidence]
+    plan = inquiry.plan(hypothesis)
     queries = [
         query
-        for query in inquiry.plan(hypothesis)
+        for query in plan
         if query.tool in prompt.tools and not any(map(query.is_same, [*answered, *prompt.failures]))
     ]
-    return Turn(observed, inquiry.judge(hypothesis, known + observed), queries)
+    judgement = inquiry.judge(hypothesis, known + observed)
+    may_amend = "amend" in prompt.optional and not hypothesis.component and judgement.confidence in SUPPORTED
+    amendment = _amendment(hypothesis, inquiry, plan, known + observed) if may_amend else None
+    return Turn(observed, judgement, queries, amendment)
+
+
+def _amendment(hypothesis: Hypothesis, inquiry: Inquiry, plan: list[Query], findings: list[Finding]) -> Json | None:
+    """Give a hypothesis that held up the component that it lacked: the one suspect that its queries are about."""
+    examined = [name for name in inquiry.suspects() if any(name in query.arguments.values() for query in plan)]
+    refs = references(having(findings, "supports"))
+    if len(examined) != 1 or not refs:
+        return None
+    return {"statement": hypothesis.statement, "component": examined[0], "evidence_refs": refs}
 
 
 def _brief(prompt: Prompt, turn: Turn) -> Json:
@@ -80,6 +101,8 @@ def _brief(prompt: Prompt, turn: Turn) -> Json:
         "retire": [{"finding_id": one.id, "reason": judgement.withdrawn} for one in impressions if judgement.withdrawn],
         "next": _next(prompt, turn),
     }
+    if turn.amendment:
+        brief["amend"] = turn.amendment
     lead = judgement.points_to
     if lead and prompt.task.proposals_left and not any(_is_same(lead, one) for one in [prompt.subject, *prompt.rivals]):
         brief["propose"] = asdict(lead)
@@ -105,7 +128,8 @@ def _query(prompt: Prompt, turn: Turn) -> Json | None:
     affordable = turn.queries[: min(prompt.task.max_queries, prompt.task.credit)]
     if turn.judgement.refuted or not affordable or "query" not in prompt.task.kinds:
         return None
-    return {"kind": "query", "queries": [query.model_dump() for query in affordable]}
+    ahead = {"then": "checkpoint"} if "then" in prompt.optional and affordable == turn.queries else {}
+    return {"kind": "query", "queries": [query.model_dump() for query in affordable], **ahead}
 
 
 def _active_rivals(prompt: Prompt) -> list[Rival]:
@@ -126,8 +150,8 @@ def _is_same(claim: Claim, hypothesis: Rival) -> bool:
 
 
 def _ending_early_saves_calls(prompt: Prompt) -> bool:
-    """The review is a call, and saves one for each rival, but only where rivals take short steps."""
-    return prompt.task.protocol > 0 and len(_active_rivals(prompt)) >= 2
+    """The review is a call, and saves one for each rival, but only where rivals must take short steps."""
+    return prompt.task.protocol > 0 and "then" not in prompt.optional and len(_active_rivals(prompt)) >= 2
 
 
 def _plain(one: Finding) -> Json:

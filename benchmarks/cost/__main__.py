@@ -74,6 +74,8 @@ def _compare_incidents(incidents: list[Path], folder: Path, measure: Measure) ->
     packages = asyncio.run(record_incidents(incidents, folder))
     runs = {name: {each: read_recording(path) for each, path in paths.items()} for name, paths in packages.items()}
     _show(f"{len(incidents)} incidents, with the built-in analyst", tables.costs(runs, measure))
+    if len(incidents) > 1:
+        _show("The same, each just after another", tables.warm(runs, measure))
     _show("Their accuracy", tables.accuracy(runs, read_labels(incidents[0].parent)))
     _show("Their cost by role", tables.roles(runs, measure))
 

@@ -20,10 +20,10 @@ from rootward_app.inputs.incident import read_case_folder
 BASELINE, LEAN = "protocol-0", "protocol-2-steps-0"
 POLICIES = {
     BASELINE: Policy(lean_protocol=0),
-    "protocol-1-steps-0": Policy(lean_protocol=1, lean_checkpoint_steps=0),
     "protocol-1-steps-4": Policy(lean_protocol=1, lean_checkpoint_steps=4),
     LEAN: Policy(lean_protocol=2, lean_checkpoint_steps=0),
     "protocol-2-steps-4": Policy(lean_protocol=2, lean_checkpoint_steps=4),
+    "protocol-2-steps-4-unshared": Policy(lean_protocol=2, lean_checkpoint_steps=4, shared_prefix=False),
 }
 INCIDENT = Incident(
     title="Checkout is slow",

@@ -42,11 +42,14 @@ class Line:
     usd: float
 
 
-def bill(recording: Recording, tariff: Tariff, measure: Measure) -> list[Line]:
-    """Each case starts with a cold cache, since the case is part of the partition (G2)."""
+def bill(recording: Recording, tariff: Tariff, measure: Measure, after: Recording | None = None) -> list[Line]:
+    """The cache is cold, but for what another case of the tenant has just left in it."""
     if (price := find_price(tariff.model, {})) is None:
         raise LookupError(f"{tariff.model.model} has no list price.")
     sent: defaultdict[str, list[Request]] = defaultdict(list)
+    for call in after.calls if after else ():
+        if call.is_shared:
+            sent[call.partition].append(as_sent(call, tariff.model))
     lines = []
     for call in recording.calls:
         request = as_sent(call, tariff.model)

@@ -16,6 +16,8 @@ class Call:
     schema: str
     messages: list[Message]
     answer: str
+    # True if the tenant's other cases use the same partition.
+    is_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,5 +52,10 @@ def _call(asked: ModelAsked, answer: str, texts: dict[str, str]) -> Call:
         for each in asked.messages
     ]
     return Call(
-        ROLE.word(asked.turn.role), f"{asked.profile}/{asked.purpose}", texts[asked.schema_hash], messages, answer
+        ROLE.word(asked.turn.role),
+        f"{asked.profile}/{asked.cache_group or asked.purpose}",
+        texts[asked.schema_hash],
+        messages,
+        answer,
+        bool(asked.cache_group),
     )

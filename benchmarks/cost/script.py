@@ -1,12 +1,13 @@
 """A scripted model that asks the same queries and reaches the same findings under every protocol.
 
-Three hypotheses share the queries evenly, one query a turn. By default each result gives a finding. The first
+Three hypotheses share the queries evenly, one query a turn, the first as its opening query and the last with its
+checkpoint ahead. By default each result gives a finding. The first
 hypothesis holds and the other two are refuted. Answers are as short as the prompts allow.
 """
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,7 +43,7 @@ class Script:
     def findings(self) -> int:
         return sum(len(range(0, self._share(name), self.results_per_finding)) for name in HYPOTHESES)
 
-    def __call__(self, messages: Sequence[Message]) -> str:
+    def __call__(self, messages: Sequence[Message], attachments: Mapping[str, str]) -> str:
         if any(message.role == "assistant" for message in messages):
             raise ValueError(f"The script's answer was refused: {messages[-1].content}")
         blocks = datablocks.parse("\n".join(message.content for message in messages))
@@ -51,7 +52,11 @@ class Script:
         if not shown.issuperset(task.get("unread", ())):
             raise ValueError("A result did not reach the model.")
         if task["role"] == "framing":
-            return json.dumps({"hypotheses": [{"statement": STATEMENT.format(c), "component": c} for c in COMPONENTS]})
+            claims = [
+                {"statement": STATEMENT.format(component), "component": component, "queries": self._next_query(name)}
+                for name, component in HYPOTHESES.items()
+            ]
+            return json.dumps({"hypotheses": claims})
         if task["role"] == "diagnosis":
             return json.dumps(_diagnosis(briefs))
         return json.dumps(self._turn(task, briefs[0], notes))
@@ -59,7 +64,7 @@ class Script:
     def _turn(self, task: Json, brief: Json, notes: list[Json]) -> Json:
         name = brief["id"]
         observed = [finding for ref in task.get("unread", ()) if (finding := self._finding(name, ref))]
-        query = self._query(name)
+        query = self._query(name, task["protocol"])
         if task["role"] == "short_step":
             return {
                 "notes": observed,
@@ -74,9 +79,10 @@ class Script:
             "uncertainties": [UNCERTAINTY],
             "next_question": QUESTION.format(HYPOTHESES[name]),
             "propose": None,
+            "amend": None,
             "next": query or {"kind": ending, "reason": REASON},
         }
-        if task["role"] == "consolidation":
+        if task["protocol"] == 2:
             return {"keep_notes": [note["n"] for note in notes]} | answer
         noted = [{name: value for name, value in note.items() if name != "n"} for note in notes]
         blank = {} if self.copies_findings else {"text": "", "evidence_refs": []}
@@ -86,13 +92,19 @@ class Script:
     def _share(self, name: str) -> int:
         return len(range(list(HYPOTHESES).index(name), self.queries, len(HYPOTHESES)))
 
-    def _query(self, name: str) -> Json | None:
-        if (number := self._asked[name]) >= self._share(name):
+    def _query(self, name: str, protocol: int) -> Json | None:
+        if not (queries := self._next_query(name)):
             return None
+        then = "checkpoint" if self._asked[name] == self._share(name) else None
+        return {"kind": "query", "queries": queries} | ({"then": then} if protocol else {})
+
+    def _next_query(self, name: str) -> list[Json]:
+        if (number := self._asked[name]) >= self._share(name):
+            return []
         self._asked[name] += 1
         where = f"component = '{HYPOTHESES[name]}' AND name = '{METRICS[number % len(METRICS)]}'"
         arguments = {"query": f"SELECT instance, avg(value) FROM metrics WHERE {where} AND shard = {number} GROUP BY 1"}
-        return {"kind": "query", "queries": [{"tool": "sql", "arguments": json.dumps(arguments)}]}
+        return [{"tool": "sql", "arguments": json.dumps(arguments)}]
 
     def _finding(self, name: str, evidence_id: str) -> Json | None:
         number = self._read[name]

@@ -1,6 +1,6 @@
 """The real scheduler and consolidator over gRPC. A function answers in the gateway's place."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,8 @@ from rootward.investigation.v1.case_pb2 import CASE_STATE_CHANGE_REQUESTED, CASE
 from rootward.runtime.server import Context, Service, serving
 from scheduler_svc import service as scheduler
 
-Model = Callable[[Sequence[api.Message]], str]
+# From the messages and the attachments to the answer.
+Model = Callable[[Sequence[api.Message], Mapping[str, str]], str]
 
 # Calls are priced afterwards, so here they are free and no cap cuts a case short.
 FREE = Spend(tokens=0, cost_usd=0)
@@ -32,7 +33,7 @@ class _Gateway(rpc.GatewayServiceServicer):
         return api.QuoteResponse(worst_case=FREE)
 
     async def Complete(self, request: api.CompleteRequest, context: Context) -> api.CompleteResponse:  # noqa: N802
-        text = self._model(request.messages)
+        text = self._model(request.messages, request.attachments)
         return api.CompleteResponse(text=text, usage=Usage(calls=1), charged=FREE, request_hash=request_hash(request))
 
 

@@ -31,6 +31,20 @@ def costs(runs: Runs, measure: Measure) -> str:
     return _table(["Variant", "Calls", *(tariff.label for tariff in TARIFFS)], rows)
 
 
+def warm(runs: Runs, measure: Measure) -> str:
+    """What a case costs just after another of the same tenant, as a share of its cost on a cold cache."""
+    rows = []
+    for name, cases in runs.items():
+        recorded = list(cases.values())
+        pairs = list(zip(recorded, recorded[-1:] + recorded[:-1], strict=True))
+        costs = [
+            (sum(usd(bill(case, tariff, measure, other)) for case, other in pairs), usd(_lines(cases, tariff, measure)))
+            for tariff in TARIFFS
+        ]
+        rows.append([name, *(f"{after / cold:.2f}" for after, cold in costs)])
+    return _table(["Variant", *(tariff.label for tariff in TARIFFS)], rows)
+
+
 def roles(runs: Runs, measure: Measure) -> str:
     """A mean case's tokens and cost by role, under the first tariff."""
     rows = []

@@ -206,6 +206,7 @@ def _figures(attempt: Attempt) -> dict[str, Any]:
         "estimated": attempt.estimated,
         "cost": attempt.cost,
         "net_cache_savings": attempt.cache_savings - attempt.cache_write_premium,
+        "model_savings": attempt.model_savings,
         "charged_tokens": attempt.charge.tokens,
         "charged_cost": attempt.charge.usd,
     }
@@ -224,4 +225,5 @@ def _attempt(row: Row[Any]) -> Attempt:
             row.fresh_tokens, row.cached_tokens, row.cache_write_tokens, row.output_tokens, row.reasoning_tokens
         ),
         estimated=row.estimated,
+        model_savings=row.model_savings,
     )

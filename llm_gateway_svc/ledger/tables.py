@@ -61,6 +61,7 @@ attempts = Table(
     Column("net_cache_savings", Money, nullable=False),
     Column("charged_tokens", BigInteger, nullable=False),
     Column("charged_cost", Money),
+    Column("model_savings", Money, nullable=False, server_default="0"),
 )
 
 # The sum of a tenant's `charged_cost` for one day, in one row that replicas can take turns on.

@@ -26,6 +26,7 @@ SUMMED = (
     "reasoning_tokens",
     "cost",
     "net_cache_savings",
+    "model_savings",
 )
 FIGURES = (
     func.count().label("attempts"),
@@ -67,6 +68,7 @@ def _group(row: Row[Any], keys: int) -> api.UsageGroup:
         known_cost_usd=float(row.cost),
         unknown_cost_attempts=row.unknown,
         estimated=bool(row.estimates),
+        model_savings_usd=float(row.model_savings),
     )
     return api.UsageGroup(
         keys=row[:keys], usage=usage, attempts=row.attempts, cache_savings_usd=float(row.net_cache_savings)

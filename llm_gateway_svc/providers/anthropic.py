@@ -10,11 +10,11 @@ from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints, counted
+from llm_gateway_svc.providers.contract import UNREADABLE, Prompt, Result, answer, breakpoints, counted
+from llm_gateway_svc.providers.endpoint import Endpoint
 from llm_gateway_svc.providers.failures import (
     CONNECT_SECONDS,
     POOL,
-    UNREADABLE,
     Count,
     connection_failure,
     retry_after,
@@ -30,14 +30,16 @@ ENDINGS = {
 
 
 class AnthropicProvider:
-    def __init__(self, model: ModelConfig, key: str) -> None:
+    def __init__(self, model: ModelConfig, endpoint: Endpoint) -> None:
         self._model = model
         self._client = anthropic.AsyncAnthropic(
-            api_key=key,
-            base_url=model.base_url,
+            api_key=endpoint.key,
+            base_url=model.address,
+            default_query=model.sent_query,
+            default_headers=endpoint.headers,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False, limits=POOL),
+            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False, limits=POOL, verify=endpoint.trust),
         )
 
     async def ask(self, prompt: Prompt) -> Result:
@@ -49,7 +51,7 @@ class AnthropicProvider:
         try:
             raw = await self._client.messages.with_raw_response.create(
                 model=self._model.name,
-                max_tokens=self._model.max_output_tokens,
+                max_tokens=prompt.output_limit,
                 system=system or anthropic.omit,
                 messages=turns,
                 output_config=output or anthropic.omit,
@@ -112,6 +114,7 @@ class _Block(BaseModel):
 class _Reply(BaseModel):
     content: list[_Block]
     stop_reason: str | None = None
+    stop_details: dict[str, Any] | None = None
     usage: _Usage
 
 
@@ -133,7 +136,9 @@ def _read(response: httpx2.Response) -> Result:
     if reply.stop_reason == "schema_enforcement_failed":
         return Result(Outcome.UNAVAILABLE, "it could not keep the reply to the schema", tokens)
     text = "".join(block.text for block in reply.content if block.type == "text")
-    return answer(ENDINGS.get(reply.stop_reason or "", Outcome.COMPLETE), text, tokens)
+    details = reply.stop_details or {}
+    reason = ": ".join(str(details[key]) for key in ("category", "explanation") if details.get(key))
+    return answer(ENDINGS.get(reply.stop_reason or "", Outcome.COMPLETE), text, tokens, reason)
 
 
 def _failure(response: httpx2.Response) -> Result:

@@ -1,18 +1,18 @@
 """Chat Completions: OpenAI, and the servers that imitate it."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import httpx2
 import openai
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, breakpoints, counted, merged
+from llm_gateway_svc.providers.contract import UNREADABLE, Prompt, Result, answer, breakpoints, counted, merged
+from llm_gateway_svc.providers.endpoint import Endpoint
 from llm_gateway_svc.providers.failures import (
     CONNECT_SECONDS,
     POOL,
-    UNREADABLE,
     Count,
     connection_failure,
     retry_after,
@@ -30,15 +30,16 @@ ENDINGS = {"length": Outcome.TRUNCATED, "content_filter": Outcome.REFUSED}
 
 
 class ChatProvider:
-    def __init__(self, model: ModelConfig, key: str) -> None:
-        self._model = model
+    def __init__(self, model: ModelConfig, endpoint: Endpoint) -> None:
+        self._model, key = model, endpoint.key
         self._client = openai.AsyncOpenAI(
             # Without a key of its own, the SDK would take OPENAI_API_KEY.
             api_key=key or "unused",
-            base_url=model.base_url,
+            base_url=model.address,
+            default_query=model.sent_query,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False, limits=POOL),
+            http_client=openai.DefaultAioHttpClient(follow_redirects=False, limits=POOL, verify=endpoint.trust),
         )
         self._headers: dict[str, str | openai.Omit] = {}
         if model.provider != "openai":
@@ -46,6 +47,7 @@ class ChatProvider:
             unasked = self._client.default_headers.keys() - {"Accept", "Content-Type", "User-Agent"}
             self._headers = dict.fromkeys(unasked, openai.omit)
             self._headers["Authorization"] = f"Bearer {key}" if key else openai.omit
+        self._headers |= endpoint.headers
 
     async def ask(self, prompt: Prompt) -> Result:
         try:
@@ -67,7 +69,7 @@ class ChatProvider:
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:
         model, messages = self._model, prompt.messages_for(self._model)
-        body: dict[str, Any] = {"model": model.name, model.output_limit_field: model.max_output_tokens}
+        body: dict[str, Any] = {"model": model.name, model.output_limit_field: prompt.output_limit}
         if model.cache_breakpoints:
             parts: list[dict[str, Any]] = [{"type": "text", "text": message.content} for message in messages]
             for place in breakpoints(messages):
@@ -82,7 +84,9 @@ class ChatProvider:
         if model.sent_effort != "":
             body["reasoning_effort"] = model.sent_effort
         if prompt.schema is not None and model.structured_output:
-            form = {"name": prompt.schema_name, "strict": True, "schema": prompt.schema}
+            # OpenAI counts the name into the cached prefix.
+            name = "answer" if prompt.is_grouped and model.provider == "openai" else prompt.schema_name
+            form = {"name": name, "strict": True, "schema": prompt.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": form}
         return model.extra_body | body
 
@@ -99,6 +103,12 @@ class _Usage(BaseModel):
     total_tokens: Count = 0
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
+    # Where compatible servers put the count of cached tokens instead.
+    cached_tokens: Count = 0
+    num_cached_tokens: Count = 0
+    prompt_cache_hit_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
 
     def tokens(self) -> Tokens:
         of_input, of_output = self.prompt_tokens_details or _Details(), self.completion_tokens_details or _Details()
@@ -106,8 +116,14 @@ class _Usage(BaseModel):
             self.prompt_tokens,
             # Some servers bill reasoning, and count it in the total alone.
             max(self.completion_tokens, self.total_tokens - self.prompt_tokens),
-            cached=of_input.cached_tokens,
-            cache_write=of_input.cache_write_tokens,
+            cached=max(
+                of_input.cached_tokens,
+                self.cached_tokens,
+                self.num_cached_tokens,
+                self.prompt_cache_hit_tokens,
+                self.cache_read_input_tokens,
+            ),
+            cache_write=of_input.cache_write_tokens or self.cache_creation_input_tokens,
             reasoning=of_output.reasoning_tokens,
         )
 
@@ -116,6 +132,16 @@ class _Error(BaseModel):
     message: str | None = None
     type: str | None = None
     code: int | str | None = None
+
+
+def _unless_empty(error: object) -> object:
+    """Some servers add an error with nothing in it to each good answer, and some give an error as a plain text."""
+    if isinstance(error, dict):
+        return error if any(error.values()) else None
+    return {"message": error} if error else None
+
+
+_AnyError = Annotated[_Error | None, BeforeValidator(_unless_empty)]
 
 
 class _Part(BaseModel):
@@ -136,13 +162,13 @@ class _Message(BaseModel):
 class _Choice(BaseModel):
     message: _Message | None = None
     finish_reason: str | None = None
-    error: _Error | None = None
+    error: _AnyError = None
 
 
 class _Reply(BaseModel):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
-    error: _Error | None = None
+    error: _AnyError = None
 
 
 def _read(response: httpx2.Response) -> Result:
@@ -153,7 +179,7 @@ def _read(response: httpx2.Response) -> Result:
     tokens = counted(reply.usage.tokens()) if reply.usage else None
     if reply.error and reply.error.code == "content_filter":
         # Azure's filter stops a prompt with HTTP 400.
-        return Result(Outcome.REFUSED, "", tokens)
+        return Result(Outcome.REFUSED, "", tokens, reason=reply.error.message or "content_filter")
     if reply.error or not response.is_success:
         return _failure(response, reply.error or _Error(), tokens)
     if not reply.choices:
@@ -164,7 +190,8 @@ def _read(response: httpx2.Response) -> Result:
     message = choice.message or _Message()
     if message.refusal:
         return Result(Outcome.REFUSED, message.refusal, tokens)
-    return answer(ENDINGS.get(choice.finish_reason or "", Outcome.COMPLETE), message.text(), tokens)
+    reason = choice.finish_reason or ""
+    return answer(ENDINGS.get(reason, Outcome.COMPLETE), message.text(), tokens, reason)
 
 
 def _failure(response: httpx2.Response, error: _Error, tokens: Tokens | None) -> Result:

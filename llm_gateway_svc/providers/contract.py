@@ -19,6 +19,10 @@ class Prompt:
     schema_name: str
     schema: dict[str, Any] | None
     attachments: Mapping[str, str] = field(default_factory=dict)
+    # True if calls with other schema names share its partition.
+    is_grouped: bool = False
+    # Of this attempt.
+    output_limit: int = 0
 
     def messages_for(self, model: ModelConfig) -> list[Message]:
         """Return what to send: providers refuse blank messages, and some have no cache key but the prefix."""
@@ -37,6 +41,20 @@ class Result:
     # None if the provider did not say what was used.
     tokens: Tokens | None
     retry_after: float | None = None
+    # Why it ended, in the provider's words.
+    reason: str = ""
+
+    @property
+    def is_lost_in_thought(self) -> bool:
+        """True if it met the output limit while thinking, or with most of that spent on it."""
+        if self.outcome is not Outcome.TRUNCATED:
+            return False
+        text = self.text.lstrip()
+        is_thought = not text or (text.startswith("<think>") and "</think>" not in text)
+        return is_thought or (self.tokens is not None and self.tokens.reasoning > self.tokens.output)
+
+
+UNREADABLE = Result(Outcome.LOST, "its reply is not in the form of this API", None)
 
 
 class Provider(Protocol):
@@ -46,8 +64,9 @@ class Provider(Protocol):
     async def close(self) -> None: ...
 
 
-def answer(outcome: Outcome, text: str, tokens: Tokens | None) -> Result:
-    return Result(Outcome.EMPTY if outcome is Outcome.COMPLETE and not text.strip() else outcome, text, tokens)
+def answer(outcome: Outcome, text: str, tokens: Tokens | None, reason: str = "") -> Result:
+    is_empty = outcome is Outcome.COMPLETE and not text.strip()
+    return Result(Outcome.EMPTY if is_empty else outcome, text, tokens, reason=reason)
 
 
 def counted(tokens: Tokens) -> Tokens | None:

@@ -10,8 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.contract import Prompt, Result, answer, counted, merged
-from llm_gateway_svc.providers.failures import UNREADABLE, connection_failure, status_failure
+from llm_gateway_svc.providers.contract import UNREADABLE, Prompt, Result, answer, counted, merged
+from llm_gateway_svc.providers.endpoint import Endpoint
+from llm_gateway_svc.providers.failures import connection_failure, status_failure
 
 ROLES = {"user": "user", "assistant": "model"}
 ENDINGS = {
@@ -22,14 +23,21 @@ ENDINGS = {
 
 
 class GeminiProvider:
-    def __init__(self, model: ModelConfig, key: str) -> None:
+    def __init__(self, model: ModelConfig, endpoint: Endpoint) -> None:
         self._model = model
         # Left to choose, the SDK takes aiohttp, and there it repeats a request whose connection broke.
-        self._http = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
-        options = types.HttpOptions(
-            base_url=model.base_url, httpx_async_client=self._http, extra_body=model.extra_body or None
+        self._http = httpx2.AsyncClient(
+            limits=httpx2.Limits(max_connections=None), params=model.sent_query, verify=endpoint.trust
         )
-        self._client = genai.Client(api_key=key, vertexai=False, http_options=options)
+        options = types.HttpOptions(
+            base_url=model.address,
+            # Aliases exist only there.
+            api_version="v1beta" if model.name.endswith("-latest") else None,
+            headers=endpoint.headers or None,
+            httpx_async_client=self._http,
+            extra_body=model.extra_body or None,
+        )
+        self._client = genai.Client(api_key=endpoint.key, vertexai=False, http_options=options)
 
     async def ask(self, prompt: Prompt) -> Result:
         messages = prompt.messages_for(self._model)
@@ -56,7 +64,7 @@ class GeminiProvider:
     def _config(self, system: str, prompt: Prompt) -> types.GenerateContentConfig:
         config = types.GenerateContentConfig(
             system_instruction=system or None,
-            max_output_tokens=self._model.max_output_tokens,
+            max_output_tokens=prompt.output_limit,
             # Either would send further requests, unseen by the ledger.
             automatic_continuation=False,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
@@ -84,7 +92,7 @@ def _tokens(usage: types.GenerateContentResponseUsageMetadata) -> Tokens:
 def _read(reply: types.GenerateContentResponse) -> Result:
     tokens = counted(_tokens(reply.usage_metadata)) if reply.usage_metadata else None
     if reply.prompt_feedback and reply.prompt_feedback.block_reason:
-        return Result(Outcome.REFUSED, "", tokens)
+        return Result(Outcome.REFUSED, "", tokens, reason=reply.prompt_feedback.block_reason.value)
     if not reply.candidates:
         return UNREADABLE if tokens is None else Result(Outcome.EMPTY, "", tokens)
     candidate = reply.candidates[0]
@@ -92,7 +100,7 @@ def _read(reply: types.GenerateContentResponse) -> Result:
     if reason not in ENDINGS:
         return Result(Outcome.UNAVAILABLE, f"the reply ended with {reason}", tokens)
     parts = (candidate.content and candidate.content.parts) or []
-    return answer(ENDINGS[reason], "".join(part.text or "" for part in parts if not part.thought), tokens)
+    return answer(ENDINGS[reason], "".join(part.text or "" for part in parts if not part.thought), tokens, reason)
 
 
 class _Violation(BaseModel):

@@ -53,8 +53,8 @@ class GatewayClient:
             await asyncio.sleep(wait * random.uniform(0.5, 1))
         return await self._complete(request, deadline)
 
-    async def quote(self, input_bytes: int, profile: str = "") -> Spend:
-        request = api.QuoteRequest(profile=profile, input_bytes=input_bytes)
+    async def quote(self, input_bytes: int, profile: str = "", *, max_output_tokens: int = 0) -> Spend:
+        request = api.QuoteRequest(profile=profile, input_bytes=input_bytes, max_output_tokens=max_output_tokens)
         return (await retried("gateway", lambda: self._stub.Quote(request, timeout=QUICK_SECONDS))).worst_case
 
     async def profiles(self) -> list[api.Profile]:

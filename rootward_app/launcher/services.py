@@ -124,6 +124,8 @@ def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
         registry,
         model=settings.models.model,
         base_url=settings.models.base_url,
+        low_thinking_model=settings.models.low_thinking_model,
+        low_thinking_base_url=settings.models.low_thinking_base_url,
         config=settings.models.gateway_config,
         database_url=settings.storage.url(),
         timeout_seconds=settings.models.timeout_seconds,

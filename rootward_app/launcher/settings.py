@@ -84,6 +84,12 @@ class ModelSettings:
         _model("model", "PROVIDER:NAME", "The model for every profile. Without one, the built-in analyst."),
     ] = None
     base_url: Annotated[str | None, _model("base-url", "URL", "Where the model is served.")] = None
+    low_thinking_model: Annotated[
+        str | None, _model("low-thinking-model", "PROVIDER:NAME", "A cheaper model for short steps and early reviews.")
+    ] = None
+    low_thinking_base_url: Annotated[
+        str | None, _model("low-thinking-base-url", "URL", "Where that is served, if not beside --model.")
+    ] = None
     gateway_config: Annotated[
         Path | None, _model("gateway-config", "FILE", "The gateway's profiles, prices and budgets.")
     ] = None

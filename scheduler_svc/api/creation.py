@@ -60,8 +60,8 @@ async def _created_before(journal: Journal, request: CreateCaseRequest) -> CaseS
 
 
 async def _check_profiles(peers: Peers, policy: Policy, needs_price: bool) -> None:
-    for profile in sorted(set(policy.profiles.values())):
-        if not (await peers.worst_case(profile, 0)).HasField("cost_usd") and needs_price:
+    for profile, routine in sorted({(profile, role == "short_step") for role, profile in policy.profiles.items()}):
+        if not (await peers.worst_case(profile, 0, routine=routine)).HasField("cost_usd") and needs_price:
             raise CallerError(
                 f"policy.max_cost_usd cannot be kept: the model of profile {profile!r} has no known price. "
                 "Give it a price in the gateway's configuration, or use max_tokens instead.",

@@ -1,5 +1,6 @@
 """A policy's defaults and ranges. A case stores its policy with every field filled in (C2)."""
 
+from rootward.actions import ADDITIONS
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.errors import CallerError
 from rootward.words import ROLE
@@ -33,6 +34,8 @@ MAX_TESTS = 50
 
 def filled_in(given: Policy) -> Policy:
     policy = Policy(external_tests=False)
+    for key in ADDITIONS:
+        setattr(policy, key, True)
     for key, (default, _, _) in NUMBERS.items():
         setattr(policy, key, default)
     policy.profiles.update({role: "low_thinking" if role == "early_review" else "default" for role in ROLE.values})

@@ -83,7 +83,7 @@ SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "overview_taken": lambda _, e: f"E1 overview, from {counted(sum(bool(r.kind) for r in e.reports), 'source')}",
     "model_asked": _asked,
     "model_answered": _answered,
-    "answer_accepted": _accepted,
+    "answer_accepted": lambda state, e: _accepted(state, e) + (" (form mended)" if e.outcome.mended else ""),
     "answer_refused": lambda _, e: f"Invalid answer: {' '.join(e.problems)}",
     "turn_failed": lambda _, e: f"{_turn(e.turn)} failed: {e.reason}",
     "queries_run": lambda _, e: f"{e.hypothesis_id} got {', '.join(map(_outcome, e.outcomes))}",

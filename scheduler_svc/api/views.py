@@ -72,6 +72,7 @@ def as_turn(number: int, call: Call) -> api.Turn:
         time=call.time,
     )
     if call.outcome:
+        turn.mended.extend(call.outcome.mended)
         turn.confidence = call.outcome.step.brief.confidence
         if call.outcome.step.HasField("next"):
             turn.next.CopyFrom(call.outcome.step.next)

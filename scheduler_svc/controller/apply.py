@@ -53,7 +53,7 @@ def _queries_run(state: CaseState, run: events.QueriesRun) -> CaseState:
     state = _delivered(state, run.hypothesis_id, list(run.outcomes))
     after = state.hypothesis(run.hypothesis_id)
     idle_turns = before.idle_turns + 1 if len(after.seen) == len(before.seen) else 0
-    return replace(state, order=None).with_hypotheses(replace(after, idle_turns=idle_turns))
+    return replace(state, order=None).with_hypotheses(replace(after, idle_turns=idle_turns, opening=()))
 
 
 def _hypothesis_added(state: CaseState, added: events.HypothesisAdded) -> CaseState:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from rootward.common.v1 import answer_pb2 as answer
-from rootward.common.v1.hypothesis_pb2 import ORIGIN_FRAMING, Claim, Origin
+from rootward.common.v1.hypothesis_pb2 import DIRECTION_SUPPORTS, ORIGIN_FRAMING, Amendment, Brief, Claim, Origin
 from rootward.journal.v1 import event_pb2 as events
+from rootward.words import OVERVIEW
 from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import CONSOLIDATING
 from scheduler_svc.controller.state import Call, CaseState, HypothesisState, Notes, Order
@@ -91,7 +92,12 @@ def _framed(state: CaseState, framing: answer.Framing) -> CaseState:
         Claim(id=f"H{number}", statement=claim.statement, component=claim.component)
         for number, claim in enumerate(framing.hypotheses, state.next_hypothesis_number)
     ]
-    return replace(state, is_framed=True).with_hypotheses(*(newcomer(state, c, ORIGIN_FRAMING) for c in claims))
+    framed = [newcomer(state, claim, ORIGIN_FRAMING) for claim in claims]
+    opened = [
+        replace(hypothesis, opening=tuple(opening.queries), credit=hypothesis.credit - opening.credit_spent)
+        for hypothesis, opening in zip(framed, framing.openings, strict=False)
+    ]
+    return replace(state, is_framed=True).with_hypotheses(*framed, *opened)
 
 
 def _stepped(state: CaseState, asked: events.ModelAsked, step: answer.Step) -> CaseState:
@@ -103,14 +109,18 @@ def _stepped(state: CaseState, asked: events.ModelAsked, step: answer.Step) -> C
         turns=hypothesis.turns + (not turn.closing),
         unread=tuple(evidence_id for evidence_id in hypothesis.unread if evidence_id not in asked.shown_evidence),
         wants_checkpoint=step.next.kind == answer.NEXT_KIND_CHECKPOINT,
+        checkpoint_ahead=step.next.then_checkpoint,
+        last_turn=state.sequence,
         refusal="",
         had_closing=turn.closing,
     )
     if step.HasField("brief"):
-        hypothesis = replace(hypothesis, brief=step.brief, noted=(), short_steps=0)
+        hypothesis = _rewritten(hypothesis, step.brief, state.sequence)
     else:
         noted = (*hypothesis.noted, Notes(state.sequence, tuple(step.notes))) if step.notes else hypothesis.noted
         hypothesis = replace(hypothesis, noted=noted, short_steps=hypothesis.short_steps + 1)
+    if step.HasField("amendment"):
+        hypothesis = _amended(hypothesis, step.amendment, len(state.calls))
     if turn.role in CONSOLIDATING and not turn.closing:
         stale_briefs = 0 if step.cites_new_evidence else hypothesis.stale_briefs + 1
         # The new brief spoils the cached prompt anyway, so this is the cheapest time for results to leave (P8).
@@ -122,6 +132,23 @@ def _stepped(state: CaseState, asked: events.ModelAsked, step: answer.Step) -> C
         proposal=step.proposal if step.HasField("proposal") else None,
         switch_target=step.next.hypothesis_id or state.switch_target,
     )
+
+
+def _rewritten(hypothesis: HypothesisState, brief: Brief, sequence: int) -> HypothesisState:
+    known = {finding.id for finding in hypothesis.brief.findings}
+    support = (f for f in brief.findings if f.direction == DIRECTION_SUPPORTS and f.id not in known)
+    if decisive := next((ref for finding in support for ref in finding.evidence_refs if ref != OVERVIEW), ""):
+        hypothesis = replace(hypothesis, decisive=decisive, decisive_since=sequence)
+    return replace(hypothesis, brief=brief, noted=(), short_steps=0, last_brief=sequence)
+
+
+def _amended(hypothesis: HypothesisState, new: Claim, turn: int) -> HypothesisState:
+    old = hypothesis.claim
+    record = Amendment(
+        earlier_statement=old.statement, earlier_component=old.component, evidence_refs=new.evidence_refs, turn=turn
+    )
+    claim = Claim(id=old.id, statement=new.statement, component=new.component, evidence_refs=old.evidence_refs)
+    return replace(hypothesis, claim=claim, amendments=(*hypothesis.amendments, record))
 
 
 def _reviewed(state: CaseState, asker_id: str, review: answer.EarlyReview) -> CaseState:

@@ -23,7 +23,7 @@ from scheduler_svc.controller.endings import end_a_spent_hypothesis, ended
 from scheduler_svc.controller.proposals import judge_the_proposal
 from scheduler_svc.controller.protocols import MAX_ATTEMPTS
 from scheduler_svc.controller.selection import next_turn
-from scheduler_svc.controller.state import CaseState
+from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.controller.status import RUNNING, status
 
 
@@ -62,6 +62,13 @@ def frame(state: CaseState) -> Command | None:
     return None if state.is_framed else BeginTurn(Turn(role=answer.ROLE_FRAMING))
 
 
+def run_opening_queries(state: CaseState) -> Command | None:
+    first = next((hypothesis for hypothesis in state.active if hypothesis.opening), None)
+    if first is None:
+        return None
+    return RunQueries(Order(first.id, answer.Next(kind=answer.NEXT_KIND_QUERY, queries=first.opening)))
+
+
 def carry_out_the_order(state: CaseState) -> Command | None:
     if (order := state.order) is None:
         return None
@@ -94,6 +101,7 @@ RULES: tuple[Callable[[CaseState], Command | None], ...] = (
     complete_the_turn,
     stop_at_a_dead_end,
     frame,
+    run_opening_queries,
     judge_the_proposal,
     carry_out_the_order,
     end_a_spent_hypothesis,

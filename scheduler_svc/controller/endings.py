@@ -32,7 +32,8 @@ def end_a_spent_hypothesis(state: CaseState) -> Command | None:
 def due_ending(state: CaseState, hypothesis: HypothesisState) -> tuple[Disposition.ValueType, str] | None:
     if hypothesis.overruled:
         return DISPOSITION_CLOSED_EARLY, hypothesis.overruled
-    if hypothesis.credit <= 0:
+    # Opening queries may take all its credit, and it still gets its bootstrap.
+    if hypothesis.credit <= 0 and hypothesis.turns:
         return DISPOSITION_BUDGET_EXHAUSTED, "Its credit ran out."
     limits = (
         (hypothesis.failure, hypothesis.failure),

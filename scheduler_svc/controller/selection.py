@@ -1,4 +1,4 @@
-"""Who goes next, and in which role (S1-S6, P3, P4)."""
+"""Who goes next, and in which role (S1-S6, P3, P4, P12)."""
 
 from rootward.journal.v1.event_pb2 import Turn
 from scheduler_svc.controller.protocols import PROTOCOLS
@@ -15,6 +15,8 @@ def next_turn(state: CaseState) -> Turn | None:
         return None
     if due := consolidation_before(state, chosen):
         return Turn(role=roles.brief_writing, hypothesis_id=due.id)
+    if chosen.checkpoint_ahead:
+        return Turn(role=roles.brief_writing, hypothesis_id=chosen.id)
     return Turn(role=roles.later if chosen.turns else roles.bootstrap, hypothesis_id=chosen.id)
 
 

@@ -9,11 +9,12 @@ from rpds import HashTrieSet
 
 from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
-from rootward.common.v1.evidence_pb2 import FailedQuery, Incident
+from rootward.common.v1.evidence_pb2 import FailedQuery, Incident, Query
 from rootward.common.v1.hypothesis_pb2 import (
     CONFIDENCE_UNASSESSED,
     DISPOSITION_UNSPECIFIED,
     Account,
+    Amendment,
     Brief,
     Claim,
     Disposition,
@@ -58,14 +59,23 @@ class HypothesisState:
     brief: Brief = field(default_factory=lambda: Brief(confidence=CONFIDENCE_UNASSESSED))
     disposition: Disposition.ValueType = DISPOSITION_UNSPECIFIED
     disposition_reason: str = ""
+    amendments: tuple[Amendment, ...] = ()
 
+    opening: tuple[Query, ...] = ()  # Opening queries that have yet to run.
     noted: tuple[Notes, ...] = ()
     results: tuple[Results, ...] = ()  # The latest of `deliveries`.
     deliveries: int = 0  # Counted from the results that its last consolidation saw.
     unread: tuple[str, ...] = ()
     seen: HashTrieSet[str] = field(default_factory=HashTrieSet)  # Fingerprints of the results that it has had.
 
+    # The sequences of its latest turn, and of the latest that wrote its brief.
+    last_turn: int = 0
+    last_brief: int = 0
+    decisive: str = ""  # The result behind the first supporting finding of its latest brief to bring any.
+    decisive_since: int = 0
+
     wants_checkpoint: bool = False
+    checkpoint_ahead: bool = False  # Its next turn, whenever selection gives it one, writes its brief.
     short_steps: int = 0  # Since its brief was last written.
     stale_briefs: int = 0  # Consolidations running that cited nothing new.
     idle_turns: int = 0  # Turns running whose queries brought nothing new.
@@ -106,6 +116,7 @@ class HypothesisState:
             account=Account(credit=self.credit, earned=self.earned, turns=self.turns, max_turns=self.max_turns),
             notes=self.notes,
             unread_evidence=self.unread,
+            amendments=self.amendments,
         )
 
 

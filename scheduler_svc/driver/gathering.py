@@ -88,7 +88,7 @@ def _as_evidence(shelf: Shelf, result: Result, query: Query, hypothesis_id: str 
 
 def _reread(store: Store, state: CaseState, query: Query) -> QueryOutcome | str:
     arguments = json.loads(query.arguments)
-    evidence, offset = state.evidence.get(arguments["id"]), int(arguments.get("offset") or 0)
+    evidence, offset = state.evidence.get(arguments["id"].upper()), int(arguments.get("offset") or 0)
     if evidence is None:
         return f"There is no evidence {arguments['id']!r}; the latest is E{len(state.evidence)}."
     if offset and offset >= evidence.size:

@@ -23,6 +23,10 @@ class Metrics:
         self.running = Gauge("rootward_cases_running", "Cases that this process drives.", registry=registry)
         self._cases = Counter("rootward_cases", "Cases that ended.", ["outcome"], registry=registry)
         self._turns = Counter("rootward_turns", "Answered model calls.", ["role"], registry=registry)
+        self._spent = Counter(
+            "rootward_role_cost_usd", "The known cost of answered calls.", ["role"], registry=registry
+        )
+        self._saved = Counter("rootward_role_savings_usd", "What a cheaper model saved.", ["role"], registry=registry)
         self._pauses = Counter("rootward_case_pauses", "Pauses.", ["dependency"], registry=registry)
         self._cost = Histogram(
             "rootward_case_cost_usd",
@@ -30,7 +34,13 @@ class Metrics:
             buckets=COST_BUCKETS_USD,
             registry=registry,
         )
-        for counter, labels in ((self._cases, OUTCOMES), (self._turns, ROLE.values), (self._pauses, DEPENDENCIES)):
+        for counter, labels in (
+            (self._cases, OUTCOMES),
+            (self._turns, ROLE.values),
+            (self._spent, ROLE.values),
+            (self._saved, ROLE.values),
+            (self._pauses, DEPENDENCIES),
+        ):
             for label in labels:
                 counter.labels(label)
 
@@ -38,7 +48,10 @@ class Metrics:
         for event in committed:
             match event.WhichOneof("kind"):
                 case "model_answered":
-                    self._turns.labels(ROLE.word(state.calls[-1].asked.turn.role)).inc()
+                    role, usage = ROLE.word(state.calls[-1].asked.turn.role), event.model_answered.usage
+                    self._turns.labels(role).inc()
+                    self._spent.labels(role).inc(usage.known_cost_usd)
+                    self._saved.labels(role).inc(max(0, usage.model_savings_usd))
                 case "case_paused":
                     dependency = event.case_paused.dependency
                     log.info("Paused: %s", event.case_paused.message)

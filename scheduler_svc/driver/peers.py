@@ -12,9 +12,11 @@ from google.protobuf.message import Message
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+from rootward.actions import can_test
 from rootward.common.v1.answer_pb2 import Role
 from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
 from rootward.common.v1.evidence_pb2 import Incident, Query, Sources
+from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.consolidator.v1 import consolidator_pb2 as consolidator
 from rootward.consolidator.v1.consolidator_pb2_grpc import ConsolidatorServiceStub
@@ -85,16 +87,21 @@ class Peers:
                 await asyncio.sleep((error.retry_after or timedelta(seconds=1)).total_seconds())
         return await _call(GATEWAY, self._to.gateway.Complete, request, MODEL_SECONDS)
 
-    async def worst_case(self, profile: str, input_bytes: int) -> Spend:
-        request = gateway.QuoteRequest(profile=profile, input_bytes=input_bytes + -input_bytes % QUOTE_STEP_BYTES)
+    async def worst_case(
+        self, profile: str, input_bytes: int, *, output_tokens: int = 0, routine: bool = False
+    ) -> Spend:
+        size = input_bytes + -input_bytes % QUOTE_STEP_BYTES
+        request = gateway.QuoteRequest(
+            profile=profile, input_bytes=size, max_output_tokens=output_tokens, routine=routine
+        )
         return (await self._recall(GATEWAY, self._to.gateway.Quote, request)).worst_case
 
     async def forget_answers(self, case_id: str) -> None:
         request = gateway.ForgetAnswersRequest(tenant=self._tenant, scope=case_id)
         await _call(GATEWAY, self._to.gateway.ForgetAnswers, request)
 
-    async def schema(self, role: Role.ValueType, *, without_test: bool) -> consolidator.GetSchemaResponse:
-        request = consolidator.GetSchemaRequest(role=role, without_test=without_test)
+    async def schema(self, role: Role.ValueType, policy: Policy) -> consolidator.GetSchemaResponse:
+        request = consolidator.GetSchemaRequest(role=role, without_test=not can_test(policy), policy=policy)
         return await self._recall(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
 
     async def judge(self, request: consolidator.JudgeAnswerRequest) -> consolidator.JudgeAnswerResponse:
@@ -141,7 +148,7 @@ class Peers:
     async def _recall(
         self, peer: str, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]", request: Request
     ) -> Response:
-        key = (peer, request.SerializeToString())
+        key = (peer, request.SerializeToString(deterministic=True))
         response: Response | None = self._remembered.get(key)
         if response is None:
             response = self._remembered[key] = await _call(peer, method, request)

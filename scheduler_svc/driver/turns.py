@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from rootward import datablocks
-from rootward.actions import can_test
+from rootward.actions import ADDITIONS, has_additions
 from rootward.binding import request_hash, text_hash
-from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS
+from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS, ROLE_SHORT_STEP
 from rootward.common.v1.evidence_pb2 import Evidence
+from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.consolidator.v1.consolidator_pb2 import JudgeAnswerRequest
 from rootward.errors import ModelError
@@ -22,9 +24,12 @@ from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal.cases import Entry, Journal
-from scheduler_svc.prompts.rendering import render, render_repair
+from scheduler_svc.prompts.rendering import cache_group, form_of, render, render_repair
+from scheduler_svc.prompts.room import room_for_an_answer
 
 CACHED_PAGES = 2048
+# A model may be given more, while the caps have room. Only this much is held back for each call that must follow.
+ASSURED_OUTPUT_TOKENS = 8192
 DIAGNOSIS = Turn(role=ROLE_DIAGNOSIS)
 
 
@@ -36,12 +41,19 @@ class Turns:
 
     async def begin(self, state: CaseState, turn: Turn) -> Entry:
         role = ROLE.word(turn.role)
-        schema = await self._peers.schema(turn.role, without_test=not can_test(state.policy))
+        schema = await self._peers.schema(form_of(state, turn), state.policy)
+        if schema.schema_version < 2 and has_additions(state.policy):
+            # The consolidator has yet to be upgraded, and would refuse what the prompt offered.
+            return await self.begin(replace(state, policy=_without_additions(state.policy)), turn)
         messages, diagnosis = await self._render(state, turn, DIAGNOSIS)
         request = CompleteRequest(
             profile=state.policy.profiles[role],
             messages=messages,
-            partition=Partition(scope=state.id, purpose=f"protocol-{state.policy.lean_protocol}/{role}"),
+            partition=Partition(
+                scope=state.id,
+                purpose=f"protocol-{state.policy.lean_protocol}/{role}",
+                cache_group=cache_group(state, turn),
+            ),
             response_schema=ResponseSchema(name=role, schema=schema.schema),
         )
         basis = ModelAsked(
@@ -73,6 +85,11 @@ class Turns:
     async def call(self, state: CaseState, asked: ModelAsked, limit: Spend) -> Entry:
         request = await self._restored(state, asked)
         request.limit.CopyFrom(limit)
+        request.routine, request.needs_answer = asked.turn.role == ROLE_SHORT_STEP, True
+        request.min_output_tokens = ASSURED_OUTPUT_TOKENS
+        if context := state.policy.context_tokens:
+            texts = [message.content for message in request.messages]
+            request.max_output_tokens = room_for_an_answer(context, texts, request.response_schema.schema)
         request.attachments.update(await self._facts(state, request.messages))
         response = await self._peers.complete(request)
         answered = events.ModelAnswered(
@@ -119,7 +136,7 @@ class Turns:
                 Message(role=m.role, content=texts[m.content_hash], cache_breakpoint=m.cache_breakpoint)
                 for m in asked.messages
             ],
-            partition=Partition(scope=state.id, purpose=asked.purpose),
+            partition=Partition(scope=state.id, purpose=asked.purpose, cache_group=asked.cache_group),
             response_schema=ResponseSchema(name=asked.schema_name, schema=texts[asked.schema_hash]),
         )
 
@@ -135,16 +152,22 @@ class Turns:
     ) -> Spend:
         """Price what must still follow this turn. The diagnosis can grow by no more than this turn is shown."""
         profiles, closing_role = state.policy.profiles, PROTOCOLS[state.policy.lean_protocol].brief_writing
-        needed = (request.profile, profiles[ROLE.word(closing_role)], profiles["diagnosis"])
+        own = (request.profile, turn.role == ROLE_SHORT_STEP)
+        needed = (own, (profiles[ROLE.word(closing_role)], False), (profiles["diagnosis"], False))
         size = request.ByteSize() + sum(message.ByteSize() for message in diagnosis)
-        quotes = {profile: await self._peers.worst_case(profile, size) for profile in set(needed)}
+        quotes = {
+            (profile, routine): await self._peers.worst_case(
+                profile, size, output_tokens=ASSURED_OUTPUT_TOKENS, routine=routine
+            )
+            for profile, routine in set(needed)
+        }
         priced = all(quote.HasField("cost_usd") for quote in quotes.values())
         if state.created.needs_price and not priced:
             raise ModelError(
                 "The policy sets max_cost_usd, but the model has no known price. Resume with one that has.",
                 dependency="gateway",
             )
-        _, closing, final = (Amount.of(quotes[profile]) for profile in needed)
+        _, closing, final = (Amount.of(quotes[each]) for each in needed)
         return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
 
     async def _render(self, state: CaseState, *turns: Turn) -> list[list[Message]]:
@@ -168,6 +191,7 @@ def _stored(state: CaseState, basis: ModelAsked, request: CompleteRequest) -> En
         request_hash=request_hash(request),
         profile=request.profile,
         purpose=request.partition.purpose,
+        cache_group=request.partition.cache_group,
         messages=[
             StoredMessage(role=m.role, content_hash=text_hash(m.content), cache_breakpoint=m.cache_breakpoint)
             for m in request.messages
@@ -180,6 +204,14 @@ def _stored(state: CaseState, basis: ModelAsked, request: CompleteRequest) -> En
     # A prompt mostly repeats the one before, which is stored already.
     stored = set(_hashes(state.calls[-1].asked)) if state.calls else set()
     return Entry([Event(model_asked=asked)], [text for digest, text in texts if digest not in stored])
+
+
+def _without_additions(policy: Policy) -> Policy:
+    plain = Policy()
+    plain.CopyFrom(policy)
+    for key in ADDITIONS:
+        setattr(plain, key, False)
+    return plain
 
 
 def _hashes(asked: ModelAsked) -> list[str]:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from rootward import datablocks
+from rootward.actions import offered_fields
 from rootward.common.v1.evidence_pb2 import Tool
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.prompts.room import Room
@@ -27,10 +28,12 @@ def read_tool() -> Tool:
     return Tool(name=READ, description=remark("read_tool"), arguments_schema=json.dumps(READ_SCHEMA))
 
 
-def tools_block(state: CaseState, room: Room, *, with_tests: bool) -> str:
+def tools_block(state: CaseState, room: Room, *, investigating: bool) -> str:
     tools = state.overview.tools if state.overview else []
     data: dict[str, object] = {"tools": [tool.name for tool in tools]}
-    if with_tests and state.policy.tests:
+    if investigating and (optional := offered_fields(state.policy) - {"queries"}):
+        data["optional"] = sorted(optional)
+    if investigating and state.policy.tests:
         data["tests"] = {name: room.cut(about) for name, about in sorted(state.policy.tests.items())}
     lines = [f"{t.name}({_signature(json.loads(t.arguments_schema), room)}): {room.cut(t.description)}" for t in tools]
     return datablocks.render("tools", data, "\n".join(lines))

@@ -1,18 +1,21 @@
 """The part of a prompt that only grows at its end: the evidence index, notes and recent results (P8).
 
-Results and old index entries leave in batches, so that most steps extend the prompt before them and hit its cache.
+A result leaves once it is noted, which changes only the end. Other results and old index entries leave in batches,
+so that most steps extend the prompt before them and hit its cache.
 """
 
 import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from rootward.common.v1.evidence_pb2 import Evidence
+from rootward.common.v1.hypothesis_pb2 import DISPOSITION_REJECTED
 from rootward.journal.v1.event_pb2 import QueryOutcome
 from rootward.words import OVERVIEW
+from scheduler_svc.controller.selection import by_confidence_then_number
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, HypothesisState, Results
 from scheduler_svc.prompts.blocks import Blocks
 from scheduler_svc.prompts.room import ROOMS, Room
@@ -28,12 +31,15 @@ SMALL_RESULT_CHARACTERS = 600
 
 @dataclass(frozen=True)
 class History:
-    texts: Sequence[str]
-    # The places in `texts` of the results that are shown. All before the first outlasts the next batch.
-    results: Sequence[int]
+    # By the sequence of the event that added each.
+    texts: dict[int, str]
+    # A rival's decisive result. It is shown once, so it belongs in the tail.
+    news: Sequence[str]
 
 
-def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], blocks: Blocks) -> History:
+def history(
+    state: CaseState, own: HypothesisState, shown: Sequence[Results], blocks: Blocks, news_since: int
+) -> History:
     """Give one text to each event that added something, in the order of the journal."""
     added: defaultdict[int, list[str]] = defaultdict(list)
     for results in shown:
@@ -49,10 +55,16 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
         added[0].append(remark("older", f"E{left_out}"))
     with_body = {OVERVIEW, *(fact.id for fact in facts), *(o.evidence.id for step in shown for o in step.outcomes)}
     listed = [evidence for evidence in state.evidence.after(left_out) if evidence.id not in with_body]
-    borrowed = _worth_showing([each for each in listed if each.hypothesis_id not in ("", own.id)], own, blocks.room)
+    had = {*own.brief.cited_evidence, *(o.rereading.evidence_id for step in shown for o in step.outcomes)}
+    others = [each for each in listed if each.hypothesis_id not in ("", own.id) and each.id not in had]
+    borrowed = _worth_showing(others, own, blocks.room)
     for evidence in borrowed:
         added[state.evidence.stored_at(evidence)].append(blocks.evidence(evidence, notice=remark("borrowed")))
     listed = [evidence for evidence in listed if evidence not in borrowed]
+    decisive = _decisive(state, own, news_since)
+    news = [
+        blocks.evidence(each, notice=remark("decisive")) for each in others if each.id == decisive and each in listed
+    ]
     # A run of rivals' entries shares a block. Its own never join one, or each batch would rewrite that block.
     between = sorted({*added, *(state.evidence.stored_at(each) for each in listed if each.hypothesis_id == own.id)})
 
@@ -62,14 +74,29 @@ def history(state: CaseState, own: HypothesisState, shown: Sequence[Results], bl
     for _, group in groupby(listed, block_of):
         run = list(group)
         added[state.evidence.stored_at(run[0])].append(blocks.index(run))
-    order = sorted(added)
-    return History(["\n".join(added[each]) for each in order], [order.index(step.sequence) for step in shown])
+    return History({sequence: "\n".join(texts) for sequence, texts in added.items()}, news)
+
+
+def worth_caching(state: CaseState, own: HypothesisState, shown: Sequence[Results]) -> set[int]:
+    """Return the sequences before which a step's prompt will be sent again, or was cached by the step before."""
+    if not shown:
+        return {state.sequence + 1}
+    if len(shown) > 1:
+        # This model leaves results unnoted, so the newest is likely to stay too, until the next batch.
+        return {shown[0].sequence, shown[-2].sequence + 1, state.sequence + 1}
+    return {step.sequence for step in own.results[-2:]}
 
 
 def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequence[Results]:
-    """Return the steps whose results are still shown: they pile up, then all but the last few leave at once."""
+    """Return the results that are still shown. Those not noted pile up, then all but the last few leave at once."""
+    noted = {*own.brief.cited_evidence, *(ref for note in own.notes for ref in note.evidence_refs)} - set(own.unread)
     batch = RESULTS_KEPT - STEPS_AFTER_A_BATCH + 1
     piled = own.results[-(STEPS_AFTER_A_BATCH + (own.deliveries - STEPS_AFTER_A_BATCH) % batch) :]
+    piled = tuple(
+        replace(step, outcomes=left)
+        for step in piled
+        if (left := tuple(o for o in step.outcomes if (o.evidence.id or o.rereading.evidence_id) not in noted))
+    )
     sizes = [sum(min(_size(state, outcome), room.result) for outcome in results.outcomes) for results in piled]
     start = 0
     for end in range(1, len(sizes) + 1):
@@ -79,7 +106,7 @@ def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequen
 
 
 def _worth_showing(rivals_results: Sequence[Evidence], own: HypothesisState, room: Room) -> list[Evidence]:
-    """Small results, those about the whole case and, on a first turn, the latest whose queries name its component."""
+    """Small results, those about the whole case and, on a first turn, those about its component."""
     about = []
     if own.claim.component and not own.turns:
         name = re.compile(rf"(?<![\w-]){re.escape(own.claim.component)}(?![\w-])")
@@ -93,6 +120,14 @@ def _worth_showing(rivals_results: Sequence[Evidence], own: HypothesisState, roo
         for each in rivals_results
         if each in (*about, *general) or each.size + len(each.provenance.arguments) <= SMALL_RESULT_CHARACTERS
     ]
+
+
+def _decisive(state: CaseState, own: HypothesisState, since: int) -> str:
+    """Return the result that the leading rival has rested its case on since then, unless this hypothesis is ahead."""
+    standing = [h for h in state.hypotheses if h.id != own.id and h.decisive and h.disposition != DISPOSITION_REJECTED]
+    leader = min(standing, key=by_confidence_then_number, default=own)
+    is_news = leader is not own and leader.decisive_since > since and leader.brief.confidence >= own.brief.confidence
+    return leader.decisive if is_news else ""
 
 
 def _size(state: CaseState, outcome: QueryOutcome) -> int:

@@ -1,10 +1,11 @@
 """A turn's prompt: stable text, then what only grows, then a small tail that changes (P8, P9, D2)."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rootward import datablocks
-from rootward.actions import MAX_QUERIES, can_test, prices
+from rootward.actions import MAX_QUERIES, bootstraps_as_consolidation, can_test, offered_fields, prices
 from rootward.common.v1 import answer_pb2 as answer
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward.journal.v1.event_pb2 import Turn
@@ -16,11 +17,12 @@ from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block
 from scheduler_svc.prompts.cited import by_weight, in_full
-from scheduler_svc.prompts.history import history, recent_results
+from scheduler_svc.prompts.history import history, recent_results, worth_caching
 from scheduler_svc.prompts.room import PROMPT_SHARE, REPAIR_SHARE, ROOMS, Room, estimated_tokens, fitted
 from scheduler_svc.prompts.wording import fill, remark
 
 REPEATED_ANSWER_CHARACTERS = 20_000
+MAX_BREAKPOINTS = 4
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,14 @@ class Prompt:
     tail: str
     # The places in `parts` that end a prefix which will be sent again. A write that is never read costs extra.
     breakpoints: Collection[int] = ()
+    # True if other cases can read the instructions from the cache.
+    is_shared: bool = False
 
     def messages(self) -> list[Message]:
         parts = [Message(role="user", content=text) for text in (*self.parts, self.tail)]
         for place in self.breakpoints:
             parts[place].cache_breakpoint = True
-        return [Message(role="system", content=self.instructions), *parts]
+        return [Message(role="system", content=self.instructions, cache_breakpoint=self.is_shared), *parts]
 
 
 def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
@@ -52,6 +56,19 @@ def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
     return messages
 
 
+def form_of(state: CaseState, turn: Turn) -> answer.Role.ValueType:
+    """Return the role whose instructions and schema this turn is given."""
+    is_first_brief = turn.role == answer.ROLE_FULL_TURN and not state.hypothesis(turn.hypothesis_id).brief.findings
+    return answer.ROLE_CONSOLIDATION if is_first_brief and bootstraps_as_consolidation(state.policy) else turn.role
+
+
+def cache_group(state: CaseState, turn: Turn) -> str:
+    """A tenant's investigating turns of one form share a cache. The other roles keep one for each case."""
+    if turn.role in WRITERS or not state.policy.shared_prefix:
+        return ""
+    return f"protocol-{state.policy.lean_protocol}/{ROLE.word(form_of(state, turn))}"
+
+
 def render_repair(invalid_answer: str, problems: Iterable[str], context_tokens: int = 0) -> list[Message]:
     """Return what is added to a request whose answer was invalid. In a small context the problems come first."""
     quoted = datablocks.inert(clipped(invalid_answer, REPEATED_ANSWER_CHARACTERS)).strip() or remark("no_answer")
@@ -64,40 +81,51 @@ def render_repair(invalid_answer: str, problems: Iterable[str], context_tokens: 
 
 
 def _framing(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
-    task = _task(state, turn, max_hypotheses=state.policy.max_hypotheses)
-    opening = [tools_block(state, blocks.room, with_tests=False), *_opening(state, blocks), *_testimony(state, blocks)]
+    policy = state.policy
+    queries = min(MAX_QUERIES, policy.credit // policy.query_cost) if policy.opening_queries else 0
+    task = _task(state, turn, max_hypotheses=policy.max_hypotheses, **({"opening_queries": queries} if queries else {}))
+    opening = [
+        tools_block(state, blocks.room, investigating=False),
+        *_opening(state, blocks),
+        *_testimony(state, blocks),
+    ]
     given = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
-    return Prompt(fill("framing", policy=state.policy), ["\n".join([*opening, *given])], task)
+    return Prompt(fill("framing", policy=policy, queries=queries), ["\n".join([*opening, *given])], task)
 
 
 def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
-    own, policy, offered = state.hypothesis(turn.hypothesis_id), state.policy, prices(turn.role, state.policy)
+    own, policy, form = state.hypothesis(turn.hypothesis_id), state.policy, form_of(state, turn)
     instructions = fill(
         "investigation",
-        role=ROLE.word(turn.role),
+        role=ROLE.word(form),
         policy=policy,
-        prices=offered,
+        prices=prices(form, policy),
+        optional=offered_fields(policy),
         can_test=can_test(policy),
         has_revisions=bool(state.overview and state.overview.revisions),
     )
     room = blocks.room
-    stable = "\n".join([tools_block(state, room, with_tests=True), *_opening(state, blocks)])
+    stable = "\n".join([tools_block(state, room, investigating=True), *_opening(state, blocks)])
     # What a consolidation's earlier results showed is in its notes.
     shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, room)
-    past, rivals, brief = history(state, own, shown, blocks), blocks.rivals(state, own), blocks.hypothesis(own)
-    task = _investigation_task(state, turn, own, room)
+    past = history(state, own, shown, blocks, own.last_turn if turn.role == answer.ROLE_SHORT_STEP else own.last_brief)
+    rivals, brief = blocks.rivals(state, own), blocks.hypothesis(own)
+    task = "\n".join([*past.news, _investigation_task(state, turn, own, room)])
+    texts, bounds = dict(past.texts), worth_caching(state, own, shown)
     if turn.role != PROTOCOLS[policy.lean_protocol].later or turn.closing:
         # This hypothesis's next turn has another role, so only the stable text will be sent again.
-        return Prompt(instructions, [stable, *past.texts], "\n".join([rivals, brief, task]), [0])
-    # The rivals stand still while this hypothesis has the turn. So does its brief, unless each turn rewrites it.
-    still, tail = ([rivals, brief], [task]) if turn.role == answer.ROLE_SHORT_STEP else ([rivals], [brief, task])
-    parts = [stable, "\n".join(still), *past.texts]
-    return Prompt(instructions, parts, "\n".join(tail), _breakpoints(parts, [place + 2 for place in past.results]))
-
-
-def _breakpoints(parts: Sequence[str], results: Sequence[int]) -> set[int]:
-    """Mark the stable text, all that outlasts a batch, the end of the last step's prompt, and the end of this one."""
-    return {0, *(place - 1 for place in results[:1]), *results[-2:-1], len(parts) - 1}
+        tail, bounds = [rivals, brief, task], set()
+    elif turn.role == answer.ROLE_SHORT_STEP:
+        # The rivals and the brief stand still while the steps go on, and what came before outlasts the next brief.
+        since = own.last_brief
+        texts[since] = "\n".join(filter(None, [texts.get(since), rivals, brief]))
+        tail, bounds = [task], bounds | {since} if len(bounds) < MAX_BREAKPOINTS - 1 else bounds
+    else:
+        texts[-1], tail = rivals, [brief, task]
+    order = sorted(texts)
+    marks = {0, *(bisect_left(order, bound) for bound in bounds)}
+    parts = [stable, *(texts[sequence] for sequence in order)]
+    return Prompt(instructions, parts, "\n".join(tail), marks, policy.shared_prefix and len(marks) < MAX_BREAKPOINTS)
 
 
 def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:

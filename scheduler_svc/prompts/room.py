@@ -1,6 +1,7 @@
 """How much of each thing a prompt shows, and how a prompt is made to fit a small context."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rootward.words import clipped
@@ -55,3 +56,9 @@ def fitted(text: str, tokens: int) -> str:
         return text
     room = max(0, tokens - estimated_tokens("…"))
     return b"".join(_TOKEN.findall(text.encode())[:room]).decode(errors="ignore") + "…"
+
+
+def room_for_an_answer(context_tokens: int, messages: Iterable[str], schema: str) -> int:
+    """Return the output limit that fits the window. Few servers put the schema into it, and none byte by byte."""
+    left = context_tokens - sum(map(estimated_tokens, messages)) - len(schema) // 4
+    return max(left, context_tokens // 8)

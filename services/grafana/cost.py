@@ -1,4 +1,4 @@
-"""The cost dashboard. It reads only the gateway's metrics, so it suits a gateway that runs alone."""
+"""The cost dashboard. But for the row by role, it reads only the gateway's metrics, so it suits a gateway alone."""
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
@@ -46,6 +46,17 @@ MONEY: Panels = [
     bars("Daily budget used", "On all profiles.", f"{SPENT_TODAY} / ({BUDGET} > 0)", "tenant", SHARE).max(1),
 ]
 
+ROLES: Panels = [
+    bars("Spend by role", "From the scheduler.", total("rootward_role_cost_usd_total", "role"), "role", USD).span(12),
+    bars(
+        "Saved by the cheaper model",
+        "The same tokens on the default model, less what they cost.",
+        total("rootward_role_savings_usd_total", "role"),
+        "role",
+        USD,
+    ).span(12),
+]
+
 HEALTH: Panels = [
     bars("Requests by outcome", "What callers got.", total(REQUESTS, "outcome"), "outcome"),
     graph(
@@ -63,7 +74,7 @@ HEALTH: Panels = [
 
 
 def dashboard() -> Dashboard:
-    rows = {"Totals": HEADLINE, "Where it goes": MONEY, "Gateway, all tenants": HEALTH}
+    rows = {"Totals": HEADLINE, "Where it goes": MONEY, "Cases, all tenants": ROLES, "Gateway, all tenants": HEALTH}
     return (
         frame("rootward-cost", "Rootward: model cost", rows)
         .with_variable(choice("tenant", "rootward_llm_calls_total"))

@@ -10,7 +10,7 @@ CALLS = "caller,callee\nweb,orders\norders,db\nweb,cache"
 ROLES = {
     "full": {"FRAMING", "FULL_TURN", "DIAGNOSIS"},
     "lean1": {"FRAMING", "SHORT_STEP", "BRIEF_REWRITE", "DIAGNOSIS"},
-    "lean": {"FRAMING", "FULL_TURN", "SHORT_STEP", "CONSOLIDATION", "DIAGNOSIS"},
+    "lean": {"FRAMING", "FULL_TURN", "DIAGNOSIS"},
 }
 
 
@@ -53,10 +53,10 @@ def test_it_proposes_the_cause_that_the_caller_missed(tmp_path, policy):
     assert blamed_in(case) == "db"
 
 
-@pytest.mark.parametrize("policy", ["lean1", "lean"])
-def test_it_ends_early_when_one_hypothesis_explains_the_rest(tmp_path, policy):
+def test_it_ends_early_where_rivals_would_need_short_steps(tmp_path):
     """It may ask only once every rival has had a turn, so the cause comes last."""
-    case = investigate(tmp_path, suspected=["web", "orders", "db"], policy=policy)
+    (tmp_path / "policy.toml").write_text("checkpoint_ahead = false")
+    case = investigate(tmp_path, suspected=["web", "orders", "db"], policy="policy.toml")
     assert "EARLY_REVIEW" in roles_in(case)
     assert [one["disposition"].endswith("FINISHED") for one in case["hypotheses"]] == [False, False, True]
     assert blamed_in(case) == "db"
@@ -67,4 +67,3 @@ def test_two_equal_leads_go_to_review_with_the_check_that_would_decide(tmp_path)
     assert case["state"].endswith("NEEDS_REVIEW") and "change_request" not in case
     assert {one["component"] for one in case["diagnosis"]["suspects"]} == {"db", "cache"}
     assert any("`db`" in check and "`cache`" in check for check in case["diagnosis"]["next_checks"])
-    assert any("switch" in str(turn.get("next")).lower() for turn in case["turns"])

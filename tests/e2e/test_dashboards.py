@@ -26,6 +26,7 @@ from tests.support.prometheus import eventually
 
 GATEWAY_CONFIG = """
 prices.large = {{input = 2, cached_input = 0.5, cache_write = 4, output = 10}}
+prices.half = {{input = 1, cached_input = 0.25, cache_write = 2, output = 5}}
 prices.small = {{input = 1, output = 1}}
 prices.down = {{input = 1, output = 1}}
 prices.silent = {{input = 1, output = 1}}
@@ -34,6 +35,11 @@ tenants.search.daily_budget_usd = 1
 
 [profiles.default]
 model = "openai-compatible:large"
+base_url = "http://127.0.0.1:{large}/v1"
+routine_profile = "cheap"
+
+[profiles.cheap]
+model = "openai-compatible:half"
 base_url = "http://127.0.0.1:{large}/v1"
 
 [profiles.stuck]
@@ -48,28 +54,43 @@ base_url = "http://127.0.0.1:{down}/v1"
 attempts = 3
 fallbacks = [{{model = "openai-compatible:small", base_url = "http://127.0.0.1:{small}/v1"}}]
 """
-LARGE, SMALL, DOWN, SILENT = (f"openai-compatible:{name}" for name in ("large", "small", "down", "silent"))
+LARGE, HALF, SMALL, DOWN, SILENT = (
+    f"openai-compatible:{name}" for name in ("large", "half", "small", "down", "silent")
+)
 
 # Each answer takes 500 fresh, 400 cached, 100 cache-write and 100 output tokens.
 LARGE_USD = (500 * 2 + 400 * 0.5 + 100 * 4 + 100 * 10) / 1e6
 SAVED_USD = (400 * (2 - 0.5) - 100 * (4 - 2)) / 1e6
 SMALL_USD = 1100 / 1e6
+# Of the cases' 19 calls, 6 are short steps at half the price.
+CASES_USD = 16 * LARGE_USD
 RANGE_SECONDS = 1800
 PER_HOUR = 3600 / RANGE_SECONDS
 
 # The work: cases of 10 and 9 calls, one that pauses and is cancelled, and one whose first call hangs. Beside them the
 # tenant `search` buys 4 answers by fallback and asks for one again, and a stranger's call times out.
 EXPECTED = {
-    "Spend": 19 * LARGE_USD + 4 * SMALL_USD,
+    "Spend": CASES_USD + 4 * SMALL_USD,
     "Calls of unknown cost": 1,
-    "Saved by caching": 19 * SAVED_USD,
+    "Saved by caching": 16 * SAVED_USD,
     "Input from cache": 0.4,
     "Calls": 23,
     "Tokens": 23 * 1100,
-    "Spend per hour": {LARGE: 19 * LARGE_USD * PER_HOUR, SMALL: 4 * SMALL_USD * PER_HOUR, DOWN: 0, SILENT: 0},
-    "Spend by model": {LARGE: 19 * LARGE_USD, SMALL: 4 * SMALL_USD},
-    "Spend by tenant": {"default": 19 * LARGE_USD, "search": 4 * SMALL_USD},
+    "Spend per hour": {
+        LARGE: 13 * LARGE_USD * PER_HOUR,
+        HALF: 3 * LARGE_USD * PER_HOUR,
+        SMALL: 4 * SMALL_USD * PER_HOUR,
+        DOWN: 0,
+        SILENT: 0,
+    },
+    "Spend by model": {LARGE: 13 * LARGE_USD, HALF: 3 * LARGE_USD, SMALL: 4 * SMALL_USD},
+    "Spend by tenant": {"default": CASES_USD, "search": 4 * SMALL_USD},
     "Tokens by kind": {"fresh": 23 * 500, "cached": 23 * 400, "cache_write": 23 * 100, "output": 23 * 100},
+    "Spend by role": {
+        role: calls * LARGE_USD
+        for role, calls in {"framing": 3, "full_turn": 4, "short_step": 3, "consolidation": 4, "diagnosis": 2}.items()
+    },
+    "Saved by the cheaper model": {"short_step": 3 * LARGE_USD},
     "Requests by outcome": {"answered": 23, "stored": 1, "outage": 1, "provider_refused": 1},
     "Attempts with no whole answer": {"unavailable": 12, "lost": 1, "rejected": 1},
     "Retries": {DOWN: 8},
@@ -77,9 +98,9 @@ EXPECTED = {
     "Cases ended": 3,
     "Cases running": 1,
     "Change requested": 1 / 2,
-    "Mean cost of a case": 19 * LARGE_USD / 3,
-    # Of three cases, one is in the bucket up to 0.025 and one in that up to 0.05.
-    "Cost of a case, 90th percentile": 0.025 + 0.025 * 0.7,
+    "Mean cost of a case": CASES_USD / 3,
+    # Of three cases, two are in the bucket from 0.01 to 0.025.
+    "Cost of a case, 90th percentile": 0.01 + 0.015 * 0.85,
     "Invalid answers": 1 / 19,
     "Cases per hour": dict.fromkeys(["change_requested", "needs_review", "cancelled"], PER_HOUR),
     "Turns by role": {"framing": 3, "full_turn": 4, "short_step": 6, "consolidation": 4, "diagnosis": 2},
@@ -91,8 +112,8 @@ EXPECTED = {
 }
 # These are read before the call that hangs, whose worst case they would include.
 EXPECTED_OF_LEDGER = {
-    "Spent today": {"default": 19 * LARGE_USD, "search": 4 * SMALL_USD},
-    "Daily budget used": {"default": 19 * LARGE_USD / 5, "search": 4 * SMALL_USD},
+    "Spent today": {"default": CASES_USD, "search": 4 * SMALL_USD},
+    "Daily budget used": {"default": CASES_USD / 5, "search": 4 * SMALL_USD},
 }
 PERCENTILES = {
     "Latency, 95th percentile": (LARGE, f'rootward_llm_attempt_duration_seconds_bucket{{model="{LARGE}"}}'),
@@ -228,7 +249,7 @@ def test_the_panels_show_what_happened(dashboards, subtests):
 
     with subtests.test("the menus narrow the figures"):
         assert during.shown("Spend", tenant="search") == about(4 * SMALL_USD)
-        assert during.shown("Spend", profile="default") == about(19 * LARGE_USD)
+        assert during.shown("Spend", profile="default") == about(13 * LARGE_USD)
         assert during.shown("Calls of unknown cost", tenant="(default|search)") == 0
         assert during.shown("Retries", profile="default") == {}
 

@@ -13,7 +13,7 @@ from tests.scenarios.stage.story import play, read_story
 
 FOLDER = Path(__file__).parent / "stories"
 STORIES = sorted(FOLDER.glob("*.yaml"))
-RULES = {"C": 5, "S": 6, "P": 10, "K": 9, "V": 3, "B": 5, "D": 5}
+RULES = {"C": 5, "S": 6, "P": 14, "K": 9, "V": 4, "B": 5, "D": 5}
 
 
 @pytest.mark.parametrize("path", STORIES, ids=lambda path: path.stem)

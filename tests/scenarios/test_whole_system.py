@@ -25,13 +25,13 @@ async def played(folder, story, **setting):
 
 async def test_malformed_answers_are_recovered_or_refused_and_billed(tmp_path):
     story = r"""
-    about: Prose round fenced JSON is recovered. JSON cut short and an unknown field are refused.
+    about: Prose round fenced JSON is recovered. JSON cut short and a misspelt field are refused.
     hypotheses: [H1]
     turns:
       - {expect: H1 full_turn, answer: {text: "Sure!\n```json\nANSWER\n```\nAnything else?"}}
       - {expect: H1 short_step, answer: {text: '{"notes": [{"direction": "neutral", "text": "Cut'}}
-      - {expect: H1 short_step, sees: [Invalid JSON], answer: {notes: ["neutral E1: Flat."], query: pool, mood: good}}
-      - {expect: H1 short_step, sees: ["mood: no such field"]}
+      - {expect: H1 short_step, sees: [Invalid JSON], answer: {notes: ["neutral E1: Flat."], query: pool, note: good}}
+      - {expect: H1 short_step, sees: ["note: no such field"]}
     """
     case, _, _ = await played(tmp_path, story)
     check(as_told(case), {"H1": {"turns": 1, "credit": 11, "notes": []}, "evidence": 1})
@@ -96,7 +96,9 @@ async def test_the_scrape_the_case_and_the_provider_agree_on_usage(tmp_path):
     assert scraped("tokens", "cached") == case.usage.cached_input_tokens == 3600
     assert scraped("tokens", "output") == case.usage.output_tokens == 1800
     assert scraped("cost_usd") == case.usage.cost_usd == 9 * (600 * 2.5 + 400 * 1.25 + 200 * 10) / 1e6
-    assert len({call.partition for call in calls}) == len({(call.role, call.partition) for call in calls}) == 6
+    partitions = {call.role: call.partition for call in calls}
+    assert partitions["full_turn"] == partitions["consolidation"]
+    assert len({call.partition for call in calls}) == len(set(partitions.values())) == 5
 
 
 async def test_a_loop_without_progress_is_told_so_and_ends(tmp_path):
@@ -171,6 +173,7 @@ async def test_a_small_model_reaches_a_line_at_the_end_of_five_megabytes(tmp_pat
     case, calls, _ = await played(tmp_path, story)
     assert case.evidence[1].size > 5_000_000
     assert max(sum(map(estimated_tokens, call.messages)) for call in calls) <= 6000
+    assert all(1000 <= call.output_limit <= 8000 - sum(map(estimated_tokens, call.messages)) for call in calls)
 
 
 async def test_orders_in_a_log_line_or_a_runbook_stay_inside_their_blocks(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 
+from rootward.actions import ADDITIONS
 from rootward.common.v1.evidence_pb2 import Evidence, Tool
 from rootward.common.v1.hypothesis_pb2 import Hypothesis
 from rootward.common.v1.policy_pb2 import Policy
@@ -10,6 +11,8 @@ from rootward.words import ROLE
 
 COSTS = {"query_cost": 1, "defer_cost": 1, "switch_cost": 1, "diagnose_cost": 1, "test_cost": 3}
 POLICY = Policy(max_reward=4, max_hypotheses=5, max_brief_parts=48, max_brief_characters=16_000, **COSTS)
+NEW_POLICY = Policy(credit=5, **dict.fromkeys(ADDITIONS, True))
+NEW_POLICY.MergeFrom(POLICY)
 SQL = Tool(name="sql", arguments_schema='{"properties":{"query":{"type":"string"}},"required":["query"]}')
 FINISH = {"kind": "finish", "reason": "Done."}
 

@@ -81,6 +81,7 @@ class Seen:
     headers: dict
     body: dict
     at: float
+    url: str
 
 
 class Providers:
@@ -101,7 +102,7 @@ class Providers:
 
     async def handle(self, request):
         api, body = request.match_info["api"], await request.json()
-        self.seen.append(Seen(dict(request.headers), body, asyncio.get_running_loop().time()))
+        self.seen.append(Seen(dict(request.headers), body, asyncio.get_running_loop().time(), str(request.rel_url)))
         step = _refusal(api, request, body) or (self.script.pop(0) if self.script else self.usual)
         await self.open.wait()
         if isinstance(step, HangsUp):
@@ -115,14 +116,14 @@ class Providers:
 
 
 @asynccontextmanager
-async def running_providers():
+async def running_providers(tls=None):
     providers, app = Providers(), web.Application()
     app.router.add_post("/{api:openai|compatible}/v1/chat/completions", providers.handle)
     app.router.add_post("/{api:anthropic}/v1/messages", providers.handle)
-    app.router.add_post("/{api:gemini}/v1/models/{model}:generateContent", providers.handle)
+    app.router.add_post("/{api:gemini}/{version:v1|v1beta}/models/{model}:generateContent", providers.handle)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024, ssl_context=tls).start()
     providers.port = runner.addresses[0][1]
     try:
         yield providers

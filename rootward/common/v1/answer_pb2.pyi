@@ -175,6 +175,7 @@ class Outcome(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     EARLY_REVIEW_FIELD_NUMBER: _builtins.int
     DIAGNOSIS_FIELD_NUMBER: _builtins.int
+    MENDED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def framing(self) -> Global___Framing:
         """From framing."""
@@ -191,6 +192,10 @@ class Outcome(_message.Message):
     def diagnosis(self) -> Global___Diagnosis:
         """From a diagnosis."""
 
+    @_builtins.property
+    def mended(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What code mended in the answer's form."""
+
     def __init__(
         self,
         *,
@@ -198,10 +203,11 @@ class Outcome(_message.Message):
         step: Global___Step | None = ...,
         early_review: Global___EarlyReview | None = ...,
         diagnosis: Global___Diagnosis | None = ...,
+        mended: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "mended", b"mended", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["framing", "step", "early_review", "diagnosis"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
@@ -216,22 +222,56 @@ class Framing(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HYPOTHESES_FIELD_NUMBER: _builtins.int
+    OPENINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def hypotheses(self) -> _containers.RepeatedCompositeFieldContainer[_hypothesis_pb2.Claim]:
         """The rivals, without IDs."""
+
+    @_builtins.property
+    def openings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Opening]:
+        """One for each hypothesis, in the same order. Empty if none has opening queries."""
 
     def __init__(
         self,
         *,
         hypotheses: _abc.Iterable[_hypothesis_pb2.Claim] | None = ...,
+        openings: _abc.Iterable[Global___Opening] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses", "openings", b"openings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Framing: _TypeAlias = Framing  # noqa: Y015
+
+@_typing.final
+class Opening(_message.Message):
+    """The queries that run for a hypothesis before its first turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: _builtins.int
+    CREDIT_SPENT_FIELD_NUMBER: _builtins.int
+    credit_spent: _builtins.int
+    """Their cost."""
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Query]:
+        """Up to four."""
+
+    def __init__(
+        self,
+        *,
+        queries: _abc.Iterable[_evidence_pb2.Query] | None = ...,
+        credit_spent: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["credit_spent", b"credit_spent", "queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Opening: _TypeAlias = Opening  # noqa: Y015
 
 @_typing.final
 class Step(_message.Message):
@@ -246,6 +286,7 @@ class Step(_message.Message):
     CITES_NEW_EVIDENCE_FIELD_NUMBER: _builtins.int
     CREDIT_EARNED_FIELD_NUMBER: _builtins.int
     CREDIT_SPENT_FIELD_NUMBER: _builtins.int
+    AMENDMENT_FIELD_NUMBER: _builtins.int
     cites_new_evidence: _builtins.bool
     """True if its new findings cite evidence that the hypothesis had not cited."""
     credit_earned: _builtins.int
@@ -268,6 +309,10 @@ class Step(_message.Message):
     def proposal(self) -> _hypothesis_pb2.Claim:
         """A new hypothesis that the model proposes."""
 
+    @_builtins.property
+    def amendment(self) -> _hypothesis_pb2.Claim:
+        """The hypothesis as it reads from now on, with the evidence for the change. Absent if it stays as it was."""
+
     def __init__(
         self,
         *,
@@ -278,10 +323,11 @@ class Step(_message.Message):
         cites_new_evidence: _builtins.bool = ...,
         credit_earned: _builtins.int = ...,
         credit_spent: _builtins.int = ...,
+        amendment: _hypothesis_pb2.Claim | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "next", b"next", "proposal", b"proposal"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["amendment", b"amendment", "brief", b"brief", "next", b"next", "proposal", b"proposal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "cites_new_evidence", b"cites_new_evidence", "credit_earned", b"credit_earned", "credit_spent", b"credit_spent", "next", b"next", "notes", b"notes", "proposal", b"proposal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amendment", b"amendment", "brief", b"brief", "cites_new_evidence", b"cites_new_evidence", "credit_earned", b"credit_earned", "credit_spent", b"credit_spent", "next", b"next", "notes", b"notes", "proposal", b"proposal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -299,6 +345,7 @@ class Next(_message.Message):
     INTENT_FIELD_NUMBER: _builtins.int
     HYPOTHESIS_ID_FIELD_NUMBER: _builtins.int
     TEST_FIELD_NUMBER: _builtins.int
+    THEN_CHECKPOINT_FIELD_NUMBER: _builtins.int
     kind: Global___NextKind.ValueType
     """The action."""
     reason: _builtins.str
@@ -307,6 +354,8 @@ class Next(_message.Message):
     """For CHECKPOINT: "completion", "switch", "contradiction", "test" or "review"."""
     hypothesis_id: _builtins.str
     """For SWITCH: who gets the next turn."""
+    then_checkpoint: _builtins.bool
+    """For QUERY: the hypothesis's next turn writes its brief, with no short step before it."""
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Query]:
         """For QUERY: one to four queries."""
@@ -324,10 +373,11 @@ class Next(_message.Message):
         intent: _builtins.str = ...,
         hypothesis_id: _builtins.str = ...,
         test: Global___Test | None = ...,
+        then_checkpoint: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis_id", b"hypothesis_id", "intent", b"intent", "kind", b"kind", "queries", b"queries", "reason", b"reason", "test", b"test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis_id", b"hypothesis_id", "intent", b"intent", "kind", b"kind", "queries", b"queries", "reason", b"reason", "test", b"test", "then_checkpoint", b"then_checkpoint"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,35 +25,37 @@ _sym_db = _symbol_database.Default()
 from rootward.common.v1 import evidence_pb2 as rootward_dot_common_dot_v1_dot_evidence__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#rootward/common/v1/hypothesis.proto\x12\x12rootward.common.v1\x1a!rootward/common/v1/evidence.proto\"\xd6\x02\n\nHypothesis\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x11\n\tcomponent\x18\x03 \x01(\t\x12*\n\x06origin\x18\x04 \x01(\x0e\x32\x1a.rootward.common.v1.Origin\x12\x34\n\x0b\x64isposition\x18\x05 \x01(\x0e\x32\x1f.rootward.common.v1.Disposition\x12\x1a\n\x12\x64isposition_reason\x18\x06 \x01(\t\x12(\n\x05\x62rief\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Brief\x12,\n\x07\x61\x63\x63ount\x18\x08 \x01(\x0b\x32\x1b.rootward.common.v1.Account\x12\'\n\x05notes\x18\t \x03(\x0b\x32\x18.rootward.common.v1.Note\x12\x17\n\x0funread_evidence\x18\n \x03(\t\"P\n\x05\x43laim\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x11\n\tcomponent\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\"\xc9\x02\n\x05\x42rief\x12\x12\n\nassessment\x18\x01 \x01(\t\x12\x32\n\nconfidence\x18\x02 \x01(\x0e\x32\x1e.rootward.common.v1.Confidence\x12-\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x1b.rootward.common.v1.Finding\x12\x15\n\runcertainties\x18\x04 \x03(\t\x12\x15\n\rnext_question\x18\x05 \x01(\t\x12\x1d\n\x15next_question_details\x18\x06 \x01(\t\x12/\n\tquestions\x18\x07 \x03(\x0b\x32\x1c.rootward.common.v1.Question\x12\x33\n\x0bretirements\x18\x08 \x03(\x0b\x32\x1e.rootward.common.v1.Retirement\x12\x16\n\x0e\x63ited_evidence\x18\t \x03(\t\"\xac\x01\n\x07\x46inding\x12\n\n\x02id\x18\x01 \x01(\t\x12\x30\n\tdirection\x18\x02 \x01(\x0e\x32\x1d.rootward.common.v1.Direction\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\x12\x0f\n\x07part_of\x18\x05 \x01(\t\x12-\n\x05scope\x18\x06 \x03(\x0b\x32\x1e.rootward.common.v1.Provenance\"]\n\x04Note\x12\x30\n\tdirection\x18\x01 \x01(\x0e\x32\x1d.rootward.common.v1.Direction\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x15\n\revidence_refs\x18\x03 \x03(\t\"6\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08resolved\x18\x03 \x01(\x08\">\n\nRetirement\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0c\n\x04turn\x18\x03 \x01(\x05\"K\n\x07\x41\x63\x63ount\x12\x0e\n\x06\x63redit\x18\x01 \x01(\x05\x12\x0e\n\x06\x65\x61rned\x18\x02 \x01(\x05\x12\r\n\x05turns\x18\x03 \x01(\x05\x12\x11\n\tmax_turns\x18\x04 \x01(\x05*\\\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_FRAMING\x10\x01\x12\x13\n\x0fORIGIN_PROPOSAL\x10\x02\x12\x11\n\rORIGIN_CALLER\x10\x03*\xbd\x01\n\x0b\x44isposition\x12\x1b\n\x17\x44ISPOSITION_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44ISPOSITION_FINISHED\x10\x01\x12\x18\n\x14\x44ISPOSITION_REJECTED\x10\x02\x12 \n\x1c\x44ISPOSITION_BUDGET_EXHAUSTED\x10\x03\x12\x1d\n\x19\x44ISPOSITION_LIMIT_REACHED\x10\x04\x12\x1c\n\x18\x44ISPOSITION_CLOSED_EARLY\x10\x05*\xc8\x01\n\nConfidence\x12\x1a\n\x16\x43ONFIDENCE_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43ONFIDENCE_WEAKENED\x10\x01\x12\x13\n\x0f\x43ONFIDENCE_WEAK\x10\x02\x12\x19\n\x15\x43ONFIDENCE_UNASSESSED\x10\x03\x12\x18\n\x14\x43ONFIDENCE_PLAUSIBLE\x10\x04\x12\x18\n\x14\x43ONFIDENCE_SUPPORTED\x10\x05\x12!\n\x1d\x43ONFIDENCE_STRONGLY_SUPPORTED\x10\x06*p\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTION_SUPPORTS\x10\x01\x12\x19\n\x15\x44IRECTION_CONTRADICTS\x10\x02\x12\x15\n\x11\x44IRECTION_NEUTRAL\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#rootward/common/v1/hypothesis.proto\x12\x12rootward.common.v1\x1a!rootward/common/v1/evidence.proto\"\x89\x03\n\nHypothesis\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x11\n\tcomponent\x18\x03 \x01(\t\x12*\n\x06origin\x18\x04 \x01(\x0e\x32\x1a.rootward.common.v1.Origin\x12\x34\n\x0b\x64isposition\x18\x05 \x01(\x0e\x32\x1f.rootward.common.v1.Disposition\x12\x1a\n\x12\x64isposition_reason\x18\x06 \x01(\t\x12(\n\x05\x62rief\x18\x07 \x01(\x0b\x32\x19.rootward.common.v1.Brief\x12,\n\x07\x61\x63\x63ount\x18\x08 \x01(\x0b\x32\x1b.rootward.common.v1.Account\x12\'\n\x05notes\x18\t \x03(\x0b\x32\x18.rootward.common.v1.Note\x12\x17\n\x0funread_evidence\x18\n \x03(\t\x12\x31\n\namendments\x18\x0b \x03(\x0b\x32\x1d.rootward.common.v1.Amendment\"f\n\tAmendment\x12\x19\n\x11\x65\x61rlier_statement\x18\x01 \x01(\t\x12\x19\n\x11\x65\x61rlier_component\x18\x02 \x01(\t\x12\x15\n\revidence_refs\x18\x03 \x03(\t\x12\x0c\n\x04turn\x18\x04 \x01(\x05\"P\n\x05\x43laim\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x11\n\tcomponent\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\"\xc9\x02\n\x05\x42rief\x12\x12\n\nassessment\x18\x01 \x01(\t\x12\x32\n\nconfidence\x18\x02 \x01(\x0e\x32\x1e.rootward.common.v1.Confidence\x12-\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x1b.rootward.common.v1.Finding\x12\x15\n\runcertainties\x18\x04 \x03(\t\x12\x15\n\rnext_question\x18\x05 \x01(\t\x12\x1d\n\x15next_question_details\x18\x06 \x01(\t\x12/\n\tquestions\x18\x07 \x03(\x0b\x32\x1c.rootward.common.v1.Question\x12\x33\n\x0bretirements\x18\x08 \x03(\x0b\x32\x1e.rootward.common.v1.Retirement\x12\x16\n\x0e\x63ited_evidence\x18\t \x03(\t\"\xac\x01\n\x07\x46inding\x12\n\n\x02id\x18\x01 \x01(\t\x12\x30\n\tdirection\x18\x02 \x01(\x0e\x32\x1d.rootward.common.v1.Direction\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\x12\x0f\n\x07part_of\x18\x05 \x01(\t\x12-\n\x05scope\x18\x06 \x03(\x0b\x32\x1e.rootward.common.v1.Provenance\"]\n\x04Note\x12\x30\n\tdirection\x18\x01 \x01(\x0e\x32\x1d.rootward.common.v1.Direction\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x15\n\revidence_refs\x18\x03 \x03(\t\"6\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08resolved\x18\x03 \x01(\x08\">\n\nRetirement\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0c\n\x04turn\x18\x03 \x01(\x05\"K\n\x07\x41\x63\x63ount\x12\x0e\n\x06\x63redit\x18\x01 \x01(\x05\x12\x0e\n\x06\x65\x61rned\x18\x02 \x01(\x05\x12\r\n\x05turns\x18\x03 \x01(\x05\x12\x11\n\tmax_turns\x18\x04 \x01(\x05*\\\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_FRAMING\x10\x01\x12\x13\n\x0fORIGIN_PROPOSAL\x10\x02\x12\x11\n\rORIGIN_CALLER\x10\x03*\xbd\x01\n\x0b\x44isposition\x12\x1b\n\x17\x44ISPOSITION_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44ISPOSITION_FINISHED\x10\x01\x12\x18\n\x14\x44ISPOSITION_REJECTED\x10\x02\x12 \n\x1c\x44ISPOSITION_BUDGET_EXHAUSTED\x10\x03\x12\x1d\n\x19\x44ISPOSITION_LIMIT_REACHED\x10\x04\x12\x1c\n\x18\x44ISPOSITION_CLOSED_EARLY\x10\x05*\xc8\x01\n\nConfidence\x12\x1a\n\x16\x43ONFIDENCE_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43ONFIDENCE_WEAKENED\x10\x01\x12\x13\n\x0f\x43ONFIDENCE_WEAK\x10\x02\x12\x19\n\x15\x43ONFIDENCE_UNASSESSED\x10\x03\x12\x18\n\x14\x43ONFIDENCE_PLAUSIBLE\x10\x04\x12\x18\n\x14\x43ONFIDENCE_SUPPORTED\x10\x05\x12!\n\x1d\x43ONFIDENCE_STRONGLY_SUPPORTED\x10\x06*p\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTION_SUPPORTS\x10\x01\x12\x19\n\x15\x44IRECTION_CONTRADICTS\x10\x02\x12\x15\n\x11\x44IRECTION_NEUTRAL\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.hypothesis_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ORIGIN']._serialized_start=1320
-  _globals['_ORIGIN']._serialized_end=1412
-  _globals['_DISPOSITION']._serialized_start=1415
-  _globals['_DISPOSITION']._serialized_end=1604
-  _globals['_CONFIDENCE']._serialized_start=1607
-  _globals['_CONFIDENCE']._serialized_end=1807
-  _globals['_DIRECTION']._serialized_start=1809
-  _globals['_DIRECTION']._serialized_end=1921
+  _globals['_ORIGIN']._serialized_start=1475
+  _globals['_ORIGIN']._serialized_end=1567
+  _globals['_DISPOSITION']._serialized_start=1570
+  _globals['_DISPOSITION']._serialized_end=1759
+  _globals['_CONFIDENCE']._serialized_start=1762
+  _globals['_CONFIDENCE']._serialized_end=1962
+  _globals['_DIRECTION']._serialized_start=1964
+  _globals['_DIRECTION']._serialized_end=2076
   _globals['_HYPOTHESIS']._serialized_start=95
-  _globals['_HYPOTHESIS']._serialized_end=437
-  _globals['_CLAIM']._serialized_start=439
-  _globals['_CLAIM']._serialized_end=519
-  _globals['_BRIEF']._serialized_start=522
-  _globals['_BRIEF']._serialized_end=851
-  _globals['_FINDING']._serialized_start=854
-  _globals['_FINDING']._serialized_end=1026
-  _globals['_NOTE']._serialized_start=1028
-  _globals['_NOTE']._serialized_end=1121
-  _globals['_QUESTION']._serialized_start=1123
-  _globals['_QUESTION']._serialized_end=1177
-  _globals['_RETIREMENT']._serialized_start=1179
-  _globals['_RETIREMENT']._serialized_end=1241
-  _globals['_ACCOUNT']._serialized_start=1243
-  _globals['_ACCOUNT']._serialized_end=1318
+  _globals['_HYPOTHESIS']._serialized_end=488
+  _globals['_AMENDMENT']._serialized_start=490
+  _globals['_AMENDMENT']._serialized_end=592
+  _globals['_CLAIM']._serialized_start=594
+  _globals['_CLAIM']._serialized_end=674
+  _globals['_BRIEF']._serialized_start=677
+  _globals['_BRIEF']._serialized_end=1006
+  _globals['_FINDING']._serialized_start=1009
+  _globals['_FINDING']._serialized_end=1181
+  _globals['_NOTE']._serialized_start=1183
+  _globals['_NOTE']._serialized_end=1276
+  _globals['_QUESTION']._serialized_start=1278
+  _globals['_QUESTION']._serialized_end=1332
+  _globals['_RETIREMENT']._serialized_start=1334
+  _globals['_RETIREMENT']._serialized_end=1396
+  _globals['_ACCOUNT']._serialized_start=1398
+  _globals['_ACCOUNT']._serialized_end=1473
 # @@protoc_insertion_point(module_scope)

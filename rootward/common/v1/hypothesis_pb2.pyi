@@ -168,6 +168,7 @@ class Hypothesis(_message.Message):
     ACCOUNT_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     UNREAD_EVIDENCE_FIELD_NUMBER: _builtins.int
+    AMENDMENTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"H1", "H2", and so on."""
     statement: _builtins.str
@@ -196,6 +197,10 @@ class Hypothesis(_message.Message):
     def unread_evidence(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Results that it has not yet read. On an ended hypothesis they are unassessed."""
 
+    @_builtins.property
+    def amendments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Amendment]:
+        """How it read before each amendment, oldest first."""
+
     def __init__(
         self,
         *,
@@ -209,14 +214,51 @@ class Hypothesis(_message.Message):
         account: Global___Account | None = ...,
         notes: _abc.Iterable[Global___Note] | None = ...,
         unread_evidence: _abc.Iterable[_builtins.str] | None = ...,
+        amendments: _abc.Iterable[Global___Amendment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "brief", b"brief"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "brief", b"brief", "component", b"component", "disposition", b"disposition", "disposition_reason", b"disposition_reason", "id", b"id", "notes", b"notes", "origin", b"origin", "statement", b"statement", "unread_evidence", b"unread_evidence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "amendments", b"amendments", "brief", b"brief", "component", b"component", "disposition", b"disposition", "disposition_reason", b"disposition_reason", "id", b"id", "notes", b"notes", "origin", b"origin", "statement", b"statement", "unread_evidence", b"unread_evidence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Hypothesis: _TypeAlias = Hypothesis  # noqa: Y015
+
+@_typing.final
+class Amendment(_message.Message):
+    """A change to a hypothesis's wording."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EARLIER_STATEMENT_FIELD_NUMBER: _builtins.int
+    EARLIER_COMPONENT_FIELD_NUMBER: _builtins.int
+    EVIDENCE_REFS_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
+    earlier_statement: _builtins.str
+    """The statement that was replaced."""
+    earlier_component: _builtins.str
+    """The component that it blamed until then, if any."""
+    turn: _builtins.int
+    """The turn that made it; see GetTurn."""
+    @_builtins.property
+    def evidence_refs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The evidence for the change."""
+
+    def __init__(
+        self,
+        *,
+        earlier_statement: _builtins.str = ...,
+        earlier_component: _builtins.str = ...,
+        evidence_refs: _abc.Iterable[_builtins.str] | None = ...,
+        turn: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier_component", b"earlier_component", "earlier_statement", b"earlier_statement", "evidence_refs", b"evidence_refs", "turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Amendment: _TypeAlias = Amendment  # noqa: Y015
 
 @_typing.final
 class Claim(_message.Message):

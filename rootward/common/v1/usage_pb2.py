@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/common/v1/usage.proto\x12\x12rootward.common.v1\"\x84\x02\n\x05Usage\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x03\x12\x14\n\x0cinput_tokens\x18\x02 \x01(\x03\x12\x1b\n\x13\x63\x61\x63hed_input_tokens\x18\x03 \x01(\x03\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x04 \x01(\x03\x12\x15\n\routput_tokens\x18\x05 \x01(\x03\x12\x18\n\x10reasoning_tokens\x18\x06 \x01(\x03\x12\x15\n\x08\x63ost_usd\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eknown_cost_usd\x18\x08 \x01(\x01\x12\x1d\n\x15unknown_cost_attempts\x18\t \x01(\x03\x12\x11\n\testimated\x18\n \x01(\x08\x42\x0b\n\t_cost_usd\";\n\x05Spend\x12\x0e\n\x06tokens\x18\x01 \x01(\x03\x12\x15\n\x08\x63ost_usd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_cost_usdb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/common/v1/usage.proto\x12\x12rootward.common.v1\"\x9f\x02\n\x05Usage\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x03\x12\x14\n\x0cinput_tokens\x18\x02 \x01(\x03\x12\x1b\n\x13\x63\x61\x63hed_input_tokens\x18\x03 \x01(\x03\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x04 \x01(\x03\x12\x15\n\routput_tokens\x18\x05 \x01(\x03\x12\x18\n\x10reasoning_tokens\x18\x06 \x01(\x03\x12\x15\n\x08\x63ost_usd\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eknown_cost_usd\x18\x08 \x01(\x01\x12\x1d\n\x15unknown_cost_attempts\x18\t \x01(\x03\x12\x11\n\testimated\x18\n \x01(\x08\x12\x19\n\x11model_savings_usd\x18\x0b \x01(\x01\x42\x0b\n\t_cost_usd\";\n\x05Spend\x12\x0e\n\x06tokens\x18\x01 \x01(\x03\x12\x15\n\x08\x63ost_usd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_cost_usdb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.usage_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_USAGE']._serialized_start=55
-  _globals['_USAGE']._serialized_end=315
-  _globals['_SPEND']._serialized_start=317
-  _globals['_SPEND']._serialized_end=376
+  _globals['_USAGE']._serialized_end=342
+  _globals['_SPEND']._serialized_start=344
+  _globals['_SPEND']._serialized_end=403
 # @@protoc_insertion_point(module_scope)

@@ -32,6 +32,7 @@ class Usage(_message.Message):
     KNOWN_COST_USD_FIELD_NUMBER: _builtins.int
     UNKNOWN_COST_ATTEMPTS_FIELD_NUMBER: _builtins.int
     ESTIMATED_FIELD_NUMBER: _builtins.int
+    MODEL_SAVINGS_USD_FIELD_NUMBER: _builtins.int
     calls: _builtins.int
     """Calls that a model answered, validly or not."""
     input_tokens: _builtins.int
@@ -52,6 +53,8 @@ class Usage(_message.Message):
     """Attempts on a model with no known price, or lost in flight."""
     estimated: _builtins.bool
     """True if any token count is an estimate and not a provider's report."""
+    model_savings_usd: _builtins.float
+    """What a model for routine work saved: the same tokens on the default model, less their cost. It can be negative."""
     def __init__(
         self,
         *,
@@ -65,10 +68,11 @@ class Usage(_message.Message):
         known_cost_usd: _builtins.float = ...,
         unknown_cost_attempts: _builtins.int = ...,
         estimated: _builtins.bool = ...,
+        model_savings_usd: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_write_tokens", b"cache_write_tokens", "cached_input_tokens", b"cached_input_tokens", "calls", b"calls", "cost_usd", b"cost_usd", "estimated", b"estimated", "input_tokens", b"input_tokens", "known_cost_usd", b"known_cost_usd", "output_tokens", b"output_tokens", "reasoning_tokens", b"reasoning_tokens", "unknown_cost_attempts", b"unknown_cost_attempts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_write_tokens", b"cache_write_tokens", "cached_input_tokens", b"cached_input_tokens", "calls", b"calls", "cost_usd", b"cost_usd", "estimated", b"estimated", "input_tokens", b"input_tokens", "known_cost_usd", b"known_cost_usd", "model_savings_usd", b"model_savings_usd", "output_tokens", b"output_tokens", "reasoning_tokens", b"reasoning_tokens", "unknown_cost_attempts", b"unknown_cost_attempts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
     _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015

@@ -28,7 +28,7 @@ from rootward.common.v1 import hypothesis_pb2 as rootward_dot_common_dot_v1_dot_
 from rootward.common.v1 import policy_pb2 as rootward_dot_common_dot_v1_dot_policy__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+rootward/consolidator/v1/consolidator.proto\x12\x18rootward.consolidator.v1\x1a\x1frootward/common/v1/answer.proto\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\x1a\x1frootward/common/v1/policy.proto\"P\n\x10GetSchemaRequest\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x14\n\x0cwithout_test\x18\x02 \x01(\x08\";\n\x11GetSchemaResponse\x12\x0e\n\x06schema\x18\x01 \x01(\t\x12\x16\n\x0eschema_version\x18\x02 \x01(\x05\"\xa6\x03\n\x12JudgeAnswerRequest\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x16\n\x0eschema_version\x18\x02 \x01(\x05\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\t\x12\x15\n\ranswered_hash\x18\x05 \x01(\t\x12*\n\x06policy\x18\x06 \x01(\x0b\x32\x1a.rootward.common.v1.Policy\x12\x32\n\nhypotheses\x18\x07 \x03(\x0b\x32\x1e.rootward.common.v1.Hypothesis\x12\x15\n\rhypothesis_id\x18\x08 \x01(\t\x12.\n\x08\x65vidence\x18\t \x03(\x0b\x32\x1c.rootward.common.v1.Evidence\x12\'\n\x05tools\x18\n \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x11\n\trevisions\x18\x0b \x03(\t\x12\x0f\n\x07\x63losing\x18\x0c \x01(\x08\x12\x0c\n\x04turn\x18\r \x01(\x05\x12\x11\n\ttruncated\x18\x0e \x01(\x08\"\x85\x01\n\x13JudgeAnswerResponse\x12.\n\x07outcome\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.OutcomeH\x00\x12\x34\n\x07refusal\x18\x02 \x01(\x0b\x32!.rootward.consolidator.v1.RefusalH\x00\x42\x08\n\x06result\"*\n\x07Refusal\x12\x10\n\x08problems\x18\x01 \x03(\t\x12\r\n\x05prose\x18\x02 \x01(\x08\x32\xe7\x01\n\x13\x43onsolidatorService\x12\x64\n\tGetSchema\x12*.rootward.consolidator.v1.GetSchemaRequest\x1a+.rootward.consolidator.v1.GetSchemaResponse\x12j\n\x0bJudgeAnswer\x12,.rootward.consolidator.v1.JudgeAnswerRequest\x1a-.rootward.consolidator.v1.JudgeAnswerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+rootward/consolidator/v1/consolidator.proto\x12\x18rootward.consolidator.v1\x1a\x1frootward/common/v1/answer.proto\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\x1a\x1frootward/common/v1/policy.proto\"|\n\x10GetSchemaRequest\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x14\n\x0cwithout_test\x18\x02 \x01(\x08\x12*\n\x06policy\x18\x03 \x01(\x0b\x32\x1a.rootward.common.v1.Policy\";\n\x11GetSchemaResponse\x12\x0e\n\x06schema\x18\x01 \x01(\t\x12\x16\n\x0eschema_version\x18\x02 \x01(\x05\"\xa6\x03\n\x12JudgeAnswerRequest\x12&\n\x04role\x18\x01 \x01(\x0e\x32\x18.rootward.common.v1.Role\x12\x16\n\x0eschema_version\x18\x02 \x01(\x05\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\t\x12\x15\n\ranswered_hash\x18\x05 \x01(\t\x12*\n\x06policy\x18\x06 \x01(\x0b\x32\x1a.rootward.common.v1.Policy\x12\x32\n\nhypotheses\x18\x07 \x03(\x0b\x32\x1e.rootward.common.v1.Hypothesis\x12\x15\n\rhypothesis_id\x18\x08 \x01(\t\x12.\n\x08\x65vidence\x18\t \x03(\x0b\x32\x1c.rootward.common.v1.Evidence\x12\'\n\x05tools\x18\n \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x11\n\trevisions\x18\x0b \x03(\t\x12\x0f\n\x07\x63losing\x18\x0c \x01(\x08\x12\x0c\n\x04turn\x18\r \x01(\x05\x12\x11\n\ttruncated\x18\x0e \x01(\x08\"\x85\x01\n\x13JudgeAnswerResponse\x12.\n\x07outcome\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.OutcomeH\x00\x12\x34\n\x07refusal\x18\x02 \x01(\x0b\x32!.rootward.consolidator.v1.RefusalH\x00\x42\x08\n\x06result\"*\n\x07Refusal\x12\x10\n\x08problems\x18\x01 \x03(\t\x12\r\n\x05prose\x18\x02 \x01(\x08\x32\xe7\x01\n\x13\x43onsolidatorService\x12\x64\n\tGetSchema\x12*.rootward.consolidator.v1.GetSchemaRequest\x1a+.rootward.consolidator.v1.GetSchemaResponse\x12j\n\x0bJudgeAnswer\x12,.rootward.consolidator.v1.JudgeAnswerRequest\x1a-.rootward.consolidator.v1.JudgeAnswerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,15 +36,15 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.consolidator.v1.co
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETSCHEMAREQUEST']._serialized_start=211
-  _globals['_GETSCHEMAREQUEST']._serialized_end=291
-  _globals['_GETSCHEMARESPONSE']._serialized_start=293
-  _globals['_GETSCHEMARESPONSE']._serialized_end=352
-  _globals['_JUDGEANSWERREQUEST']._serialized_start=355
-  _globals['_JUDGEANSWERREQUEST']._serialized_end=777
-  _globals['_JUDGEANSWERRESPONSE']._serialized_start=780
-  _globals['_JUDGEANSWERRESPONSE']._serialized_end=913
-  _globals['_REFUSAL']._serialized_start=915
-  _globals['_REFUSAL']._serialized_end=957
-  _globals['_CONSOLIDATORSERVICE']._serialized_start=960
-  _globals['_CONSOLIDATORSERVICE']._serialized_end=1191
+  _globals['_GETSCHEMAREQUEST']._serialized_end=335
+  _globals['_GETSCHEMARESPONSE']._serialized_start=337
+  _globals['_GETSCHEMARESPONSE']._serialized_end=396
+  _globals['_JUDGEANSWERREQUEST']._serialized_start=399
+  _globals['_JUDGEANSWERREQUEST']._serialized_end=821
+  _globals['_JUDGEANSWERRESPONSE']._serialized_start=824
+  _globals['_JUDGEANSWERRESPONSE']._serialized_end=957
+  _globals['_REFUSAL']._serialized_start=959
+  _globals['_REFUSAL']._serialized_end=1001
+  _globals['_CONSOLIDATORSERVICE']._serialized_start=1004
+  _globals['_CONSOLIDATORSERVICE']._serialized_end=1235
 # @@protoc_insertion_point(module_scope)

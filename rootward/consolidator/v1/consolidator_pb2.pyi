@@ -30,19 +30,25 @@ class GetSchemaRequest(_message.Message):
 
     ROLE_FIELD_NUMBER: _builtins.int
     WITHOUT_TEST_FIELD_NUMBER: _builtins.int
+    POLICY_FIELD_NUMBER: _builtins.int
     role: _answer_pb2.Role.ValueType
     """The role that will answer."""
     without_test: _builtins.bool
     """Leaves the action `test` out, for a case that has no test on offer."""
+    @_builtins.property
+    def policy(self) -> _policy_pb2.Policy:
+        """The case's policy, which decides the optional fields on offer. If absent, there are none."""
+
     def __init__(
         self,
         *,
         role: _answer_pb2.Role.ValueType = ...,
         without_test: _builtins.bool = ...,
+        policy: _policy_pb2.Policy | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role", "without_test", b"without_test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy", "role", b"role", "without_test", b"without_test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

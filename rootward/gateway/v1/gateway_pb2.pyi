@@ -126,12 +126,28 @@ class CompleteRequest(_message.Message):
     TENANT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
+    MAX_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    MIN_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    ROUTINE_FIELD_NUMBER: _builtins.int
+    NEEDS_ANSWER_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Chosen by the caller, and unique within the tenant. Required."""
     profile: _builtins.str
     """The profile, such as "default" or "low_thinking". "default" if empty."""
     tenant: _builtins.str
     """Whose budget, ledger and stored answers the call belongs to. "default" if empty."""
+    max_output_tokens: _builtins.int
+    """The most output tokens of one attempt, reasoning included, if that is fewer than the model's own limit.
+    The worst case is reserved by it. Like the fields below, it is not part of the request's content.
+    """
+    min_output_tokens: _builtins.int
+    """If set, the output limit is lowered, as far as this, where the worst case would otherwise pass `limit`."""
+    routine: _builtins.bool
+    """True for narrow work, which goes to the profile's `routine_profile` if the operator named one."""
+    needs_answer: _builtins.bool
+    """True if a refusal, or thinking that leaves no room for an answer, should fail the call (FAILED_PRECONDITION)
+    and not be stored as its answer. The second is first tried once more, with a higher output limit.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]:
         """The prompt. Several messages in a row may have the same role."""
@@ -168,10 +184,14 @@ class CompleteRequest(_message.Message):
         tenant: _builtins.str = ...,
         limit: _usage_pb2.Spend | None = ...,
         attachments: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        max_output_tokens: _builtins.int = ...,
+        min_output_tokens: _builtins.int = ...,
+        routine: _builtins.bool = ...,
+        needs_answer: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "partition", b"partition", "response_schema", b"response_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "limit", b"limit", "messages", b"messages", "partition", b"partition", "profile", b"profile", "request_id", b"request_id", "response_schema", b"response_schema", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "limit", b"limit", "max_output_tokens", b"max_output_tokens", "messages", b"messages", "min_output_tokens", b"min_output_tokens", "needs_answer", b"needs_answer", "partition", b"partition", "profile", b"profile", "request_id", b"request_id", "response_schema", b"response_schema", "routine", b"routine", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -217,19 +237,23 @@ class Partition(_message.Message):
 
     SCOPE_FIELD_NUMBER: _builtins.int
     PURPOSE_FIELD_NUMBER: _builtins.int
+    CACHE_GROUP_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     """The piece of work, such as a case."""
     purpose: _builtins.str
     """The kind of call within it."""
+    cache_group: _builtins.str
+    """If set, calls with the same group share a cache whatever their scope and purpose. The ledger keeps those apart."""
     def __init__(
         self,
         *,
         scope: _builtins.str = ...,
         purpose: _builtins.str = ...,
+        cache_group: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["purpose", b"purpose", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_group", b"cache_group", "purpose", b"purpose", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -349,19 +373,27 @@ class QuoteRequest(_message.Message):
 
     PROFILE_FIELD_NUMBER: _builtins.int
     INPUT_BYTES_FIELD_NUMBER: _builtins.int
+    MAX_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    ROUTINE_FIELD_NUMBER: _builtins.int
     profile: _builtins.str
     """The profile. "default" if empty."""
     input_bytes: _builtins.int
     """The size of the messages and the schema in UTF-8. No token is shorter than a byte."""
+    max_output_tokens: _builtins.int
+    """As in CompleteRequest."""
+    routine: _builtins.bool
+    """As in CompleteRequest."""
     def __init__(
         self,
         *,
         profile: _builtins.str = ...,
         input_bytes: _builtins.int = ...,
+        max_output_tokens: _builtins.int = ...,
+        routine: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_bytes", b"input_bytes", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_bytes", b"input_bytes", "max_output_tokens", b"max_output_tokens", "profile", b"profile", "routine", b"routine"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

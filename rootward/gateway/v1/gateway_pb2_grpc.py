@@ -82,7 +82,7 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Quote(self, request, context):
-        """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
+        """Returns the most that a first attempt can cost, on whichever of the profile's models is dearest.
         No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

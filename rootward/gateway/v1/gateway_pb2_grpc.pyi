@@ -45,7 +45,7 @@ class GatewayServiceStub:
     RESOURCE_EXHAUSTED: see the ErrorReason.
     """
     Quote: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.QuoteRequest, _gateway_pb2.QuoteResponse]
-    """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
+    """Returns the most that a first attempt can cost, on whichever of the profile's models is dearest.
     No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
     """
     ListProfiles: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListProfilesRequest, _gateway_pb2.ListProfilesResponse]
@@ -76,7 +76,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     RESOURCE_EXHAUSTED: see the ErrorReason.
     """
     Quote: _aio.UnaryUnaryMultiCallable[_gateway_pb2.QuoteRequest, _gateway_pb2.QuoteResponse]  # type: ignore[assignment]
-    """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
+    """Returns the most that a first attempt can cost, on whichever of the profile's models is dearest.
     No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
     """
     ListProfiles: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListProfilesRequest, _gateway_pb2.ListProfilesResponse]  # type: ignore[assignment]
@@ -116,7 +116,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.QuoteRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.QuoteResponse, _abc.Awaitable[_gateway_pb2.QuoteResponse]]:
-        """Returns the most that one attempt can cost, on whichever of the profile's models is dearest.
+        """Returns the most that a first attempt can cost, on whichever of the profile's models is dearest.
         No provider is contacted. INVALID_ARGUMENT: the profile is unknown.
         """
 

@@ -269,6 +269,7 @@ class Turn(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    MENDED_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Counts from 1; see GetTurn."""
     role: _answer_pb2.Role.ValueType
@@ -301,6 +302,10 @@ class Turn(_message.Message):
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was answered."""
 
+    @_builtins.property
+    def mended(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What code mended in the answer's form. GetTurn has the answer as it was given."""
+
     def __init__(
         self,
         *,
@@ -316,10 +321,11 @@ class Turn(_message.Message):
         model: _builtins.str = ...,
         usage: _usage_pb2.Usage | None = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        mended: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["next", b"next", "time", b"time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "attempt", b"attempt", "closing", b"closing", "confidence", b"confidence", "hypothesis_id", b"hypothesis_id", "model", b"model", "next", b"next", "number", b"number", "problems", b"problems", "role", b"role", "time", b"time", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "attempt", b"attempt", "closing", b"closing", "confidence", b"confidence", "hypothesis_id", b"hypothesis_id", "mended", b"mended", "model", b"model", "next", b"next", "number", b"number", "problems", b"problems", "role", b"role", "time", b"time", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -389,6 +389,7 @@ class ModelAsked(_message.Message):
     TOOLS_FIELD_NUMBER: _builtins.int
     SHOWN_EVIDENCE_FIELD_NUMBER: _builtins.int
     HELD_BACK_FIELD_NUMBER: _builtins.int
+    CACHE_GROUP_FIELD_NUMBER: _builtins.int
     attempt: _builtins.int
     """1 for the first try, then one more for each repair."""
     request_id: _builtins.str
@@ -405,6 +406,8 @@ class ModelAsked(_message.Message):
     """The hash of the schema."""
     schema_version: _builtins.int
     """The schema's version."""
+    cache_group: _builtins.str
+    """The partition's cache group, if it has one."""
     @_builtins.property
     def turn(self) -> Global___Turn:
         """The turn that it belongs to."""
@@ -441,10 +444,11 @@ class ModelAsked(_message.Message):
         tools: _abc.Iterable[_builtins.str] | None = ...,
         shown_evidence: _abc.Iterable[_builtins.str] | None = ...,
         held_back: _usage_pb2.Spend | None = ...,
+        cache_group: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["held_back", b"held_back", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "held_back", b"held_back", "messages", b"messages", "profile", b"profile", "purpose", b"purpose", "request_hash", b"request_hash", "request_id", b"request_id", "schema_hash", b"schema_hash", "schema_name", b"schema_name", "schema_version", b"schema_version", "shown_evidence", b"shown_evidence", "tools", b"tools", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "cache_group", b"cache_group", "held_back", b"held_back", "messages", b"messages", "profile", b"profile", "purpose", b"purpose", "request_hash", b"request_hash", "request_id", b"request_id", "schema_hash", b"schema_hash", "schema_name", b"schema_name", "schema_version", b"schema_version", "shown_evidence", b"shown_evidence", "tools", b"tools", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

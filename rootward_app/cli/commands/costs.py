@@ -14,7 +14,9 @@ from rootward_app.report.output import print_json, print_note, print_text
 from rootward_app.report.terminal import print_table
 
 DIMENSIONS = {name.removeprefix("DIMENSION_").lower(): value for name, value in Dimension.items() if value}
-FIGURES = ("Calls", "Attempts", "Input", "Cached", "Output", "Cache saved", "Cost")
+# The scheduler's purpose is the protocol and the role.
+DIMENSIONS["role"] = DIMENSIONS["purpose"]
+FIGURES = ("Calls", "Attempts", "Input", "Cached", "Output", "Cache saved", "Model saved", "Cost")
 FLAGS = {"first_day": "--since", "last_day": "--until"}
 
 
@@ -32,9 +34,10 @@ async def costs(
     as_json: options.AsJson = False,
 ) -> None:
     """Sum what model calls cost, from the gateway's ledger."""
-    words = list(dict.fromkeys(word.strip().lower() for word in ",".join(by or ["day,model"]).split(",")))
+    words = [word.strip().lower() for word in ",".join(by or ["day,model"]).split(",")]
     if unknown := [word for word in words if word not in DIMENSIONS]:
         raise CallerError(f"--by takes {', '.join(DIMENSIONS)}, not {unknown[0]!r}.")
+    words = list({DIMENSIONS[word]: word for word in words}.values())
     request = GetUsageRequest(
         tenant=tenant, scope=scope, first_day=since, last_day=until, group_by=[DIMENSIONS[word] for word in words]
     )
@@ -54,7 +57,11 @@ async def costs(
         return
     rows = [[*group.keys, *_figures(group)] for group in usage.groups]
     rows.append(["Total", *[""] * (len(words) - 1), *_figures(usage.total)])
-    print_table([*map(str.capitalize, words), *FIGURES], rows, numeric_from=len(words))
+    heads = [*map(str.capitalize, words), *FIGURES]
+    if not usage.total.usage.model_savings_usd:
+        for row in (heads, *rows):
+            del row[-2]
+    print_table(heads, rows, numeric_from=len(words))
     if usage.total.usage.estimated:
         print_text("~ marks token counts that include estimates.")
     if usage.truncated:
@@ -62,12 +69,15 @@ async def costs(
 
 
 def _figures(group: UsageGroup) -> list[str]:
-    usage, saved = group.usage, group.cache_savings_usd
+    usage = group.usage
     tokens = (usage.input_tokens, usage.cached_input_tokens, usage.output_tokens)
     return [
         f"{usage.calls:,}",
         f"{group.attempts:,}",
         *(f"{'~' if usage.estimated and count else ''}{count:,}" for count in tokens),
-        f"{'-' if saved < 0 else ''}{phrases.dollars(abs(saved))}",
+        *(
+            f"{'-' if saved < 0 else ''}{phrases.dollars(abs(saved))}"
+            for saved in (group.cache_savings_usd, usage.model_savings_usd)
+        ),
         phrases.money(usage),
     ]

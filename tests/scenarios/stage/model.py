@@ -23,6 +23,7 @@ class Call:
     profile: str
     partition: str
     schema: str
+    output_limit: int = 0
     # The answer's text, or None for an outage.
     reply: asyncio.Future = field(default_factory=asyncio.Future, compare=False)
 

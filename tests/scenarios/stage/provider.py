@@ -31,7 +31,9 @@ async def staged_for_real(folder, *, gateway_config="", files=None):
         form = body["response_format"]["json_schema"]
         messages = [message["content"] for message in body["messages"]]
         effort, schema = body.get("reasoning_effort", ""), json.dumps(form["schema"], separators=(",", ":"))
-        text = await model.ask(Call(form["name"], messages, effort, body["prompt_cache_key"], schema))
+        text = await model.ask(
+            Call(form["name"], messages, effort, body["prompt_cache_key"], schema, body["max_tokens"])
+        )
         if text is None:
             request.transport.close()
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}

@@ -14,7 +14,11 @@ def random_answer(call, dice):
 
 
 def _framing(call, dice):
-    return {"components": [f"part-{number}" for number in range(dice.randint(1, 4))]}
+    components = [f"part-{number}" for number in range(dice.randint(1, 4))]
+    return {
+        "components": components,
+        "opening": {name: _query(dice)["query"] for name in components if dice.random() < 0.4},
+    }
 
 
 def _short_step(call, dice):
@@ -32,6 +36,12 @@ def _brief(call, dice):
         answer["findings"].append(f"supports E1: Sign {dice.randrange(99)}.")
     if dice.random() < 0.1:
         answer["propose"] = {"statement": f"Idea {dice.randrange(9)}.", "component": "part", "evidence_refs": ["E1"]}
+    if dice.random() < 0.1:
+        answer["amend"] = {
+            "statement": "More exactly.",
+            "component": dice.choice([None, "part-0"]),
+            "evidence_refs": ["E1"],
+        }
     if call.role != "consolidation" and dice.random() < 0.1:
         answer["omit"] = [each["id"] for each in own["findings"][:1]]
     return answer
@@ -48,7 +58,7 @@ def _diagnosis(call, dice):
 def _query(dice):
     large = f"SELECT printf('%.*c', {dice.randint(3000, 9000)}, '7')"
     menu = [f"topic_{dice.randrange(6)}", large, "SELECT * FROM nowhere", {"read": {"id": "E2", "offset": 100}}]
-    return {"query": dice.choices(menu, k=dice.choice([1, 1, 2, 4]))}
+    return {"query": dice.choices(menu, k=dice.choice([1, 1, 2, 4])), "then": dice.choice([None, None, "checkpoint"])}
 
 
 def _findings(call, dice):

@@ -38,7 +38,12 @@ def query(short):
 
 def _next(answer):
     if asked := answer.pop("query", None):
-        return {"kind": "query", "queries": [query(each) for each in (asked if isinstance(asked, list) else [asked])]}
+        ahead = {"then": answer.pop("then")} if "then" in answer else {}
+        return {
+            "kind": "query",
+            "queries": [query(each) for each in (asked if isinstance(asked, list) else [asked])],
+            **ahead,
+        }
     if intent := answer.pop("checkpoint", None):
         return {"kind": "checkpoint", "intent": intent, "reason": "It is time."}
     if target := answer.pop("switch", None):
@@ -52,8 +57,10 @@ def _next(answer):
 
 
 def _framing(call, answer):
-    components = answer.pop("components")
-    return {"hypotheses": [{"statement": f"{name} is at fault.", "component": name} for name in components]}
+    """`opening` gives some of the components their opening queries."""
+    opening = {name: {"queries": list(map(query, asked))} for name, asked in answer.pop("opening", {}).items()}
+    claims = [{"statement": f"{name} is at fault.", "component": name} for name in answer.pop("components")]
+    return {"hypotheses": [claim | opening.get(claim["component"], {}) for claim in claims]}
 
 
 def _short_step(call, answer):

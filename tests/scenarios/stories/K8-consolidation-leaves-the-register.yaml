@@ -4,5 +4,4 @@ turns:
   - {expect: H1 full_turn, answer: {questions: [{id: Q1, text: Since when, status: open}]}}
   - {expect: H1 short_step, answer: checkpoint}
   - {expect: H1 consolidation, answer: {questions: [{id: Q1, text: Since when, status: resolved}]}}
-  - {expect: H1 consolidation, sees: ["questions: no such field"], answer: defer}
   - case: {H1: {turns: 3, questions: [{id: Q1, resolved: false}]}}

@@ -9,4 +9,4 @@ turns:
   - {expect: H1 short_step, answer: {test: load}}
   - {expect: H1 short_step, answer: {query: waits}}
   - {expect: H1 short_step, answer: {confidence: supported, query: locks}}
-  - case: {H1: {confidence: plausible, disposition: active, notes: 1, findings: [], turns: 3}, tests: [], evidence: 3}
+  - case: {H1: {confidence: plausible, disposition: active, notes: 1, findings: [], turns: 4}, tests: [], evidence: 4}

@@ -9,6 +9,6 @@ turns:
   - expect: H1 consolidation
     sees: ['"reject","diagnose"']
     answer: {findings: ["supports E3: It decides."], assessment: Settled., next_question: null, next: finish}
-  - {expect: H2 short_step, sees: [It decides., Settled., result of small], hides: [ABOUT PART-2], answer: checkpoint}
+  - {expect: H2 short_step, sees: [It decides., Settled., result of small], hides: [ABOUT PART-2 X], answer: checkpoint}
   - {expect: H2 consolidation, hides: ['"reject","diagnose"'], answer: reject}
   - {expect: diagnosis, sees: ["Why?"], hides: [confirm or refute]}

@@ -48,7 +48,8 @@ async def test_the_script_asks_and_finds_the_same_under_both_protocols(tmp_path)
     seen = []
     for variant in (BASELINE, LEAN):
         recording = read_recording(await record_script(Script(7), variant, tmp_path))
-        queries = [json.loads(call.answer).get("next", {}).get("queries") for call in recording.calls]
+        framing, *steps = (json.loads(call.answer) for call in recording.calls)
+        queries = [each.get("queries") for each in (*framing["hypotheses"], *(step.get("next", {}) for step in steps))]
         last = datablocks.parse("\n".join(message.content for message in recording.calls[-1].messages))
         findings = [finding for block in last if block.kind == "hypothesis" for finding in block.data["findings"]]
         seen.append(([*filter(None, queries)], findings))

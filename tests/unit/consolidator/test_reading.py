@@ -8,9 +8,10 @@ from jsonschema import Draft202012Validator
 from consolidator_svc.judging import judge
 from consolidator_svc.problems import Fault, InvalidAnswerError
 from consolidator_svc.schema import schema_of
+from rootward.actions import optional_fields
 from rootward.common.v1.evidence_pb2 import Tool
 from rootward.words import ROLE
-from tests.support.judging import consolidation, diagnosis, judgement_request, querying
+from tests.support.judging import NEW_POLICY, POLICY, consolidation, diagnosis, judgement_request, querying
 
 APPROVAL = '{"reason": "It holds </think> and ``` and {}.", "approve": true}'
 DRAFT = '{"reason": "A draft.", "approve": false}'
@@ -46,6 +47,10 @@ def problems(role, answer, **details):
         f"First {DRAFT}, but no.</think>@",
         'I ran {"query": "x"}, so: @',
         "@\n@",
+        'It has {"component": ...} in it:\n```json\n@\n```',
+        'The form is {"reason": "…", "approve": ...}. So: @',
+        'It begins {"component": and so on.\n```json\n@\n```',
+        'I saw {"component": "db", "detail": "LONG"}. @'.replace("LONG", "x" * 200),
     ],
 )
 def test_what_surrounds_the_json_is_no_error(wrapper):
@@ -61,6 +66,8 @@ def test_what_surrounds_the_json_is_no_error(wrapper):
         (APPROVAL[:-5], Fault.JSON),
         ("{'approve': true}", Fault.JSON),
         (f"{APPROVAL} or {DRAFT}", Fault.JSON),
+        (f"{APPROVAL} No: {DRAFT[:-9]}", Fault.JSON),
+        (APPROVAL.replace("true}", "true,}"), Fault.JSON),
         ('{"a":' * 5000, Fault.JSON),
         ("{}", Fault.SCHEMA),
         ('{"reason": "\\ud800", "approve": true}', Fault.SCHEMA),
@@ -106,7 +113,9 @@ def nodes(value):
 @pytest.mark.parametrize("role", ROLE.values)
 def test_each_schema_is_portable_and_agrees_with_validation(role):
     schema = json.loads(schema_of(ROLE.value(role)))
-    for node in nodes(schema):
+    fullest = schema_of(ROLE.value(role), optional_fields(NEW_POLICY))
+    assert fullest.count("anyOf") <= 16  # Anthropic's limit
+    for node in nodes([schema, json.loads(fullest)]):
         if isinstance(node, dict) and ("type" in node or "anyOf" in node):
             assert node.keys() <= {"type", "properties", "required", "additionalProperties", "items", "enum", "anyOf"}
             assert node.get("required", []) == list(node.get("properties", []))
@@ -135,8 +144,10 @@ anything = st.recursive(
 def test_any_value_in_any_place_is_judged_and_never_crashes(role, value, data):
     answer = json.loads(json.dumps(EXAMPLES[role]))
     place = data.draw(st.sampled_from([node for node in nodes(answer) if isinstance(node, dict)]))
-    place[data.draw(st.sampled_from(list(place)))] = value
+    place[data.draw(st.sampled_from([*place, "then", "amend", "queries"]) | st.text(st.characters()))] = value
     try:
-        assert judge(judgement_request(role, answer)).SerializeToString()
+        assert judge(
+            judgement_request(role, answer, policy=data.draw(st.sampled_from([POLICY, NEW_POLICY])))
+        ).SerializeToString()
     except InvalidAnswerError as invalid:
         assert all(problem.text.encode() for problem in invalid.problems)

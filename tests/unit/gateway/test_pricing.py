@@ -25,7 +25,7 @@ def priced(name, **settings):
 def test_no_answer_costs_more_than_the_worst_case_and_the_ledger_holds_it_exactly(name, inputs, half_output):
     model, tokens = priced(name), Tokens(*inputs, output=half_output, reasoning=half_output)
     cost = model.price(tokens)
-    assert cost <= model.worst_case(tokens.whole_input).usd
+    assert cost <= model.worst_case(tokens.whole_input, 8192).usd
     assert Money().process_result_value(Money().process_bind_param(cost, None), None) == cost
 
 

@@ -57,7 +57,7 @@ async def test_a_key_and_a_model_name_are_all_that_is_needed(providers, tmp_path
         answers = [await gateway.complete(structured(profile=name)) for name in ("default", "low_thinking")]
     assert all((each.text, each.model) == ("An answer.", model) and each.usage.cost_usd > 0 for each in answers)
     usual, low = (json.dumps(seen.body) for seen in providers.seen)
-    assert "effort" not in usual and "thinking" not in usual and "8192" in usual and '"score"' in usual
+    assert "effort" not in usual and "thinking" not in usual and '"score"' in usual
     assert low_thinking in low if low_thinking else "effort" not in low
 
 

@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support.paper_case import ENDLESS, PaperCase
+from rootward.common.v1.hypothesis_pb2 import Note
+from scheduler_svc.prompts.rendering import cache_group
+from tests.support.paper_case import ENDLESS, PaperCase, turn
 
 
 def cached_part(messages):
@@ -41,18 +43,49 @@ def test_a_batch_keeps_a_marked_prefix_and_other_steps_keep_the_last_mark(protoc
     assert kept == sorted(set(kept))
 
 
+@pytest.mark.parametrize(("protocol", "role"), [(2, "short_step"), (0, "full_turn")])
+def test_where_each_result_is_noted_none_is_written_to_the_cache_and_no_prefix_is_lost(protocol, role):
+    case, before = PaperCase(lean_protocol=protocol, **ENDLESS), None
+    for step in range(1, 12):
+        cited = [f"E{number}" for number in range(1, step + 1)]
+        written = (
+            {"notes": [Note(text="Seen.", evidence_refs=cited[-1:])]}
+            if protocol
+            else {"brief": {"cited_evidence": cited}}
+        )
+        case.take_turn(role, results=[f"result {step}"], **written)
+        prompt = case.prompt(role)
+        marked = [
+            [each.content for each in prompt[: place + 1]] for place, one in enumerate(prompt) if one.cache_breakpoint
+        ]
+        assert [block.data["id"] for block in case.blocks(role) if block.kind == "evidence"] == ["E1", f"E{step + 1}"]
+        assert f"\nresult {step}\n" not in "".join(marked[-1])
+        assert before in (None, *marked)
+        before = marked[-1]
+
+
+def test_a_bootstrap_and_a_consolidation_share_their_prefix_and_other_cases_the_instructions():
+    case, other = PaperCase(), PaperCase(text="Errors rose.")
+    assert case.prompt("full_turn")[:2] == case.prompt("consolidation")[:2]
+    assert case.prompt("full_turn")[0] == other.prompt("consolidation")[0]
+    groups = [cache_group(case.state, turn(role, "H1")) for role in ("full_turn", "consolidation", "early_review")]
+    assert groups == ["protocol-2/consolidation", "protocol-2/consolidation", ""]
+    assert not cache_group(PaperCase(shared_prefix=False).state, turn("consolidation", "H1"))
+
+
 @pytest.mark.parametrize("role", ["full_turn", "consolidation"])
 def test_only_the_stable_text_is_marked_where_another_role_follows(role):
     case = PaperCase(lean_protocol=2)
     case.take_turn("short_step", results=["pool"], notes=["Full."])
-    assert [place for place, message in enumerate(case.prompt(role)) if message.cache_breakpoint] == [1]
+    assert [place for place, message in enumerate(case.prompt(role)) if message.cache_breakpoint] == [0, 1]
 
 
 def test_a_rivals_result_and_a_fact_only_add_to_the_end():
     case = PaperCase()
     case.take_turn("short_step", results=["pool"], notes=["Full."])
+    case.take_turn("short_step", results=["locks"])
     before = cached_part(case.prompt("short_step"))
-    case.take_turn("full_turn", "H2", results=["cache"])
+    case.take_turn("short_step", "H2", results=["cache"])
     case.add_fact("We restarted it.")
     after = cached_part(case.prompt("short_step"))
     assert after[:-2] == before
