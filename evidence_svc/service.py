@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry
 from evidence_svc.api.servicer import EvidenceServicer
 from evidence_svc.sources.config import load_config
 from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.logs.formats import Catalogue
 from evidence_svc.sources.files.source import FolderConnector
 from evidence_svc.sources.git.source import GitConnector
 from evidence_svc.sources.source import Connector
@@ -44,7 +45,7 @@ def create(
     live = load_config(config, prometheus, loki)
     redactor = Redactor(redact_personal_data, tuple(secret for each in live.servers for secret in each.secrets()))
     tenant_roots = TenantRoots(roots, private=data_dir / COPIES)
-    cache = DatabaseCache(data_dir / "evidence-cache", redactor)
+    cache = DatabaseCache(data_dir / "evidence-cache", redactor, catalogue=Catalogue(live.log_formats, live.log_fields))
     store = UploadStore(database_url, data_dir / "evidence.db")
     uploads = UploadCopies(store, data_dir / COPIES / "uploads", cache.forget)
     servers = None

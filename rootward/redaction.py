@@ -52,7 +52,9 @@ class Redactor:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between redactors that may mask differently, for the key of a cache."""
-        return self._digest(ascii((self.personal_data, self.known_secrets, Path(redaction_rules.__file__).read_text())))
+        return self._digest(
+            ascii((self.personal_data, self.known_secrets, Path(redaction_rules.__file__).read_bytes()))
+        )
 
     @cached_property
     def _rules(self) -> tuple[Rule, ...]:

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from evidence_svc.sources.files.logs.formats import OperatorsFormat, Role
 from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
 from rootward.errors import CallerError
 from rootward.runtime.config_files import CaFile, explained, read_toml
@@ -150,6 +151,8 @@ class SourcesConfig(Table):
     prometheus: list[PrometheusConfig] = []
     loki: list[LokiConfig] = []
     mcp: list[McpConfig] = []
+    log_formats: list[OperatorsFormat] = []
+    log_fields: dict[Role, list[str]] = {}
 
     @property
     def servers(self) -> list[ServerConfig]:

@@ -17,6 +17,7 @@ from cachetools import LRUCache
 from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.loading import load_listing
+from evidence_svc.sources.files.logs.formats import Catalogue, built_in_catalogue
 from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds, Window
@@ -30,7 +31,10 @@ MAX_IDLE_SECONDS = 6 * 3600
 
 
 class DatabaseCache:
-    def __init__(self, folder: Path, redactor: Redactor, max_disk_bytes: int = MAX_DISK_BYTES) -> None:
+    def __init__(
+        self, folder: Path, redactor: Redactor, max_disk_bytes: int = MAX_DISK_BYTES, catalogue: Catalogue | None = None
+    ) -> None:
+        self._catalogue = catalogue or built_in_catalogue()
         self.redactor = redactor
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
@@ -43,7 +47,8 @@ class DatabaseCache:
     def telemetry(
         self, listing: Listing, bounds: Bounds, timezone: str, hints: tuple[MetricHint, ...] = ()
     ) -> Telemetry:
-        key = (_loader_version(), self.redactor.fingerprint, listing.fingerprint(), bounds.start, bounds.end, timezone)
+        settings = (_loader_version(), self.redactor.fingerprint, self._catalogue.fingerprint)
+        key = (settings, listing.fingerprint(), bounds.start, bounds.end, timezone)
         digest = hashlib.sha256(ascii(key).encode()).digest()
         path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
         with self._key_locks[digest[0]]:
@@ -88,7 +93,7 @@ class DatabaseCache:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._loading, TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
             unfinished = Path(workshop, "telemetry.duckdb")
-            load_listing(listing, window, timezone, unfinished, self.redactor)
+            load_listing(listing, window, timezone, unfinished, self.redactor, self._catalogue)
             unfinished.replace(path)
         self._trim()
 

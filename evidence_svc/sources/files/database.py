@@ -3,13 +3,15 @@
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from evidence_svc.sources.files.logs.formats import Catalogue
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
@@ -31,8 +33,8 @@ def let(name: str, value: str, body: str) -> str:
     return f"list_transform([{value}], lambda {name}: {body})[1]"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 @dataclass
@@ -43,10 +45,17 @@ class Database:
     scratch: Path
     redactor: Redactor
     deadline: float
+    log_catalogue: Catalogue
     kinds: dict[str, str] = field(default_factory=dict)
     notes: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     rows: Counter[str] = field(default_factory=Counter)
     broken_rows: Counter[str] = field(default_factory=Counter)
+    # For each component that nothing but a guess names: the files, and what it was guessed from in each.
+    guesses: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    def new_path(self) -> Path:
+        return self.scratch / f"copy-{next(self._numbers)}"
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:

@@ -1,64 +1,101 @@
 """Stages delimited files and files of lines with DuckDB's reader, and counts the rows that it rejects."""
 
-import glob
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import duckdb
 
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.header import Layout
-from evidence_svc.sources.files.listing import File
+from evidence_svc.sources.files.listing import MAX_LINE_BYTES, TOO_LONG, File
 from evidence_svc.sources.files.table import Staged
 from evidence_svc.store.quoting import literal
 
-MAX_LINE_BYTES = 2_000_000
 _FAULTS = {
     "MISSING COLUMNS": "too few fields",
     "TOO MANY COLUMNS": "too many fields",
     "UNQUOTED VALUE": "a misplaced quote",
-    "INVALID ENCODING": "not UTF-8",
-    "LINE SIZE OVER MAXIMUM": f"longer than {MAX_LINE_BYTES:,} bytes",
+    "LINE SIZE OVER MAXIMUM": TOO_LONG,
 }
 
 
 def stage_delimited(database: Database, staged: str, files: Sequence[File], layout: Layout) -> Staged:
     columns = {f"c{position}": "VARCHAR" for position in range(len(layout.headers))}
     dialect = f"""skip = {layout.rows_before_data}, delim = {literal(layout.separator)}, quote = '"', escape = '"'"""
-    rows = _scan(staged, files, f"columns = {columns}, {dialect}")
-    database.run(f"CREATE OR REPLACE TEMP TABLE {staged} AS {rows}")
-    _count_rejects(database, staged, files)
+    _read(database, staged, files, f"columns = {columns}, {dialect}", "true")
     return Staged(staged, [file.name for file in files], layout.headers)
 
 
-def stage_lines(database: Database, staged: str, files: Sequence[File]) -> None:
+def stage_lines(database: Database, files: Sequence[File]) -> None:
     """Fill the table `lines(file, line)` with the lines that are not blank, in order."""
     whole_lines = r"columns = {line: 'VARCHAR'}, delim = e'\x01\x02', quote = '', escape = '', strict_mode = false"
-    rows = _scan(staged, files, whole_lines)
-    database.run(rf"CREATE OR REPLACE TEMP TABLE lines AS FROM ({rows}) WHERE regexp_matches(line, '\S')")
-    _count_rejects(database, staged, files)
+    _read(database, "lines", files, whole_lines, r"regexp_matches(line, '\S')")
 
 
-def _scan(staged: str, files: Sequence[File], options: str) -> str:
-    paths = ", ".join(literal(glob.escape(str(file.path))) for file in files)
+def _read(database: Database, table: str, files: Sequence[File], options: str, kept: str) -> None:
+    """DuckDB reads only UTF-8 with one kind of line end, so other text goes to it through Python's decoder."""
+    rejects = None
+    if not any(file.is_utf16 or _may_have_a_long_line(file) for file in files):
+        with suppress(duckdb.InvalidInputException):
+            rejects = _scan(database, table, files, options, kept)
+    if rejects is None or any(is_encoding for *_, is_encoding in rejects):
+        copies = [_decoded(database, file) for file in files]
+        rejects = _scan(database, table, [copy for copy, _ in copies], options, kept)
+        for copy, long_lines in copies:
+            copy.path.unlink()
+            if long_lines:
+                database.count_broken(copy.name, len(long_lines), f"{TOO_LONG}, first at line {long_lines[0]}")
+    for position, rows, line, fault, _ in rejects:
+        why = f"{_FAULTS.get(fault, fault.lower())}, first at line {line}"
+        database.count_broken(files[position].name, rows, why)
+
+
+def _may_have_a_long_line(file: File) -> bool:
+    """DuckDB drops a line that is longer than its buffer, and does not say so."""
+    if file.unpacked_bytes < MAX_LINE_BYTES:
+        return False
+    with file.open() as stream:
+        for position in range(0, file.unpacked_bytes, MAX_LINE_BYTES // 2):
+            stream.seek(position, os.SEEK_SET)
+            if len(stream.readline(MAX_LINE_BYTES // 2)) == MAX_LINE_BYTES // 2:
+                return True
+    return False
+
+
+def _decoded(database: Database, file: File) -> tuple[File, list[int]]:
+    """A copy in UTF-8, and the numbers of the lines that are too long for it."""
+    path, long_lines = database.new_path(), []
+    with path.open("w", encoding="utf-8", newline="") as copy:
+        for number, line in enumerate(file.lines(), start=1):
+            copy.write(line or "\n")
+            if line is None:
+                long_lines.append(number)
+    database.check_time()
+    return replace(file, path=path, gzipped=False, unpacked_bytes=path.stat().st_size), long_lines
+
+
+def _scan(
+    database: Database, table: str, files: Sequence[File], options: str, kept: str
+) -> list[tuple[int, int, int, str, bool]]:
+    """For each file with rejects: its position, their number, the first's line and fault, and if any is not UTF-8."""
+    names = ", ".join(literal(file.name) for file in files)
     # DuckDB sets aside a whole buffer for each file, which is most of the cost of reading many small ones.
     line_bytes = min(MAX_LINE_BYTES, max(file.unpacked_bytes for file in files) + 2**16)
-    return f"""SELECT {_relative_name(files, "filename")} AS file, * EXCLUDE (filename) FROM read_csv(
-        [{paths}], {options}, compression = '{"gzip" if files[0].gzipped else "uncompressed"}',
-        auto_detect = false, header = false, filename = true, hive_partitioning = false,
-        max_line_size = {line_bytes}, buffer_size = {4 * line_bytes},
-        store_rejects = true, rejects_table = '{staged}_rejects', rejects_scan = '{staged}_scans')"""
-
-
-def _relative_name(files: Sequence[File], path: str) -> str:
-    """SQL for a file's name in the folder. A copy lies in a folder of its own."""
-    starts = {len(str(file.path)) - len(file.name) + 1 for file in files}
-    if len(starts) == 1:
-        return f"substr({path}, {starts.pop()})"
-    return f"CASE {path} {' '.join(f'WHEN {literal(str(file.path))} THEN {literal(file.name)}' for file in files)} END"
-
-
-def _count_rejects(database: Database, staged: str, files: Sequence[File]) -> None:
-    for file, rows, line, fault in database.run(
-        rf"""SELECT {_relative_name(files, "file_path")}, count(DISTINCT line), min(line), arg_min(error_type, line)
-        FROM {staged}_rejects JOIN {staged}_scans USING (scan_id, file_id)
+    database.run(
+        f"""DROP TABLE IF EXISTS rejects; DROP TABLE IF EXISTS scans;
+        CREATE OR REPLACE TEMP TABLE {table} AS SELECT [{names}][file_index::INT + 1] AS file, * FROM read_csv(
+            [{", ".join(file.sql for file in files)}], {options},
+            compression = '{"gzip" if files[0].gzipped else "uncompressed"}', auto_detect = false, header = false,
+            hive_partitioning = false, max_line_size = {line_bytes}, buffer_size = {4 * line_bytes},
+            store_rejects = true, rejects_table = 'rejects', rejects_scan = 'scans') WHERE {kept}"""
+    )
+    found = database.run(
+        r"""SELECT file_path, count(DISTINCT line), min(line), arg_min(error_type, line),
+            bool_or(error_type = 'INVALID ENCODING')
+        FROM rejects JOIN scans USING (scan_id, file_id)
         WHERE NOT regexp_full_match(csv_line, '[\s,;|"]*') GROUP BY ALL"""
-    ):
-        database.count_broken(file, rows, f"{_FAULTS.get(fault, fault.lower())}, first at line {line}")
+    )
+    positions = {os.fsencode(file.path).decode(): position for position, file in enumerate(files)} if found else {}
+    return [(positions[path], rows, line, fault, is_encoding) for path, rows, line, fault, is_encoding in found]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from evidence_svc.sources.files import otlp
+from evidence_svc.sources.files import otlp, zipkin
 from evidence_svc.sources.files.database import UnusableFileError
 from evidence_svc.sources.files.records import Record, labelled, packed, take_origin
 from evidence_svc.sources.files.table import is_number
@@ -17,8 +17,12 @@ def exported_records(export: Any) -> list[Record]:
     read = _reader(export)
     if read is None:
         raise UnusableFileError("not an export like the rest of the file")
+    return _all_of(read(export))
+
+
+def _all_of(records: Iterator[Record]) -> list[Record]:
     try:
-        return list(read(export))
+        return list(records)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UnusableFileError(f"a damaged export: {error!r}") from error
 
@@ -30,6 +34,8 @@ def records_in(values: list[Any]) -> list[Record]:
         items = [inner for item in items for inner in item]
     if not items or not all(isinstance(item, dict) for item in items):
         return []
+    if all(map(zipkin.is_span, items[:10])):
+        return _all_of(zipkin.spans(items))
     if exports := list(filter(is_export, items)):
         if records := [record for export in exports for record in exported_records(export)]:
             return records
@@ -54,12 +60,18 @@ def _reader(value: Any) -> Callable[[Record], Iterator[Record]] | None:
     match value:
         case {"resourceSpans": _} | {"batches": [{"resource": _}, *_]}:
             return otlp.spans
+        case {"trace": {"resourceSpans": _} | {"batches": _}} | {"result": {"resourceSpans": _}}:
+            return lambda export: otlp.spans(export.get("trace") or export["result"])
+        case {"results": [[{"field": _, "value": _}, *_], *_]}:
+            return lambda export: ({each["field"]: each["value"] for each in row} for row in export["results"])
+        case {"_index": _, "_source": dict()} | {"_index": _, "fields": dict()}:
+            return lambda hit: iter([hit_fields(hit)])
         case {"resourceLogs": _}:
             return otlp.logs
         case {"resourceMetrics": _}:
             return otlp.metrics
         case {"data": [{"spans": _, "processes": _}, *_]} | {"spans": _, "processes": _}:
-            return _jaeger_spans
+            return jaeger_spans
         case {"data": {"resultType": "matrix" | "vector"}} | {"metric": dict(), "values": [[_, _], *_]}:
             return _prometheus_samples
         case {"data": {"resultType": "streams"}}:
@@ -75,12 +87,16 @@ def _tags(holder: Record, key: str = "tags") -> Record:
     return {pair["key"]: pair.get("value") for pair in holder.get(key) or []}
 
 
-def _jaeger_spans(export: Record) -> Iterator[Record]:
+def jaeger_spans(export: Record) -> Iterator[Record]:
     for trace in export.get("data", [export]):
         for span in trace["spans"]:
             process = span.get("process") or trace["processes"][span["processID"]]
             resource, tags = _tags(process), _tags(span)
             events = [_tags(event, "fields") for event in span.get("logs") or []]
+            more = {
+                "events": [{"name": event.pop("event", None)} | event for event in events] or None,
+                "status.message": tags.pop("otel.status_description", None),
+            }
             yield take_origin(resource) | {
                 "service": process["serviceName"],
                 "trace_id": span["traceID"],
@@ -91,7 +107,7 @@ def _jaeger_spans(export: Record) -> Iterator[Record]:
                 "duration_us": span["duration"],
                 "error": tags.pop("error", None),
                 "status": tags.pop("otel.status_code", None),
-                "attributes": packed(resource | tags | {"events": events or None}),
+                "attributes": packed(resource | tags | more),
             }
 
 
@@ -129,4 +145,10 @@ def _loki_lines(export: Record) -> Iterator[Record]:
 
 def _elasticsearch_hits(export: Record) -> Iterator[Record]:
     for hit in export["hits"]["hits"]:
-        yield hit["_source"]
+        yield hit_fields(hit)
+
+
+def hit_fields(hit: Record) -> Record:
+    """Kibana asks for `fields`, each a list, in place of the document. A `.keyword` field repeats its text."""
+    fields = {name: values[0] for name, values in hit.get("fields", {}).items() if not name.endswith(".keyword")}
+    return hit.get("_source") or fields

@@ -1,26 +1,36 @@
 """Works out a file's format from its name and its first bytes."""
 
-import io
 import re
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from typing import Literal
 
-from evidence_svc.sources.files.database import UnusableFileError
+from evidence_svc.sources.files.database import Database, UnusableFileError
 from evidence_svc.sources.files.exports import is_export
+from evidence_svc.sources.files.exposition import is_exposition
 from evidence_svc.sources.files.header import Layout, find_layout
 from evidence_svc.sources.files.hints import Hint
-from evidence_svc.sources.files.line_formats import LineFormat, find_line_format
 from evidence_svc.sources.files.listing import File
-from evidence_svc.sources.files.records import json_object
+from evidence_svc.sources.files.logs.tables import are_log_records
+from evidence_svc.sources.files.logs.text import LogLines, find_log_lines
+from evidence_svc.sources.files.records import Record, json_object
 from evidence_svc.sources.files.vocabulary import Role, rank
 
-OPENING_BYTES = 2**19
+OPENING_CHARACTERS = 2**19
 OPENING_LINES = 40
-Format = Layout | LineFormat | Literal["json lines", "export lines", "json", "parquet", "text"]
+# A log may open with a long banner or stack trace, and the programs that share one may speak late.
+OPENING_LINES_OF_A_LOG = 300
+Format = Layout | LogLines | Literal["json lines", "export lines", "json", "exposition", "parquet", "text"]
 # Its lines may be longer than the opening.
 _OTLP_LINE = re.compile(r'\s*\{\s*"resource(Spans|Logs|Metrics)"\s*:\s*\[\s*\{\s*"')
-_LOG_NAME = re.compile(r"[._](log|out|err)\b|(^|/)(syslog|messages)\b", re.IGNORECASE)
+_LOG_NAME = re.compile(r"[._](log|out|err)\b|(^|/)(syslog|messages|logs?)\b[^/]*$", re.IGNORECASE)
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file; save it as .xlsx or CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
+    b"7z\xbc\xaf": "a 7z archive; unpack it, or use zip or tar",
+    b"Rar!": "a RAR archive; unpack it, or use zip or tar",
+    b"LPKSHHRH": "a systemd journal; save it with journalctl -o json",
+    b"%PDF": "a PDF document; save its text",
+}
 
 
 @dataclass(frozen=True)
@@ -30,51 +40,62 @@ class Shape:
     format: Format
     gzipped: bool
     hint: Hint
-    fields: frozenset[str]
+    fields: frozenset[str] = frozenset()
+    opening: list[str] = field(default_factory=list, compare=False)
 
 
-def shape_of(file: File) -> Shape:
-    opening = file.read(OPENING_BYTES)
-    if opening.startswith(b"PAR1"):
-        return Shape("parquet", file.gzipped, file.hint, frozenset())
-    if opening.count(0) > len(opening) / 50 or opening[:256].count(0) > 3:
+def shape_of(database: Database, file: File) -> Shape:
+    start = file.read(8)
+    if start.startswith(b"PAR1"):
+        return Shape("parquet", file.gzipped, file.hint)
+    if why := next((why for magic, why in _NOT_READ.items() if start.startswith(magic)), None):
+        raise UnusableFileError(why)
+    opening = file.text(OPENING_CHARACTERS).lstrip("\0" * is_named_as_log(file))
+    if opening.count("\0") > len(opening) / 50 or opening[:256].count("\0") > 3:
         raise UnusableFileError("neither Parquet nor UTF-8 text; save it as UTF-8 CSV or JSON Lines")
-    stream = io.TextIOWrapper(io.BytesIO(opening), encoding="utf-8-sig", errors="replace", newline="")
-    lines = list(islice(stream, OPENING_LINES))
-    records = [record for line in lines if (record := json_object(line))]
-    found = _text_format(file, lines, records)
-    return Shape(found, file.gzipped, file.hint, frozenset(records[0] if records and found == "json lines" else ()))
+    lines = opening.split("\n", OPENING_LINES_OF_A_LOG)[:OPENING_LINES_OF_A_LOG]
+    records = [record for line in lines[:OPENING_LINES] if (record := json_object(line))]
+    filled = list(filter(str.strip, lines))
+    found = _text_format(database, file, [f"{line}\n" for line in lines[:OPENING_LINES]], filled, records)
+    return Shape(
+        found, file.gzipped, file.hint, frozenset(records[0] if records and found == "json lines" else ()), filled
+    )
 
 
 def is_named_as_log(file: File) -> bool:
     return bool(_LOG_NAME.search(file.name))
 
 
-def _text_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format:
-    filled = [line.rstrip("\r\n") for line in lines if line.strip()]
+def _text_format(database: Database, file: File, lines: list[str], filled: list[str], records: list[Record]) -> Format:
     if not filled:
         raise UnusableFileError("empty")
-    if file.hint.kind == "document":
+    hint = file.hint
+    if hint.kind == "document":
         return "text"
     if file.suffix in (".csv", ".tsv"):
         return find_layout(lines)
-    if found := _json_format(file, filled, records) or _timed_layout(lines):
+    may_be_a_log = not hint.columns and hint.kind in ("", "logs")
+    found = _json_format(file, filled[:OPENING_LINES], records)
+    if found == "json lines" and may_be_a_log and are_log_records(database.log_catalogue, file.name, records):
+        return LogLines()
+    if found or (found := "exposition" if is_exposition(filled) else _timed_layout(lines)):
         return found
-    if not file.hint.columns and file.hint.kind in ("", "logs"):
-        is_surely_a_log = bool(file.hint.kind) or is_named_as_log(file)
-        if line_format := find_line_format(filled, file.hint.time_format, is_surely_a_log):
-            return line_format
-        if not file.hint.kind:
-            return "text"
-        raise UnusableFileError("no line starts with a time in a known form; give a time_format")
-    return find_layout(lines)
+    if not may_be_a_log:
+        return find_layout(lines)
+    is_surely_a_log = bool(hint.kind) or is_named_as_log(file)
+    for opening in (filled[:OPENING_LINES], filled)[: 1 + is_surely_a_log]:
+        if log := find_log_lines(database, file, opening, is_surely_a_log):
+            return log
+    if hint.kind:
+        raise UnusableFileError("no line has a time in a known form; give a time_format")
+    return "text"
 
 
-def _json_format(file: File, lines: list[str], records: list[dict[str, object]]) -> Format | None:
+def _json_format(file: File, lines: list[str], records: list[Record]) -> Format | None:
     named_json = file.suffix in (".json", ".jsonl", ".ndjson")
     if _OTLP_LINE.match(lines[0]) or (records and is_export(records[0]) and json_object(lines[0])):
         return "export lines"
-    if named_json and lines[0].lstrip().startswith("["):
+    if named_json and re.match(r"\s*\[\s*([\[\]{\"\d-]|$)", lines[0]):
         return "json"
     if (named_json and file.suffix != ".json") or (len(records) > 1 and 2 * len(records) > len(lines) + 1):
         return "json lines"

@@ -103,5 +103,12 @@ def _time_format(hint: FileHint) -> str:
     return hint.time_format.strip()
 
 
+def time_pattern(time_format: str) -> str:
+    """A pattern that finds a time of this format near the start of a line."""
+    parts = re.split("%(.)", time_format)
+    time = "".join(DIRECTIVES[part] if position % 2 else re.escape(part) for position, part in enumerate(parts))
+    return rf"(?P<prefix>.{{0,80}}?)\[?(?P<time>{time})\]?\s?"
+
+
 def _refusal(message: str) -> CallerError:
     return CallerError(message, field="sources.file_hints")

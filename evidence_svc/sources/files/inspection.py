@@ -7,7 +7,7 @@ from itertools import groupby
 
 from evidence_svc.analysis import notation
 from evidence_svc.sources.files.database import UNUSED
-from evidence_svc.sources.files.loading import TIMED_WITHOUT_KIND
+from evidence_svc.sources.files.loading import NO_LEVELS, TIMED_WITHOUT_KIND
 from evidence_svc.sources.source import Inspection
 from evidence_svc.store.telemetry import Telemetry
 from rootward.common.v1.evidence_pb2 import SourceReport
@@ -87,6 +87,10 @@ def inspect(telemetry: Telemetry) -> Inspection:
         warnings.append(f"{unused} of {len(reports)} files could not be used.")
     if doubtful := [report for report in reports if "ambiguous" in report.detail or "assumed" in report.detail]:
         warnings.append(f"Some values can be read in two ways. {'. '.join(_details(doubtful))}.")
+    if guessed := [report for report in reports if "is guessed" in report.detail]:
+        warnings.append(f"No field names the component in {_names(guessed)}. It is a guess, and cannot be the cause.")
+    if unlevelled := [report for report in reports if NO_LEVELS in report.detail]:
+        warnings.append(f"No line has a level in {_names(unlevelled)}, so errors there may be missed.")
     return Inspection(reports, warnings)
 
 
@@ -121,6 +125,11 @@ def summary(inspection: Inspection) -> str:
 def _details(reports: list[SourceReport]) -> list[str]:
     named = [f"{report.name}: {report.detail or 'read as ' + report.kind}" for report in reports[:FILES_NAMED]]
     return named + ([f"{len(reports) - FILES_NAMED} more files"] if len(reports) > FILES_NAMED else [])
+
+
+def _names(reports: list[SourceReport]) -> str:
+    more = f" and {len(reports) - FILES_NAMED} more" if len(reports) > FILES_NAMED else ""
+    return ", ".join(report.name for report in reports[:FILES_NAMED]) + more
 
 
 def _period(first: datetime, last: datetime) -> str:

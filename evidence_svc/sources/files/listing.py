@@ -1,26 +1,30 @@
 """Which files of a folder may be read, within the limits on their number and size."""
 
 import codecs
+import glob
 import gzip
 import hashlib
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from io import BufferedIOBase
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from io import TextIOWrapper
 from pathlib import Path
-from tempfile import mkdtemp
+from typing import IO, cast
 
 import duckdb
 
 from evidence_svc.sources.files.database import UnusableFileError
 from evidence_svc.sources.files.hints import NO_HINT, Hint
 from evidence_svc.sources.source import UnusableEvidenceError
+from evidence_svc.store.quoting import literal
 
 MAX_FILES = 10_000
 MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_WHOLE_FILE_BYTES = 32 * 10**6
+MAX_LINE_BYTES = 2_000_000
+TOO_LONG = f"longer than {MAX_LINE_BYTES:,} bytes"
 INCIDENT_FILE = "incident.toml"
 GZIP_MAGIC = b"\x1f\x8b"
 FILE_FAULTS = (
@@ -48,13 +52,19 @@ class File:
     unpacked_bytes: int
     version: tuple[int, ...]
     hint: Hint = NO_HINT
+    is_sheet: bool = False
 
     @property
     def suffix(self) -> str:
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return ".csv" if self.is_sheet else Path(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())).suffix
 
-    def open(self) -> BufferedIOBase:
-        return gzip.open(self.path) if self.gzipped else self.path.open("rb")
+    @property
+    def sql(self) -> str:
+        """Its path for DuckDB, which takes UTF-8 whatever the locale is."""
+        return literal(glob.escape(os.fsencode(self.path).decode()))
+
+    def open(self) -> IO[bytes]:
+        return cast(IO[bytes], gzip.open(self.path)) if self.gzipped else self.path.open("rb")
 
     def read(self, size: int) -> bytes:
         with self.open() as stream:
@@ -65,25 +75,30 @@ class File:
         """PowerShell and Grafana's export for Excel write it, and say so with a byte-order mark."""
         return self.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-    def text(self, size: int) -> str:
-        return self.read(size).decode("utf-16" if self.is_utf16 else "utf-8-sig", errors="replace")
+    def open_text(self) -> TextIOWrapper:
+        return TextIOWrapper(self.open(), encoding="utf-16" if self.is_utf16 else "utf-8-sig", errors="replace")
 
-    def as_utf8(self, folder: Path) -> "File":
-        if not self.is_utf16:
-            return self
-        decoder = codecs.getincrementaldecoder("utf-16")(errors="replace")
-        return self.copy(folder, lambda chunk: decoder.decode(chunk).encode())
+    def text(self, characters: int) -> str:
+        with self.open_text() as stream:
+            return stream.read(characters)
 
-    def copy(self, folder: Path, change: Callable[[bytes], bytes] = bytes) -> "File":
-        """An unpacked copy, with each chunk passed through `change`."""
-        path = Path(mkdtemp(dir=folder), self.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with self.open() as original, path.open("wb") as copy:
-            while chunk := original.read(2**20):
-                if original.tell() > self.unpacked_bytes:
+    def lines(self) -> Iterator[str | None]:
+        """Each line with its end, or None in place of one that is too long."""
+        room = self.unpacked_bytes
+        with self.open_text() as stream:
+            while line := stream.readline(MAX_LINE_BYTES):
+                yield line if len(line) < MAX_LINE_BYTES else None
+                while (
+                    (room := room - len(line)) > -MAX_UNPACKED_BYTES
+                    and len(line) == MAX_LINE_BYTES
+                    and line[-1] != "\n"
+                ):
+                    line = stream.readline(MAX_LINE_BYTES)
+                # A log that grows is read as far as it reached when it was listed.
+                if room <= 0 and not self.gzipped:
+                    return
+                if room < self.unpacked_bytes - MAX_UNPACKED_BYTES:
                     raise UnusableFileError("it unpacks to more than the size that it states")
-                copy.write(change(chunk))
-        return replace(self, path=path, gzipped=False, unpacked_bytes=path.stat().st_size)
 
 
 @dataclass(frozen=True)
@@ -94,18 +109,19 @@ class Listing:
     ignored: list[str] = field(default_factory=list)
     runbooks: list[File] = field(default_factory=list)
     idle_hints: list[Hint] = field(default_factory=list)
+    hints: Sequence[Hint] = ()
 
     def fingerprint(self) -> str:
         """Changes whenever a file is added, removed, renamed, written to or given another hint."""
         versions = [(file.name, file.version, file.hint) for file in self.files]
-        return hashlib.sha256(ascii((versions, self.skipped, self.ignored)).encode()).hexdigest()
+        return hashlib.sha256(ascii((versions, self.skipped, self.ignored, self.hints)).encode()).hexdigest()
 
 
 def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:
     if not folder.is_dir():
         raise UnusableEvidenceError(f"There is no folder {folder}.")
     folder = folder.resolve()
-    listing = Listing(folder, idle_hints=list(hints))
+    listing = Listing(folder, idle_hints=list(hints), hints=tuple(hints))
     for count, path in enumerate(_visible_paths(folder), start=1):
         if count > MAX_FILES:
             raise UnusableEvidenceError(f"{folder} holds more than {MAX_FILES:,} files. Name a smaller folder.")
@@ -118,10 +134,10 @@ def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:
                 listing.ignored.append(name)
             elif why := _why_skipped(path, folder):
                 listing.skipped[name] = why
-            elif hint.kind == "runbook" or (not hint.kind and _RUNBOOK.search(name)):
-                listing.runbooks.append(_describe(path, name, hint))
+            elif is_runbook(name, hint):
+                listing.runbooks.append(describe_file(path, name, hint))
             else:
-                listing.files.append(_describe(path, name, hint))
+                listing.files.append(describe_file(path, name, hint))
         except OSError as error:
             listing.skipped[name] = f"cannot be opened: {error.strerror}"
     size = sum(file.unpacked_bytes for file in listing.files)
@@ -133,12 +149,21 @@ def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:
     return listing
 
 
+def is_runbook(name: str, hint: Hint) -> bool:
+    return hint.kind == "runbook" or (not hint.kind and bool(_RUNBOOK.search(name)))
+
+
+def is_visible(name: str) -> bool:
+    """macOS adds a folder to the archives that it makes, and Excel a lock file beside an open workbook."""
+    return not name.startswith((".", "~$", "__MACOSX")) and name.lower() != INCIDENT_FILE
+
+
 def _visible_paths(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
-        visible = sorted(name for name in folders if not name.startswith("."))
+        visible = sorted(name for name in folders if is_visible(name))
         folders[:] = [name for name in visible if not _is_link_or_repository(Path(parent, name))]
         for name in sorted({*files, *visible}.difference(folders)):
-            if not name.startswith(".") and name.lower() != INCIDENT_FILE:
+            if is_visible(name):
                 yield Path(parent, name)
 
 
@@ -156,12 +181,12 @@ def _why_skipped(path: Path, folder: Path) -> str | None:
         )
     if not target.is_file():
         return "not a regular file"
-    if os.fsencode(path).decode(errors="replace") != str(path):
+    if os.fsencode(path).decode(errors="replace").encode() != os.fsencode(path):
         return "its name is not UTF-8"
     return None if target.stat().st_size else "empty"
 
 
-def _describe(path: Path, name: str, hint: Hint) -> File:
+def describe_file(path: Path, name: str, hint: Hint) -> File:
     status = path.stat()
     size = status.st_size
     with path.open("rb") as stream:

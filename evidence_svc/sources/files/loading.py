@@ -12,10 +12,13 @@ from threading import Timer
 import duckdb
 
 from evidence_svc.sources.files import times
+from evidence_svc.sources.files.archives import Unpacker
 from evidence_svc.sources.files.database import IGNORED, Database, UnusableFileError
 from evidence_svc.sources.files.graph import load_untimed
 from evidence_svc.sources.files.listing import MAX_UNPACKED_BYTES, Listing, list_folder
-from evidence_svc.sources.files.logs import are_logs, load_logs
+from evidence_svc.sources.files.logs.formats import Catalogue, built_in_catalogue
+from evidence_svc.sources.files.logs.rows import LogRows
+from evidence_svc.sources.files.logs.tables import is_log_table, load_log_table
 from evidence_svc.sources.files.metrics import load_metrics, measured_columns
 from evidence_svc.sources.files.names import naming_columns, with_names_from_labels
 from evidence_svc.sources.files.other_tables import keep_for_sql
@@ -35,6 +38,7 @@ from rootward.redaction import Redactor
 MEMORY_LIMIT = "1GB"
 MAX_LOAD_SECONDS = 900.0
 TIMED_WITHOUT_KIND = "it has times, but no numbers, messages or spans"
+NO_LEVELS = "no line has a level"
 _ADVICE = "Keep only the hours around the incident."
 _NEEDS = {
     "metrics": "a time and numbers",
@@ -45,10 +49,12 @@ _NEEDS = {
 
 def load_folder(folder: Path, window: Window, timezone: str, database_path: Path) -> None:
     """Build a new database. `timezone` is that of times written without one; empty means UTC."""
-    load_listing(list_folder(folder), window, timezone, database_path, Redactor())
+    load_listing(list_folder(folder), window, timezone, database_path, Redactor(), built_in_catalogue())
 
 
-def load_listing(listing: Listing, window: Window, timezone: str, database_path: Path, redactor: Redactor) -> None:
+def load_listing(
+    listing: Listing, window: Window, timezone: str, database_path: Path, redactor: Redactor, catalogue: Catalogue
+) -> None:
     zone = checked_zone(timezone, "incident.timezone")
     deadline = time.monotonic() + MAX_LOAD_SECONDS
     with (
@@ -59,7 +65,7 @@ def load_listing(listing: Listing, window: Window, timezone: str, database_path:
         alarm.daemon = True
         alarm.start()
         try:
-            _load(Database(connection, window, zone, Path(scratch), redactor, deadline), listing)
+            _load(Database(connection, window, zone, Path(scratch), redactor, deadline, catalogue), listing)
             connection.execute("CHECKPOINT loaded")
         except duckdb.OutOfMemoryException as error:
             raise UnusableEvidenceError(f"The files are too large to load. {_ADVICE}") from error
@@ -83,7 +89,7 @@ def _new_database(path: Path, scratch: str) -> Iterator[duckdb.DuckDBPyConnectio
         # A half-built database is thrown away, so it needs no log to recover from.
         connection.execute(f"ATTACH {literal(str(path))} AS loaded (RECOVERY_MODE no_wal_writes); USE loaded")
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        connection.execute(package_files("evidence_svc.store").joinpath("schema.sql").read_text())
+        connection.execute(package_files("evidence_svc.store").joinpath("schema.sql").read_text(encoding="utf-8"))
         yield connection
 
 
@@ -91,15 +97,20 @@ def _load(database: Database, listing: Listing) -> None:
     for name, why in listing.skipped.items():
         database.leave_unused(name, why)
     database.kinds.update(dict.fromkeys(listing.ignored, IGNORED))
+    unpacker = Unpacker(database, listing.hints, len(listing.files))
+    files = load_kubernetes(database, [inner for file in listing.files for inner in unpacker.unpacked(file)])
+    logs = LogRows(database, (file.name for file in files))
     # Headings such as `web_cart` can be read only when the other files have told which components exist.
     unnamed = []
-    for table in _prepared(database, stage(database, load_kubernetes(database, listing.files))):
-        if any(naming_columns(table)) or not _time_readings(database, table):
-            _load_table(database, table, set())
+    for table in _prepared(database, stage(logs, files)):
+        if any(naming_columns(table)) or not _time_readings(database, table) or is_log_table(database, table):
+            _load_table(logs, table, set())
         else:
             unnamed.append(table)
+    logs.store()
     for table in sorted(unnamed, key=lambda table: -len(table.columns)):
-        _load_table(database, table, {name.casefold() for name, _, _ in spellings(database.connection)})
+        _load_table(logs, table, {name.casefold() for name, _, _ in spellings(database.connection)})
+    _note_logs_without_levels(database)
     reconcile(database)
     database.insert(
         "files",
@@ -110,21 +121,29 @@ def _load(database: Database, listing: Listing) -> None:
     )
 
 
+def _note_logs_without_levels(database: Database) -> None:
+    """Of their errors, the analysis sees only what the words show."""
+    for (file,) in database.run("SELECT file FROM logs GROUP BY file HAVING count(level) = 0"):
+        database.note([file], NO_LEVELS)
+
+
 def _prepared(database: Database, tables: Iterator[Table]) -> Iterator[Table]:
     for table in tables:
         with unused_on_fault(database, table.files):
             yield with_names_from_labels(database, with_hinted_columns(database, table))
 
 
-def _load_table(database: Database, table: Table, known: set[str]) -> None:
+def _load_table(logs: LogRows, table: Table, known: set[str]) -> None:
+    database = logs.database
     with unused_on_fault(database, table.files):
-        kind = _load_as_its_kind(database, table, known)
+        kind = _load_as_its_kind(logs, table, known)
         if kind is None:
             kind = keep_for_sql(database, table)
             database.note(table.files, _why_no_kind(database, table))
         database.kinds.update(dict.fromkeys(table.files, kind))
-        for file, rows in database.run(f"SELECT file, count_if({table.is_filled}) FROM {table.sql} GROUP BY file"):
-            database.rows[file] += rows
+        if kind != "logs":
+            for file, rows in database.run(f"SELECT file, count_if({table.is_filled}) FROM {table.sql} GROUP BY file"):
+                database.rows[file] += rows
     database.run(f"DROP TABLE {table.sql}")
 
 
@@ -134,14 +153,15 @@ def _time_readings(database: Database, table: Table) -> list[times.Reading]:
     return next(filter(None, named), None) or times.readings_by_content(table, database.window)
 
 
-def _load_as_its_kind(database: Database, table: Table, known: set[str]) -> str | None:
+def _load_as_its_kind(logs: LogRows, table: Table, known: set[str]) -> str | None:
+    database = logs.database
     readings = _time_readings(database, table)
     hinted = table.hint.kind
     if readings:
         if hinted in ("", "spans") and are_spans(table):
             return load_spans(database, table, readings)
-        if hinted in ("", "logs") and are_logs(table):
-            return load_logs(database, table, readings)
+        if hinted in ("", "logs") and is_log_table(database, table):
+            return load_log_table(logs, table, readings)
         has_numbers = any(column.samples and column != readings[0].column for column in measured_columns(table))
         if hinted in ("", "metrics") and has_numbers:
             return load_metrics(database, table, readings, known)

@@ -10,7 +10,7 @@ from typing import Any
 from evidence_svc.sources.files import times
 from evidence_svc.sources.files.database import Database, UnusableFileError, counted
 from evidence_svc.sources.files.headings import Heading, caller_and_callee, read_headings, read_levels
-from evidence_svc.sources.files.names import component_and_instance, owner, subject_of_file
+from evidence_svc.sources.files.names import component_and_instance, is_generic, owner, subject_of_file
 from evidence_svc.sources.files.numbers import measurement
 from evidence_svc.sources.files.table import BLANKS, Column, Table, is_number, text
 from evidence_svc.sources.files.time_choice import choose_time, report_untimed
@@ -142,6 +142,8 @@ def _named(database: Database, series: Sequence[Series], known: Collection[str])
             database.note([file], f"its headings are ambiguous: took {reading}; the long layout leaves no doubt")
         for key, header, dimensions in members:
             caller, callee = caller_and_callee(headings[header].subject, known)
+            if caller == subject_of_file(file) and is_generic(caller):
+                database.guesses[caller][file] = "the file's name"
             yield key, *component_and_instance(caller), callee, headings[header].metric + dimensions, None
 
 

@@ -1,6 +1,7 @@
 """Says which component a row belongs to, from its service, pod, container or host, or else its file's name."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -10,12 +11,14 @@ from evidence_svc.sources.files.table import Column, Table, mostly
 from evidence_svc.sources.files.vocabulary import Role, rank, squeeze
 from rootward.workloads import DEPLOYMENT_POD, service_of_pod
 
-_EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
+_EXTENSIONS = re.compile(
+    r"(\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet|prom|xlsx|zip|tar|tgz))?(\.(gz|bz2|xz))?$", re.IGNORECASE
+)
 # What follows the subject in `nginx/access.log.1`, `apache/error_log`, `web-2024-03-05.log` and the kubelet's
 # `POD_NAMESPACE_CONTAINER-ID.log`.
 _LOG_ENDING = re.compile(
     r"((^|[/_.-])(access|error|stdout|stderr)|/\d+|_[^_/]+_[^_/]+-[0-9a-f]{64})?([/_.-]20\d\d-?\d\d-?\d\d[\d_.T-]*)?"
-    r"(\.log|\.err|\.out|_log)([.-][\d-]+)?(\.gz)?$",
+    r"(\.log|\.err|\.out|_log)([.-][\d-]+)?(\.(gz|bz2|xz))?$",
     re.IGNORECASE,
 )
 _GRAFANA_EXPORT = re.compile(r"([^/]+?)-data(-as-[a-z]+)?-\d{4}-\d\d-\d\d[ _][^/]*$")
@@ -26,10 +29,41 @@ _KIND_WORD = re.compile(
 _LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
 _PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
+# The kubelet's two layouts: NAMESPACE_POD_UID/CONTAINER/0.log and POD_NAMESPACE_CONTAINER-ID.log.
+_POD_IN_A_PATH = re.compile(
+    r"(?:^|/)(?:[^/_]+_([^/_]+)_[0-9a-f-]{32,36}/[^/]+/\d+\.log|([^/_]+)_[^/_]+_[^/_]+-[0-9a-f]{64}\.log)"
+)
+# Words that say what a file holds, or where or when it was saved, but not whose it is.
+_GENERIC = re.compile(
+    r"logs?|logfile|metrics?|traces?|spans?|data|events?|entries|lines|hits|messages|syslog|journal(ctl|d)?|json|csv|txt"
+    r"|all|combined|merged|full|raw|latest|current|old|new|before|after|baseline|during|copy|of|from|to|my|the|final"
+    r"|out|output|err|errors?|stdout|stderr|console|debug|info|access|slow|general|default|file|sheet|book|table"
+    r"|apps?|application|server|services?|main|system|program|python|java|node|ruby|dotnet|bash|sh|unknown"
+    r"|prod|production|staging|stage|dev|development|test|incident|case|support|bundle|archive|backup|var|opt|srv|tmp"
+    r"|docker|compose|containers?|pods?|kubectl|k8s|kubernetes|cluster|aws|gcp|azure|cloud|v|t|z|[0-9a-f]{8,}"
+)
+_DOWNLOAD = re.compile(
+    r"(^|[\W_])(exports?|exported|results?|insights|downloads?|downloaded|extract|untitled|explore|discover|dump"
+    r"|query[\W_]data|cloudwatch|datadog|splunk)([\W_]|$)(?!(service|svc|api|worker|server)$)|\s",
+    re.IGNORECASE,
+)
+
+
+def is_generic(name: str) -> bool:
+    """True of `app`, `logs (2)` and `insights-results`, which no component is known by."""
+    parts = re.findall(r"\b[0-9a-f]{8,}\b|k8s|[^\W\d_]+", name.casefold())
+    is_address = re.fullmatch(r"\d{1,3}(\.\d{1,3}){3}(:\d+)?", name)
+    return (not is_address and all(map(_GENERIC.fullmatch, parts))) or bool(_DOWNLOAD.search(name))
+
+
+def pod_of_file(file: str) -> str | None:
+    found = _POD_IN_A_PATH.search(file)
+    return found[1] or found[2] if found else None
 
 
 def component_and_instance(name: str) -> tuple[str, str | None]:
     """For a name that may or may not be a pod's. `worker-1` could be a host, so it stays whole."""
+    name = unicodedata.normalize("NFC", name)
     pod = DEPLOYMENT_POD.fullmatch(name)
     return (pod[1], name) if pod else (name, None)
 
@@ -124,6 +158,8 @@ def join_owners(database: Database, table: Table) -> str:
         component, instance = found.component, found.instance
         if component is None:
             component, instance = ("unknown", None) if any(columns) else component_and_instance(subject_of_file(file))
+            if is_generic(component):
+                database.guesses[component][file] = "the file's name"
         owners.append((file, *cells, component, instance, found.host))
     if not any(columns):
         database.note(table.files, "no column names the component, so the file's name does")

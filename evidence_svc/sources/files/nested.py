@@ -1,8 +1,8 @@
 """Stages JSON and Parquet files, with a column for each nested field."""
 
-import glob
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from duckdb.sqltypes import DuckDBPyType
 
@@ -19,7 +19,7 @@ BATCH_RECORDS = 20_000
 
 def stage_json_lines(database: Database, staged: str, files: Sequence[File]) -> Staged:
     """Each line is read as plain text first, so that a broken line is counted and spoils no other."""
-    stage_lines(database, staged, files)
+    stage_lines(database, files)
     database.run(
         """CREATE OR REPLACE TEMP TABLE records AS
         SELECT file, CASE WHEN regexp_matches(line, '^\\s*{') AND json_valid(line) THEN line END AS record FROM lines;
@@ -45,7 +45,9 @@ def stage_export_lines(database: Database, staged: str, file: File) -> Staged:
             if len(line) == MAX_WHOLE_FILE_BYTES:
                 raise UnusableFileError(f"line {number} is longer than {MAX_WHOLE_FILE_BYTES // 10**6} MB")
             try:
-                records = exported_records(json.loads(line)) if line.strip() else []
+                records = (
+                    exported_records(json.loads(line.decode("utf-8-sig", errors="replace"))) if line.strip() else []
+                )
             except (ValueError, UnusableFileError):
                 faults.append(number)
             else:
@@ -88,8 +90,15 @@ def _json_paths(structure: object, path: tuple[str, ...]) -> Iterator[tuple[str,
 
 def stage_parquet(database: Database, staged: str, file: File) -> Staged:
     # Parquet is read from its end, which a gzip stream does not allow.
-    path = file.copy(database.scratch).path if file.gzipped else file.path
-    scan = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+    if file.gzipped:
+        path = database.new_path()
+        with file.open() as packed, path.open("wb") as copy:
+            while chunk := packed.read(2**20):
+                if packed.tell() > file.unpacked_bytes:
+                    raise UnusableFileError("it unpacks to more than the size that it states")
+                copy.write(chunk)
+        file = replace(file, path=path)
+    scan = f"read_parquet({file.sql}, hive_partitioning = false)"
     relation = database.connection.sql(f"FROM {scan}")
     fields = [
         field

@@ -1,5 +1,6 @@
 """Flat records from OpenTelemetry's JSON encoding of spans, logs and metrics."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ from evidence_svc.sources.files.records import Record, labelled, packed, take_or
 
 _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 _SEVERITIES_PER_LEVEL = 4
+_EXCEPTION = ("exception.type", "exception.message", "exception.stacktrace")
 _CUMULATIVE = (2, "AGGREGATION_TEMPORALITY_CUMULATIVE")
 _SPAN_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consumer"}
 
@@ -15,7 +17,7 @@ def spans(export: Record) -> Iterator[Record]:
     for origin, resource, span in _entries(export, "Spans", "spans"):
         status = span.get("status") or {}
         more = {
-            "span.kind": _SPAN_KINDS.get(span.get("kind", 0), span.get("kind")) or None,
+            "span.kind": _span_kind(span.get("kind")),
             "status.message": status.get("message") or None,
             "events": [{"name": event.get("name")} | _attributes(event) for event in span.get("events") or []] or None,
         }
@@ -34,16 +36,19 @@ def spans(export: Record) -> Iterator[Record]:
 def logs(export: Record) -> Iterator[Record]:
     for origin, resource, line in _entries(export, "Logs", "logRecords"):
         attributes, body = _attributes(line), _plain(line.get("body"))
-        failure = [attributes.pop(f"exception.{part}", None) for part in ("type", "message", "stacktrace")]
-        yield origin | {
-            "trace_id": _id(line, "traceId"),
-            "span_id": _id(line, "spanId"),
-            "time": int(line.get("timeUnixNano") or 0) or line.get("observedTimeUnixNano"),
-            "level": _level(line.get("severityNumber")) or line.get("severityText"),
-            "message": packed(body) if isinstance(body, dict) else str(body or line.get("eventName") or ""),
-            "exception": " ".join(map(str, filter(None, failure))),
-            "attributes": packed(resource | attributes),
-        }
+        failure = {key: attributes.pop(key, None) for key in _EXCEPTION}
+        yield (
+            origin
+            | failure
+            | {
+                "trace_id": _id(line, "traceId"),
+                "span_id": _id(line, "spanId"),
+                "time": int(line.get("timeUnixNano") or 0) or line.get("observedTimeUnixNano"),
+                "level": _level(line.get("severityNumber")) or line.get("severityText"),
+                "message": packed(body) if isinstance(body, dict) else str(body or line.get("eventName") or ""),
+                "attributes": packed(resource | attributes),
+            }
+        )
 
 
 def metrics(export: Record) -> Iterator[Record]:
@@ -93,9 +98,16 @@ def _plain(value: Any) -> Any:
 
 
 def _id(entry: Record, key: str) -> str | None:
-    """IDs are hex in either letter case. One of zeros is no ID."""
+    """IDs are hex in either letter case, or base64 where protobuf's own JSON was used. One of zeros is no ID."""
     given: str = entry.get(key) or ""
+    if given.endswith("=") and len(given) in (12, 24):
+        given = b64decode(given).hex()
     return given.lower() if given.strip("0") else None
+
+
+def _span_kind(kind: int | str | None) -> str | None:
+    name = _SPAN_KINDS.get(kind) if isinstance(kind, int) else (kind or "").removeprefix("SPAN_KIND_").lower()
+    return name if name in _SPAN_KINDS.values() else None
 
 
 def _level(severity: object) -> str | None:

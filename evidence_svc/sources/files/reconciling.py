@@ -1,17 +1,43 @@
 """Makes the tables agree once every file is in: one spelling for a component, and no row twice."""
 
+from collections import defaultdict
+
 from evidence_svc.sources.files.database import Database, counted
+from evidence_svc.sources.files.logs.naming import HOSTS_NAME
 from evidence_svc.store.identity import identify
 
 _ADDRESS = r"\d{1,3}(\.\d{1,3}){3}"
 
 
 def reconcile(database: Database) -> None:
+    _record_guesses(database)
     identify(database.connection)
     _move_hosts_out_of_the_graph(database)
     _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", order="file")
     _drop_overlap(database, "logs", "time, component, instance, message, span_id", order="file")
     _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, rowid")
+
+
+def _record_guesses(database: Database) -> None:
+    """A guess stands unless another file names the component. A host's metrics do not make it the writer of a log."""
+    if not database.guesses:
+        return
+    named = database.run(
+        """SELECT DISTINCT lower(component), file, true FROM metrics UNION ALL
+        SELECT DISTINCT lower(component), file, false FROM spans UNION ALL
+        SELECT DISTINCT lower(unnest([caller, callee])), '', false FROM edges"""
+    )
+    files: defaultdict[str, list[tuple[str, bool]]] = defaultdict(list)
+    for name, file, is_measured in named:
+        files[name].append((file, is_measured))
+    guessed = []
+    for component, origins in database.guesses.items():
+        is_host = HOSTS_NAME in origins.values()
+        if not any(file not in origins and not (is_host and measured) for file, measured in files[component.lower()]):
+            guessed.append((component, "guessed"))
+            for file, origin in origins.items():
+                database.note([file], f"the component is guessed from {origin}; a hint can give component")
+    database.insert("components", guessed)
 
 
 def _move_hosts_out_of_the_graph(database: Database) -> None:

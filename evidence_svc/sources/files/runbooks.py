@@ -1,6 +1,5 @@
 """Runbooks say what to look at, not what happened. They reach no table, so that nothing can cite them."""
 
-import re
 from collections.abc import Sequence
 
 from evidence_svc.sources.files.listing import FILE_FAULTS, File
@@ -9,7 +8,7 @@ from rootward.redaction import Redactor
 MAX_GUIDANCE_CHARACTERS = 8000
 MAX_RUNBOOKS = 20
 # Well past the cut, so that a secret that straddles it is whole when it is masked.
-_READ_BYTES = 8 * MAX_GUIDANCE_CHARACTERS
+_READ_CHARACTERS = 8 * MAX_GUIDANCE_CHARACTERS
 
 
 def guidance(runbooks: Sequence[File], redactor: Redactor) -> str:
@@ -25,12 +24,10 @@ def guidance(runbooks: Sequence[File], redactor: Redactor) -> str:
 
 def _text(file: File) -> str:
     try:
-        text = file.text(_READ_BYTES)
+        text = file.text(_READ_CHARACTERS)
     except FILE_FAULTS as error:
         return f"[It cannot be read: {error}]"
-    return (
-        "[It is not plain text.]" if "\0" in text or text.startswith("%PDF") else re.sub(r"\r\n?", "\n", text).strip()
-    )
+    return "[It is not plain text.]" if "\0" in text or text.startswith("%PDF") else text.strip()
 
 
 def _shortened(text: str, room: int) -> str:

@@ -38,7 +38,12 @@ class FolderSource:
             SourceReport(name=file.name, kind="runbook", detail="guidance, never evidence")
             for file in self.listing.runbooks
         ]
-        idle = [f"The hint for {hint.match} applies to no file." for hint in self.listing.idle_hints]
+        archived = {report.name for report in loaded.reports} - {file.name for file in self.listing.files}
+        idle = [
+            f"The hint for {hint.match} applies to no file."
+            for hint in self.listing.idle_hints
+            if not any(hint.matches(name) or hint.matches(name.partition("/")[2]) for name in archived)
+        ]
         found = self.subject.window if self.subject.window.found else None
         return Inspection(loaded.reports + runbooks, loaded.warnings + idle, found_window=found)
 

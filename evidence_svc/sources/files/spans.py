@@ -21,9 +21,15 @@ _NO = (*BLANKS, "false", "f", "no", "0", "0.0")
 
 
 def are_spans(table: Table) -> bool:
+    """A log may carry the IDs of a trace, and durations too. It has a message on every line, and no tree of calls."""
     timed = table.find(Role.DURATION) or table.find(Role.END)
-    linked = table.hint.kind == "spans" or table.find(Role.PARENT) or not table.find_label(Role.MESSAGE)
-    return bool(table.find(Role.TRACE) and table.find(Role.SPAN) and timed and linked)
+    if not (table.find(Role.TRACE) and (span := table.find(Role.SPAN)) and timed):
+        return False
+    message, parent = table.find_label(Role.MESSAGE), table.find(Role.PARENT)
+    if table.hint.kind == "spans" or not message or 2 * len(message.samples) < len(span.samples):
+        return True
+    is_tree = parent is not None and parent.name.lower() != "pid"
+    return is_tree and not table.find(Role.LEVEL) and len(timed.samples) >= 0.9 * len(message.samples)
 
 
 def load_spans(database: Database, table: Table, readings: list[times.Reading]) -> str:
@@ -78,10 +84,11 @@ def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
     if column is None or not column.samples:
         return elapsed
     decimal_comma = has_decimal_comma(database, table, [column])
-    if mostly(re.fullmatch(_WITH_UNIT, sample) for sample in column.samples):
-        digits, unit = (f"regexp_extract({column.sql}, '{_WITH_UNIT}', {group})" for group in (1, 2))
-        factors = " ".join(f"WHEN '{name}' THEN {MILLISECONDS_PER_UNIT[name]}" for name in ("ns", "ms", "s"))
-        return f"{number(digits, decimal_comma)} * CASE {unit} {factors} ELSE 1e-3 END"
+    digits, unit = (f"regexp_extract({column.sql}, '{_WITH_UNIT}', {group})" for group in (1, 2))
+    factors = " ".join(f"WHEN '{name}' THEN {MILLISECONDS_PER_UNIT[name]}" for name in ("ns", "ms", "s"))
+    with_unit = f"{number(digits, decimal_comma)} * CASE {unit} {factors} ELSE 1e-3 END"
+    if all(re.fullmatch(_WITH_UNIT, sample) for sample in column.samples) and not duration_unit(column.name):
+        return with_unit
     amount = number(column.sql, decimal_comma)
     stated = MILLISECONDS_PER_UNIT.get(table.hint.duration_unit) or duration_unit(column.name)
     factor = stated or (_unit_from_ends(database, table, elapsed, amount) if ends else None)
@@ -94,7 +101,8 @@ def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
         )
         factor = factor or 1.0
         database.note(table.files, f"{column.name} states no unit: {_UNITS[factor]} {why}")
-    return f"{amount} / {1 / factor:.0f}" if factor < 1 else f"{amount} * {factor}"
+    bare = f"{amount} / {1 / factor:.0f}" if factor < 1 else f"{amount} * {factor}"
+    return f"coalesce({bare}, {with_unit})"
 
 
 def _unit_from_ends(database: Database, table: Table, elapsed: str, amount: str) -> float | None:

@@ -8,19 +8,19 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
-import duckdb
-
 from evidence_svc.sources.files.database import Database, UnusableFileError
 from evidence_svc.sources.files.delimited import stage_delimited
 from evidence_svc.sources.files.documents import load_documents
 from evidence_svc.sources.files.exports import records_in
-from evidence_svc.sources.files.formats import Shape, is_named_as_log, shape_of
+from evidence_svc.sources.files.exposition import exposed_records
+from evidence_svc.sources.files.formats import OPENING_LINES, Shape, is_named_as_log, shape_of
 from evidence_svc.sources.files.header import Layout
 from evidence_svc.sources.files.hints import Hint
-from evidence_svc.sources.files.line_formats import LineFormat
 from evidence_svc.sources.files.listing import FILE_FAULTS, MAX_WHOLE_FILE_BYTES, File
+from evidence_svc.sources.files.logs.rows import LogRows
+from evidence_svc.sources.files.logs.tables import are_log_records, load_log_records
+from evidence_svc.sources.files.logs.text import LogLines, load_log_lines
 from evidence_svc.sources.files.nested import stage_export_lines, stage_json_lines, stage_parquet, stage_records
-from evidence_svc.sources.files.plain_logs import stage_plain_log
 from evidence_svc.sources.files.table import Staged, Table, describe
 
 SMALL_BYTES = 10**6
@@ -36,12 +36,13 @@ def unused_on_fault(database: Database, files: Sequence[str]) -> Iterator[None]:
             database.leave_unused(file, str(error))
 
 
-def stage(database: Database, files: Sequence[File]) -> Iterator[Table]:
-    """Yield the tables in the files. Documents are loaded on the way, and unusable files are noted."""
+def stage(logs: LogRows, files: Sequence[File]) -> Iterator[Table]:
+    """Yield the tables in the files. Logs and documents are loaded on the way, and unusable files are noted."""
+    database = logs.database
     sizes = {file.name: file.unpacked_bytes for file in files}
     # Each table costs a dozen statements, so small ones that differ only in column order are put together.
     small: dict[tuple[Hint, object, object], Staged] = {}
-    for shape, staged in _staged_batches(database, files):
+    for shape, staged in _staged_batches(logs, files):
         columns = frozenset(staged.headers)
         if len(columns) < len(staged.headers) or sum(sizes[file] for file in staged.files) > SMALL_BYTES:
             yield describe(database, staged, shape.hint)
@@ -55,61 +56,67 @@ def stage(database: Database, files: Sequence[File]) -> Iterator[Table]:
         yield describe(database, staged, hint)
 
 
-def _staged_batches(database: Database, files: Sequence[File]) -> Iterator[tuple[Shape, Staged]]:
+def _staged_batches(logs: LogRows, files: Sequence[File]) -> Iterator[tuple[Shape, Staged]]:
+    database = logs.database
     batches: defaultdict[Shape, list[File]] = defaultdict(list)
     for file in files:
         with unused_on_fault(database, [file.name]):
-            readable = file.as_utf8(database.scratch)
-            batches[shape_of(readable)].append(readable)
+            shape = shape_of(database, file)
+            if isinstance(shape.format, LogLines):
+                load_log_lines(logs, file, shape.format, shape.opening)
+            else:
+                batches[shape].append(file)
     names = (f"staged{number}" for number in count())
     for shape, batch in batches.items():
         staged = None
         if len(batch) > 1 and (isinstance(shape.format, Layout) or shape.format == "json lines"):
             with suppress(*FILE_FAULTS):  # One by one, below, the fault is laid on the file that has it.
-                staged = _stage(database, next(names), batch, shape)
+                staged = _stage(logs, next(names), batch, shape)
         if staged:
             yield shape, staged
             continue
         for file in batch:
             with unused_on_fault(database, [file.name]):
-                if staged := _stage(database, next(names), [file], shape):
+                if staged := _stage(logs, next(names), [file], shape):
                     yield shape, staged
 
 
-def _stage(database: Database, name: str, files: list[File], shape: Shape) -> Staged | None:
+def _stage(logs: LogRows, name: str, files: list[File], shape: Shape) -> Staged | None:
+    database, file = logs.database, files[0]
     match shape.format:
         case Layout() as layout:
-            try:
-                return stage_delimited(database, name, files, layout)
-            except duckdb.InvalidInputException:
-                return stage_delimited(database, name, [_with_even_line_ends(database, file) for file in files], layout)
+            return stage_delimited(database, name, files, layout)
         case "json lines":
             return stage_json_lines(database, name, files)
         case "parquet":
-            return stage_parquet(database, name, files[0])
-        case LineFormat() as line_format:
-            return stage_plain_log(database, name, files[0], line_format)
-        case "export lines":
-            return stage_export_lines(database, name, files[0])
-        case "json":
-            return _stage_json(database, name, files[0])
-        case "text":
-            load_documents(database, files[0].name, {files[0].name: _whole_text(files[0])})
-            if is_named_as_log(files[0]) and not shape.hint.kind:
-                database.note(
-                    [files[0].name], "no line starts with a time in a known form; a hint can give time_format"
-                )
-            return None
-
-
-def _stage_json(database: Database, name: str, file: File) -> Staged | None:
-    text = _whole_text(file)
-    values = list(_json_values(text))
-    if records := records_in(values):
-        return stage_records(database, name, file, records)
-    are_named_texts = isinstance(values[0], dict) and all(isinstance(value, str) for value in values[0].values())
-    load_documents(database, file.name, values[0] if are_named_texts else {file.name: text})
+            return stage_parquet(database, name, file)
+        case "export lines" if file.unpacked_bytes > SMALL_BYTES or len(shape.opening) > 1:
+            return stage_export_lines(database, name, file)
+        case "json" | "export lines":
+            return _stage_json(logs, name, file)
+        case "exposition":
+            records, untimed = exposed_records(_whole_text(file))
+            if untimed:
+                database.count_broken(file.name, untimed, "a sample with no time")
+            return stage_records(database, name, file, records)
+    load_documents(database, file.name, {file.name: _whole_text(file)})
+    if is_named_as_log(file) and not shape.hint.kind:
+        database.note([file.name], "no line has a time in a known form; a hint can give time_format")
     return None
+
+
+def _stage_json(logs: LogRows, name: str, file: File) -> Staged | None:
+    database, text = logs.database, _whole_text(file)
+    values = list(_json_values(text))
+    if not (records := records_in(values)):
+        are_named_texts = isinstance(values[0], dict) and all(isinstance(value, str) for value in values[0].values())
+        load_documents(database, file.name, values[0] if are_named_texts else {file.name: text})
+        return None
+    may_be_a_log = not file.hint.columns and file.hint.kind in ("", "logs")
+    if may_be_a_log and are_log_records(database.log_catalogue, file.name, records[:OPENING_LINES]):
+        load_log_records(logs, file.name, file.hint, records)
+        return None
+    return stage_records(database, name, file, records)
 
 
 def _json_values(text: str) -> Iterator[Any]:
@@ -124,15 +131,10 @@ def _json_values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _with_even_line_ends(database: Database, file: File) -> File:
-    """DuckDB refuses a file that was begun on Windows and carried on elsewhere."""
-    return file.copy(database.scratch, lambda chunk: chunk.replace(b"\r", b""))
-
-
 def _whole_text(file: File) -> str:
-    content = file.read(MAX_WHOLE_FILE_BYTES + 1)
+    content = file.text(MAX_WHOLE_FILE_BYTES + 1)
     if len(content) > MAX_WHOLE_FILE_BYTES:
         raise UnusableFileError(
             f"text and JSON documents are read up to {MAX_WHOLE_FILE_BYTES // 10**6} MB; save it as CSV or JSON Lines"
         )
-    return content.decode("utf-8-sig", errors="replace")
+    return content

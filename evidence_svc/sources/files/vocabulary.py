@@ -10,7 +10,7 @@ class Role(Enum):
 
     TIME = (
         "timeunixnano timestamp time ts datetime unixtimestamp unixtime epoch eventtime logtime date t "
-        "timegenerated createdat observedtimeunixnano observedtimestamp"
+        "timegenerated realtimetimestamp createdat observedtimeunixnano observedtimestamp"
     )
     START = "starttimeunixnano starttime start starttimestamp startts startedat begin begintime starttimemillis"
     END = "endtimeunixnano endtime end endtimestamp endts endedat finishtime finishedat"
@@ -31,11 +31,10 @@ class Role(Enum):
     METRIC = "metricname metric name kpiname kpi measurement measure series field"
     VALUE = "value metricvalue val sample reading"
     MESSAGE = "message msg log body logmessage line logline text content textpayload raw event"
-    FAILURE = "exception exceptionmessage errormessage error err stacktrace stack"
-    LEVEL = "level severitytext severity loglevel levelname lvl"
+    LEVEL = "level"
     TRACE = "traceid trace"
     SPAN = "spanid span id"
-    PARENT = "parentspanid parentid parentspan parent pid references"
+    PARENT = "parentspanid parentid parentspan parent references pid"
     OPERATION = "operationname operation spanname name op endpoint methodname resource method"
     ERROR = "error iserror haserror failed"
     SUCCESS = "success ok succeeded"
@@ -57,7 +56,7 @@ _HAS_UNIT = {Role.TIME, Role.START, Role.END, Role.DURATION}
 # Exporters nest or prefix the same names: `resource.service.name`, `k8s_pod_name`, `labels.app`.
 _PREFIX = re.compile(
     "^(resource|attributes|attribute|kubernetes|k8s|labels|label|tags|tag|process|localendpoint|fields|context"
-    "|metric|span|log|rpc|jsonpayload)"
+    "|metric|span|log|rpc|jsonpayload|source(?=time|message|service|log|kube))"
 )
 _MEASURED = re.compile(
     r"cpu\w*|mem|memory\w*|rss|heap|gc|disk\w*|io|iops|fs|net|network\w*|tcp|udp|sockets?|load|workload|\w*latency"
@@ -77,11 +76,12 @@ def squeeze(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _spellings(name: str) -> list[str]:
-    spellings = [squeeze(name)]
-    while (shorter := _PREFIX.sub("", spellings[-1])) not in ("", spellings[-1]):
-        spellings.append(shorter)
-    return spellings
+def spellings(name: str) -> list[str]:
+    """The name without punctuation, and then without each prefix in turn."""
+    found = [squeeze(name)]
+    while (shorter := _PREFIX.sub("", found[-1])) not in ("", found[-1]):
+        found.append(shorter)
+    return found
 
 
 @cache
@@ -93,7 +93,7 @@ def _pattern(role: Role) -> re.Pattern[str]:
 @lru_cache(maxsize=16384)
 def rank(name: str, role: Role) -> tuple[int, int] | None:
     """How well a column's name fits a role (lower is better), or None when it does not."""
-    for prefixes, spelling in enumerate(_spellings(name)):
+    for prefixes, spelling in enumerate(spellings(name)):
         if prefixes and spelling in ("name", "id"):
             break
         if (usual := _pattern(role).fullmatch(spelling)) is not None:

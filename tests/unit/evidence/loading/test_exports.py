@@ -103,7 +103,7 @@ def test_answers_with_no_data_say_so(tmp_path):
     failed = json.dumps({"status": "error", "errorType": "bad_data", "error": "parse error"})
     assert notes(loaded(tmp_path, {"a.json": failed, "b.json": answer("matrix")})) == {
         "a.json": "the answer to a query that failed: parse error",
-        "b.json": "an export that is damaged or has nothing in it",
+        "b.json": "an export that has nothing in it",
     }
 
 

@@ -100,7 +100,7 @@ def test_each_file_keeps_the_time_column_that_agrees_with_the_window(tmp_path):
 def test_broken_rows_are_counted_and_the_rest_are_kept(tmp_path):
     broken = f"{T},web\n{T},web,1,2\nyesterday,web,7\n".encode() + T.encode() + b",caf\xe9,1\n"
     telemetry = loaded(tmp_path, {"m.csv": CLEAN.encode() + broken + f"{T},mail,3\n".encode()})
-    assert telemetry.rows("SELECT rows, broken_rows FROM files") == [(3, 4)]
+    assert telemetry.rows("SELECT rows, broken_rows FROM files") == [(4, 3)]
     assert "first at line 4" in notes(telemetry)["m.csv"]
     assert "'yesterday'" in notes(telemetry)["m.csv"]
 

@@ -12,7 +12,7 @@ def test_columns_and_a_time_format_that_inference_cannot_know(tmp_path):
     hint = {"match": "Alt/*.CSV", "time_format": "%d|%m|%y %Hh%M", "timezone": "+01:00", "columns": columns}
     source = opened(tmp_path, {"alt/a.csv": table, "m.csv": METRICS}, hint)
     assert source.subject.rows("SELECT time, component, message, attributes FROM logs") == [
-        (START, "17", "voll", '{"message":"other","time":"1"}')
+        (START, "17", "voll", '{"time":"1","message":"other"}')
     ]
     assert source.subject.rows("SELECT time FROM metrics") == [(START,)]
 
@@ -75,7 +75,7 @@ def test_a_wrong_value_is_refused(tmp_path, fault):
 
 
 def test_one_file_in_local_time_is_pointed_out_and_a_hint_mends_it(tmp_path):
-    files = {"web.log": f"2024-03-05T13:50:00Z up\n{T} up\n", "db.log": "2024-03-05 15:00:00 ERROR down\n"}
+    files = {"web.log": f"2024-03-05T13:50:00Z INFO up\n{T} INFO up\n", "db.log": "2024-03-05 15:00:00 ERROR down\n"}
     [warning] = opened(tmp_path, files).inspect().warnings
     assert warning.startswith("The logs of `db` run from 2024-03-05T15:00:00Z") and "set timezone" in warning
     assert opened(tmp_path, files, {"match": "db.log", "timezone": "Europe/Berlin"}).inspect().warnings == []

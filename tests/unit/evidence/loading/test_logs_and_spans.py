@@ -109,6 +109,6 @@ def test_every_layout_gives_the_same_log_line(tmp_path, files):
 def test_a_plain_log_keeps_a_stack_trace_with_its_entry(tmp_path):
     log = '2024-03-05 14:00:00,000 ERROR no "route", sorry\n  at pay()\n[2024-03-05T14:00:01Z] {no error here\n'
     assert loaded(tmp_path, {"logs/web.log": log}).rows("SELECT component, level, message FROM logs ORDER BY time") == [
-        ("web", "ERROR", 'ERROR no "route", sorry\n  at pay()'),
+        ("web", "ERROR", 'no "route", sorry\n  at pay()'),
         ("web", None, "{no error here"),
     ]

@@ -37,7 +37,7 @@ def test_every_format_gives_the_same_line(tmp_path, name, line):
 )
 def test_the_times_that_servers_write(tmp_path, stamp):
     telemetry = loaded(tmp_path, {"web/error.log": f"{stamp} [core:error] no route\n"})
-    assert telemetry.rows(LINE) == [(START, "web", "ERROR", "[core:error] no route")]
+    assert telemetry.rows(LINE) == [(START, "web", "ERROR", "no route")]
 
 
 def test_syslog_names_the_host_and_takes_the_nearest_year(tmp_path):
@@ -51,30 +51,32 @@ def test_syslog_names_the_host_and_takes_the_nearest_year(tmp_path):
 
 def test_a_level_and_a_logger_are_not_a_host_and_a_program(tmp_path):
     assert loaded(tmp_path, {"web.log": f"{T} ERROR pool[3]: empty\n"}).rows(LINE) == [
-        (START, "web", "ERROR", "ERROR pool[3]: empty")
+        (START, "web", "ERROR", "pool[3]: empty")
     ]
 
 
 def test_an_access_log(tmp_path):
     log = (
-        '10.0.0.1 - - [05/Mar/2024:15:00:00 +0100] "GET /a?b=\\"c\\" HTTP/1.1" 503 12 "-" "curl/8, or so" 0.25\n'
+        '10.0.0.1 - - [05/Mar/2024:15:00:00 +0100] "GET /a?b=\\"c\\" HTTP/1.1" 503 12 "-" "curl/8, or so" 0.250\n'
         "half a li\n"
         '10.0.0.2 - kim [05/Mar/2024:15:00:01 +0100] "GET / HTTP/1.1" 404 -\n'
     )
     telemetry = loaded(tmp_path, {"nginx/access.log": log})
-    assert telemetry.rows(f"{LINE} ORDER BY time") == [
+    assert telemetry.rows(f"{LINE} ORDER BY time, level") == [
         (START, "nginx", "ERROR", 'GET /a?b=\\"c\\" HTTP/1.1 503'),
+        (START, "nginx", None, "half a li"),
         (START + timedelta(seconds=1), "nginx", "INFO", "GET / HTTP/1.1 404"),
     ]
     [(attributes,)] = telemetry.rows("SELECT attributes FROM logs WHERE level = 'ERROR'")
     assert json.loads(attributes) == {
         "client_address": "10.0.0.1",
-        "status": "503",
         "bytes": "12",
-        "user_agent": "curl/8, or so",
-        "rest": "0.25",
+        "duration_ms": 250,
+        "http.response.status_code": 503,
+        "http.request.method": "GET",
+        "url.path": "/a",
+        "user_agent.original": "curl/8, or so",
     }
-    assert telemetry.rows("SELECT rows, broken_rows FROM files") == [(2, 1)]
 
 
 def test_envoys_access_log(tmp_path):
@@ -84,7 +86,7 @@ def test_envoys_access_log(tmp_path):
 
 def test_a_log_that_begins_in_a_stack_trace_counts_those_lines(tmp_path):
     telemetry = loaded(tmp_path, {"web.log": f"{TRACE}\n{T} ERROR failed\n{TRACE}\n{T} INFO fine\n"})
-    assert telemetry.rows("SELECT message FROM logs ORDER BY level") == [(f"ERROR failed\n{TRACE}",), ("INFO fine",)]
+    assert telemetry.rows("SELECT message FROM logs ORDER BY level") == [(f"failed\n{TRACE}",), ("fine",)]
     assert "4 rows left out: not part of an entry" in notes(telemetry)["web.log"]
 
 
@@ -96,8 +98,8 @@ def test_a_stack_trace_with_a_time_on_every_line_is_one_entry(tmp_path):
 def test_logfmt_keeps_stack_traces_other_keys_and_lines_with_no_message(tmp_path):
     log = f'ts={T} msg="said \\"no\\"" user=kim\n\tmain.go:1\nts={T} path=/a odd="\\x"\n'
     assert loaded(tmp_path, {"web.log": log}).rows("SELECT message, attributes FROM logs ORDER BY 1") == [
-        ('said "no" \n\tmain.go:1', '{"user":"kim"}'),
-        (f'ts={T} path=/a odd="\\x"', '{"path":"/a","odd":"\\\\x"}'),
+        ("path=/a odd=\\x", '{"path":"/a","odd":"\\\\x"}'),
+        ('said "no"\n\tmain.go:1', '{"user":"kim"}'),
     ]
 
 
@@ -106,26 +108,16 @@ def test_notes_that_quote_a_line_stay_a_document(tmp_path):
     assert loaded(tmp_path, {"notes.md": text}).rows("SELECT text FROM documents") == [(text,)]
 
 
-def test_a_redis_log(tmp_path):
-    telemetry = loaded(tmp_path, {"redis.log": "1:M 05 Mar 2024 14:00:00.000 # Cannot save\n"})
-    assert telemetry.rows(LINE) == [(START, "redis", "WARN", "Cannot save")]
-
-
-def test_postgresql_gives_an_offset_in_hours(tmp_path):
-    telemetry = loaded(tmp_path, {"db.log": "2024-03-05 17:00:00.000 +03 [7] ERROR:  deadlock\n"})
-    assert telemetry.rows(LINE) == [(START, "db", "ERROR", "[7] ERROR:  deadlock")]
-
-
 def test_a_zone_with_several_meanings_is_the_incidents_and_that_is_said(tmp_path):
     telemetry = loaded(tmp_path, {"db.log": "2024-03-05 22:00:00 CST [crit] full\n"}, "Asia/Shanghai")
-    assert telemetry.rows(LINE) == [(START, "db", "FATAL", "[crit] full")]
+    assert telemetry.rows(LINE) == [(START, "db", "FATAL", "full")]
     assert "the zone CST is ambiguous: it was read as the timezone, Asia/Shanghai" in notes(telemetry)["db.log"]
 
 
 def test_a_log_of_one_json_line_is_a_log_and_one_with_no_times_says_so(tmp_path):
     telemetry = loaded(tmp_path, {"web.log": f'{{"time": "{T}", "msg": "up"}}\n', "db.log": "ready\nstopping\n"})
     assert telemetry.rows(LINE) == [(START, "web", None, "up")]
-    assert "no line starts with a time" in notes(telemetry)["db.log"]
+    assert "no line has a time" in notes(telemetry)["db.log"]
 
 
 @pytest.mark.parametrize(
