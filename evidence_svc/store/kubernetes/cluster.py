@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
-from evidence_svc.store.kubernetes.objects import Event, Key, Node, Object, Pod, Service, Workload
+from evidence_svc.store.kubernetes.objects import Autoscaler, Event, Key, Node, Object, Pod, Service, Workload
 from evidence_svc.store.kubernetes.parts import Labels, PodSpec
 from evidence_svc.store.kubernetes.tables import State, stored_state
 from evidence_svc.store.telemetry import Telemetry
@@ -43,11 +43,6 @@ class App:
     def labels(self) -> Labels:
         return self.label_sets[0] if self.label_sets else {}
 
-    @property
-    def reference(self) -> str:
-        """As kubectl takes it."""
-        return f"-n {self.namespace} {self.kind.lower()}/{self.name}"
-
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
 
@@ -56,6 +51,7 @@ class Cluster:
     def __init__(self, state: State) -> None:
         self.state = state
         self.objects: dict[Key, Object] = {each.key: each for each in state.objects}
+        self.live = set(self.objects)
         self.manifests: dict[Key, Object] = {each.key: each for each in state.manifests}
         self._seen = {(each.kind, each.namespace) for each in state.objects}
         # A manifest stands in for its object, unless others of its kind were read from the cluster without it.
@@ -119,6 +115,14 @@ class Cluster:
             if pod.node:
                 placed[pod.node].append(pod)
         return dict(placed)
+
+    @cached_property
+    def autoscalers(self) -> dict[tuple[str, str], list[Autoscaler]]:
+        """By the namespace and name of what they scale."""
+        scalers = defaultdict(list)
+        for scaler in self.all(Autoscaler, "HorizontalPodAutoscaler"):
+            scalers[scaler.namespace, scaler.target].append(scaler)
+        return dict(scalers)
 
     @cached_property
     def _apps_by_name(self) -> dict[tuple[str, str], App]:

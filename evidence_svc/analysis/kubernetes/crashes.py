@@ -1,0 +1,142 @@
+"""Why a container that was started does not keep running."""
+
+import re
+
+from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
+from evidence_svc.analysis.kubernetes.complaints import complaint_fault
+from evidence_svc.analysis.kubernetes.fault import LIKELY, VAGUE, Fault, counted, kubectl, said
+from evidence_svc.analysis.kubernetes.logs import Line
+from evidence_svc.analysis.kubernetes.probes import failure_of, probe_fault
+from evidence_svc.store.kubernetes.cluster import Cluster
+from evidence_svc.store.kubernetes.objects import Pod
+from evidence_svc.store.kubernetes.parts import Container, ContainerStatus, Run
+
+RECENT_SECONDS = 3600
+SETTLED_SECONDS = 90  # a container that has run this long, and thrice as long as before, has got over its trouble
+_CRASHED = re.compile(
+    r"(Init:)?(CrashLoopBackOff|Error|OOMKilled|RunContainerError|StartError|ContainerCannotRun|\w+HookError)"
+)
+_CANNOT_RUN = (
+    r"executable file not found|no such file or directory|exec format error|exec: .*permission denied|not found"
+)
+_FATAL = r"fatal|panic|emerg|exception|error"
+_SIGNALLED = (0, 2, 137, 143)  # how programs end when the kubelet stops them
+
+
+def crashing(cluster: Cluster, pod: Pod) -> ContainerStatus | None:
+    """The container that is down, or that restarts and has not outlived its last run."""
+    for status in (*pod.init_statuses, *pod.statuses):
+        is_done = status.terminated and status.terminated.exit_code == 0
+        is_done = is_done and (status in pod.init_statuses or not status.restart_count)
+        if (status.waiting and _CRASHED.fullmatch(status.waiting.reason)) or (status.terminated and not is_done):
+            return status
+    restarted = [each for each in (*pod.init_statuses, *pod.statuses) if each.running and each.previous]
+    if looping := next((each for each in restarted if _is_looping(cluster, pod, each)), None):
+        return looping
+    since = pod.seconds_since_restart
+    is_fresh = pod.listed_restarts > 1 and since is not None and since < SETTLED_SECONDS
+    if not pod.statuses and (_CRASHED.fullmatch(pod.listed_status) or is_fresh):
+        reason = "OOMKilled" if "OOMKilled" in pod.listed_status else ""
+        return ContainerStatus(name="", restart_count=pod.listed_restarts, previous=Run(reason=reason))
+    return None
+
+
+def _is_looping(cluster: Cluster, pod: Pod, status: ContainerStatus) -> bool:
+    last, running = status.previous or Run(), status.running or Run()
+    uptime = cluster.seconds_since(running.started_at)
+    if pod.seconds_since_restart is not None:
+        uptime = min(pod.seconds_since_restart, pod.seconds_since_restart if uptime is None else uptime)
+    if uptime is None:
+        return not status.ready
+    lived = (last.finished_at - last.started_at).total_seconds() if last.started_at and last.finished_at else 0
+    is_repeated = status.restart_count > 1 or last.reason == "OOMKilled" or not status.ready
+    return is_repeated and last.reason != "Unknown" and uptime < min(RECENT_SECONDS, max(SETTLED_SECONDS, 3 * lived))
+
+
+def crash_fault(ailing: AilingPod) -> Fault | None:
+    if not (status := crashing(ailing.cluster, ailing.pod)):
+        return None
+    container = ailing.container(status.name) if status.name else ailing.main_container
+    run = status.terminated or status.previous or Run()
+    role = "init container" if status in ailing.pod.init_statuses else "container"
+    ending = f"exit code {run.exit_code}, " if run.exit_code is not None else ""
+    ending = f"{role} {container.name} keeps failing ({ending}{counted(status.restart_count, 'restart')})"
+    return (
+        _out_of_memory(ailing, container, run, status)
+        or _not_started(ailing, container, run, status)
+        or _killed_by_probe(ailing, container, run, status)
+        or _own_exit(ailing, container, run, status, ending)
+    )
+
+
+def _out_of_memory(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+    at_start = "OOM-killed" in run.message or ailing.event("Failed", "OOM-killed|memory limit too low")
+    if "OOMKilled" not in (run.reason, status.previous and status.previous.reason) and not at_start:
+        return None
+    limit = container.limits.get("memory")
+    text = f"container {container.name} is OOMKilled ({counted(status.restart_count, 'restart')})"
+    text += f" at its memory limit: resources.limits.memory is {limit}, less than it needs" if limit else ""
+    remedy = f"Raise the memory limit, or find what uses more than before: {ailing.edit}."
+    return Fault("memory limit", "runs out of memory", text, remedy)
+
+
+def _not_started(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+    if hook := ailing.event("FailedPostStartHook"):
+        text = f"the postStart hook of container {container.name} fails, so it is killed: {said(hook)}"
+        return Fault("postStart hook", "has a failing lifecycle hook", text, f"Correct the hook: {ailing.edit}.")
+    message = run.message or (status.waiting.message if status.waiting else "")
+    if run.reason not in ("StartError", "ContainerCannotRun"):
+        message = ailing.event("Failed", "OCI runtime|failed to (create|start) container") if not run.reason else ""
+    if not message and run.exit_code in (126, 127):
+        lines = ailing.logs.matching(ailing.app, _CANNOT_RUN)
+        message = lines[-1].text if lines else f"exit code {run.exit_code}: the command is not found or not executable"
+    if not message:
+        return None
+    if "mount" in message:
+        text = f"a volumeMount of container {container.name} cannot be made: {said(message, 260)}"
+        return Fault("volume mount", "cannot mount a volume", text, f"Correct mountPath or subPath: {ailing.edit}.")
+    text = f"container {container.name}{_command(container)} cannot be started: {said(message)}"
+    return Fault("command", "has a command that cannot run", text, f"Correct command and args: {ailing.edit}.")
+
+
+def _killed_by_probe(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+    name = re.escape(status.name) if status.name else r"\S+"
+    killing = re.search(r"failed (\w+) probe", ailing.event("Killing", rf"Container {name} failed \w+ probe"))
+    if killing:
+        return probe_fault(ailing, container, killing[1], status.restart_count)
+    # The event may have expired or been throttled. A sound probe is then no suspect.
+    for kind in ("startup", "liveness"):
+        if kind in container.probes and (
+            run.exit_code in (137, 143) or (failure_of(ailing, kind) and run.exit_code in _SIGNALLED)
+        ):
+            fault = probe_fault(ailing, container, kind, status.restart_count)
+            if fault and fault.size > VAGUE:
+                return fault
+    return None
+
+
+def _own_exit(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus, ending: str) -> Fault:
+    lines = [*ailing.logs.matching(ailing.app), *([Line(run.message, None)] if run.message else [])]
+    if found := complaint_fault(ailing.app, ailing.spec, container, lines[-30:], ending):
+        return found
+    if run.exit_code == 0:
+        text = f"container {container.name}{_command(container)} ends with exit code 0 and is restarted each time"
+        return Fault("command", "exits instead of serving", text, f"Run a command that stays: {ailing.edit}.", LIKELY)
+    fatal = [line for line in lines if re.search(_FATAL, line.text, re.IGNORECASE)] or lines
+    words = f"; its last error is {fatal[-1].quoted(_last_cause(fatal[-1]), 200)}" if fatal else ""
+    previous = kubectl("-n", ailing.pod.namespace, "logs", ailing.pod.name, "-c", container.name, "--previous")
+    text = ending + (f", run{_command(container)}" if container.command or container.args else "") + words
+    # One that is ready again may only have been waiting for something else to start.
+    size = VAGUE if status.ready or not (fatal or run.exit_code) else LIKELY
+    return Fault("crash", "is in a crash loop", text, f"Mend what it fails on, as {previous} shows.", size)
+
+
+def _last_cause(line: Line) -> str:
+    """A stack trace names its root cause last."""
+    causes = re.findall(r"^(?:Caused by: |[\w.]+(?:Error|Exception): ).{0,60}", line.text, re.MULTILINE)
+    return re.escape(causes[-1]) if causes else _FATAL
+
+
+def _command(container: Container) -> str:
+    words = " ".join([*container.command, *container.args])
+    return f" with the command {said(words, 100)}" if words else ""
