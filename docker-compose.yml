@@ -97,6 +97,8 @@ services:
       ROOTWARD_EVIDENCE_ROOT: /evidence/{tenant}
       ROOTWARD_PROMETHEUS:
       ROOTWARD_LOKI:
+      ROOTWARD_JAEGER:
+      ROOTWARD_OPENSEARCH:
       ROOTWARD_SOURCES_CONFIG:
       ROOTWARD_REDACT_PERSONAL_DATA:
     env_file: services/secrets/redaction.env

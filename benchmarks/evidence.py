@@ -23,7 +23,7 @@ import duckdb
 from benchmarks.evidence_data import END, FAULTY, START, write_telemetry
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import list_folder
-from evidence_svc.sources.files.source import FolderSource
+from evidence_svc.sources.files.source import FolderSource, folder_notes
 from evidence_svc.store.window import Bounds, Window
 from rootward.redaction import Redactor
 
@@ -66,7 +66,9 @@ def overview(folder: Path, scratch: Path) -> Cost:
 
     def source() -> FolderSource:
         listing = list_folder(folder)
-        return FolderSource(cache.telemetry(listing, Bounds(WINDOW.start, WINDOW.end), ""), listing, cache.redactor)
+        return FolderSource(
+            cache.telemetry(listing, Bounds(WINDOW.start, WINDOW.end), ""), folder_notes(listing, cache.redactor)
+        )
 
     cost = cost_of(lambda: (source().overview(), source().tools()))
     loaded = source()

@@ -12,7 +12,6 @@ from evidence_svc.api.servicer import EvidenceServicer
 from evidence_svc.sources.config import load_config
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.logs.formats import Catalogue
-from evidence_svc.sources.files.source import FolderConnector
 from evidence_svc.sources.git.source import GitConnector
 from evidence_svc.sources.source import Connector
 from evidence_svc.sources.telemetry import TelemetryConnector
@@ -37,31 +36,31 @@ def create(
     *,
     prometheus: str | None = None,
     loki: str | None = None,
+    jaeger: str | None = None,
+    opensearch: str | None = None,
     config: Path | None = None,
     database_url: str | None = None,
     redact_personal_data: bool = False,
 ) -> Service:
     """Only folders inside `roots` are read, and only configured servers are contacted, once a request needs them."""
-    live = load_config(config, prometheus, loki)
+    live = load_config(config, prometheus, loki, jaeger, opensearch)
     redactor = Redactor(redact_personal_data, tuple(secret for each in live.servers for secret in each.secrets()))
     tenant_roots = TenantRoots(roots, private=data_dir / COPIES)
     cache = DatabaseCache(data_dir / "evidence-cache", redactor, catalogue=Catalogue(live.log_formats, live.log_fields))
     store = UploadStore(database_url, data_dir / "evidence.db")
     uploads = UploadCopies(store, data_dir / COPIES / "uploads", cache.forget)
     servers = None
-    if live.prometheus or live.loki:
+    if live.stores:
         from evidence_svc.sources.live.servers import Servers
 
-        servers = Servers(live, data_dir / COPIES / "live", redactor)
-    connectors: list[Connector] = [TelemetryConnector(FolderConnector(cache), uploads, servers), GitConnector()]
+        servers = Servers(live, redactor)
+    connectors: list[Connector] = [TelemetryConnector(cache, uploads, servers), GitConnector()]
     if live.mcp:
         from evidence_svc.sources.mcp.source import McpConnector
 
         connectors.append(McpConnector(live.mcp, redactor))
 
     def sweep() -> None:
-        if servers:
-            servers.sweep()
         uploads.sweep()
         cache.expire()
 

@@ -19,7 +19,7 @@ from rootward.redaction import Redactor
 MAX_REASON_CHARACTERS = 1500
 NO_SOURCE = (
     "There is no evidence to read: the case names no folder, upload or repo, and no live source applies to it. "
-    "Name one, or configure Prometheus or Loki and give the incident's start and end."
+    "Name one, or configure a live source and give the incident's start and end."
 )
 
 

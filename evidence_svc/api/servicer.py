@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -104,6 +105,9 @@ class EvidenceServicer(EvidenceServiceServicer):
         def answer() -> Response:
             incident = self._redactor.message(asking.incident, "failure_output")
             request = Request(incident, asking.sources, tenant, self._roots.of(tenant))
+            if not isinstance(asking, api.InspectSourcesRequest):
+                is_query = isinstance(asking, api.RunQueryRequest)
+                request = replace(request, purpose="query" if is_query else "overview", case_id=asking.case_id)
             return work(open_desk(self._connectors, request, self._redactor))
 
         with self._masking_errors():

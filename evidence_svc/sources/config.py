@@ -1,10 +1,11 @@
 """The live sources that the operator configured. Nothing else is ever contacted."""
 
 import os
+import re
 from base64 import b64encode
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -36,6 +37,10 @@ Url = Annotated[str, AfterValidator(_checked_url)]
 Variable = Annotated[str, AfterValidator(_checked_variable)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
 Label = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
+FieldName = Annotated[str, Field(pattern=r"^[\w@][\w@./-]*$")]
+_MATCHER = r'\s*([\w@./-]+)\s*=\s*"([^"]*)"\s*,?'
+# OpenSearch's own indices, and those in which it keeps traces.
+_LOG_INDICES = "*,-.*,-security-auditlog-*,-top_queries-*,-*jaeger-*,-otel-v1-apm-*"
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 Selector = Annotated[str, Field(pattern=r"^(\{.*\})?$")]
 Count = Annotated[int, Field(gt=0)]
@@ -126,6 +131,44 @@ class LokiConfig(StoreConfig):
     page_lines: Count = 5000
 
 
+class DocumentStoreConfig(StoreConfig):
+    """A store whose fields may have dots, and which is narrowed only by equal values."""
+
+    component_labels: list[FieldName] = []
+
+    @property
+    def matchers(self) -> dict[str, str]:
+        return dict(re.findall(_MATCHER, self.selector))
+
+    @model_validator(mode="after")
+    def _has_only_equalities(self) -> Self:
+        if re.sub(_MATCHER, "", self.selector).strip("{ }"):
+            raise ValueError('its selector can only have equal values, as in {namespace="shop"}')
+        return self
+
+
+class JaegerConfig(DocumentStoreConfig):
+    name: Name = "jaeger"
+    services: list[str] = []
+    max_traces: Count = 20_000
+    page_traces: Count = 500
+
+
+class OpenSearchConfig(DocumentStoreConfig):
+    name: Name = "opensearch"
+    index: Annotated[str, Field(pattern=r"^[\w*.][\w*.,:+-]*$")] = _LOG_INDICES
+    time_field: FieldName | None = None
+    max_lines: Count = 100_000
+    page_lines: Count = 5000
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_an_index_from_the_url(cls, given: Any) -> Any:
+        """`http://localhost:9200/logs-*`, for a flag. Without a star it may be the path of a proxy."""
+        base, _, last = str(given.get("url", "") if isinstance(given, dict) else "").rstrip("/").rpartition("/")
+        return {"index": last} | given | {"url": base} if "*" in last and "@" not in last else given
+
+
 class McpConfig(ServerConfig):
     command: list[str] = []
     environment: dict[str, str] = {}
@@ -150,13 +193,19 @@ class McpConfig(ServerConfig):
 class SourcesConfig(Table):
     prometheus: list[PrometheusConfig] = []
     loki: list[LokiConfig] = []
+    jaeger: list[JaegerConfig] = []
+    opensearch: list[OpenSearchConfig] = []
     mcp: list[McpConfig] = []
     log_formats: list[OperatorsFormat] = []
     log_fields: dict[Role, list[str]] = {}
 
     @property
+    def stores(self) -> list[StoreConfig]:
+        return [*self.prometheus, *self.loki, *self.jaeger, *self.opensearch]
+
+    @property
     def servers(self) -> list[ServerConfig]:
-        return [*self.prometheus, *self.loki, *self.mcp]
+        return [*self.stores, *self.mcp]
 
     @model_validator(mode="after")
     def _has_distinct_names(self) -> Self:
@@ -166,10 +215,16 @@ class SourcesConfig(Table):
         return self
 
 
-def load_config(path: Path | None, prometheus: str | None, loki: str | None) -> SourcesConfig:
+def load_config(
+    path: Path | None,
+    prometheus: str | None,
+    loki: str | None,
+    jaeger: str | None = None,
+    opensearch: str | None = None,
+) -> SourcesConfig:
     """Each URL adds a source with default settings to those of the file."""
     tables = read_toml(path, "the sources file") if path else {}
-    for kind, url in (("prometheus", prometheus), ("loki", loki)):
+    for kind, url in (("prometheus", prometheus), ("loki", loki), ("jaeger", jaeger), ("opensearch", opensearch)):
         if isinstance(tables.get(kind), dict):
             tables[kind] = [tables[kind]]
         if url and isinstance(tables.setdefault(kind, []), list):

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from evidence_svc.sources.source import UnusableEvidenceError
 
 FAILURE_SECONDS = 30
-MAX_ENTRIES = 16
+MAX_ENTRIES = 1024
 
 Answer = TypeVar("Answer")
 
@@ -30,16 +30,18 @@ class Recent(Generic[Answer]):
         self._entries: OrderedDict[Hashable, _Entry[Answer]] = OrderedDict()
         self._lock = Lock()
 
-    def get(self, key: Hashable, ask: Callable[[], Answer]) -> Answer | UnusableEvidenceError:
+    def get(
+        self, key: Hashable, ask: Callable[[], Answer], is_good: Callable[[Answer], bool] = lambda _: True
+    ) -> Answer | UnusableEvidenceError:
         """Callers that want the same thing at once share one asking."""
-        self.drop_expired()
+        self._drop_expired()
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
             if len(self._entries) > MAX_ENTRIES:
                 self._entries.popitem(last=False)
         with entry.lock:
-            if entry.answer is None:
+            if entry.answer is None or not (isinstance(entry.answer, UnusableEvidenceError) or is_good(entry.answer)):
                 try:
                     entry.answer = answer = ask()
                     entry.until = time.monotonic() + self._lifetime(answer)
@@ -47,7 +49,7 @@ class Recent(Generic[Answer]):
                     entry.answer, entry.until = UnusableEvidenceError(str(error)), time.monotonic() + FAILURE_SECONDS
             return entry.answer
 
-    def drop_expired(self) -> None:
+    def _drop_expired(self) -> None:
         with self._lock:
             for key in [key for key, entry in self._entries.items() if entry.until <= time.monotonic()]:
                 del self._entries[key]

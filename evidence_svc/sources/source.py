@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from evidence_svc.sources.roots import Roots
 from evidence_svc.store.window import Window
@@ -26,6 +26,9 @@ class Request:
     sources: Sources
     tenant: str
     roots: Roots
+    # An overview starts a case, and its queries are answered from the evidence as it was then.
+    purpose: Literal["inspection", "overview", "query"] = "inspection"
+    case_id: str = ""
 
     @property
     def has_window(self) -> bool:

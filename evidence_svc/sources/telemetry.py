@@ -2,52 +2,56 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import duckdb
+
+from evidence_svc.sources import recent
+from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.hints import checked_hints
+from evidence_svc.sources.files.inspection import why_unusable
 from evidence_svc.sources.files.listing import Listing, list_folder
-from evidence_svc.sources.files.source import FolderConnector, FolderSource, bounds_of
+from evidence_svc.sources.files.source import FolderSource, bounds_of, folder_notes
+from evidence_svc.sources.recent import Recent
+from evidence_svc.sources.snapshots import Snapshot, case_key, keep_snapshot, kept_snapshot
 from evidence_svc.sources.source import Opened, Request, UnusableEvidenceError
 from evidence_svc.sources.uploads.copies import UploadCopies
+from evidence_svc.store.metric_hints import checked_metric_hints
 from evidence_svc.store.window import Bounds, Window
 from evidence_svc.tools.component import COMPONENT
 from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
 from evidence_svc.tools.timeline import TIMELINE
 from evidence_svc.tools.traces import CALLS, STEPS
-from rootward.errors import CallerError
+from rootward.errors import CallerError, OutageError
 
 if TYPE_CHECKING:
-    from evidence_svc.sources.live.servers import Servers, Snapshot
+    from evidence_svc.sources.live.servers import Servers
 
 FILES = "files"
+SETTLED_SECONDS = 3600
+OPEN_SECONDS = 60
 RECENT_PAST = timedelta(minutes=15)
 
 
 def _period_to_pull(bounds: Bounds) -> Window:
-    """An open end is rounded up, so that the queries of one case share a pull."""
+    """An open end is rounded up, so that a case's inspection and its overview share a pull."""
     step = RECENT_PAST.total_seconds()
     end = bounds.end or datetime.fromtimestamp(math.ceil(time.time() / step) * step, UTC).replace(tzinfo=None)
     return Window(bounds.start or end - 2 * RECENT_PAST, end, bounds.complaint)
 
 
-class UnsettledSource(FolderSource):
-    """Tables to which a live store may yet add."""
-
-    @property
-    def stable(self) -> bool:
-        return False
-
-
 @dataclass(frozen=True)
 class TelemetryConnector:
-    folders: FolderConnector
+    cache: DatabaseCache
     uploads: UploadCopies
     servers: "Servers | None"
+    # A case's inspection and its overview come one after the other, and share a pull.
+    _recent: Recent[Snapshot] = field(default_factory=lambda: Recent(_lifetime))
 
     def tool_names(self) -> list[str]:
         statistics = [tool.name for tool in (COMPONENT, TIMELINE, CALLS, STEPS, LOG_PATTERNS, SEARCH)]
@@ -59,18 +63,28 @@ class TelemetryConnector:
             request.incident.repo and not request.has_window
         ):
             return []
-        bounds = bounds_of(request.incident)
-        # Saved files are of some time past, and what a live store holds now would only mislead.
-        window = None if names_files and not bounds.start else _period_to_pull(bounds)
-        with self._folder(request) as folder:
-            live = self.servers.snapshots(request.tenant, window) if self.servers and window else {}
-            snapshots = {name: each for name, each in live.items() if not isinstance(each, UnusableEvidenceError)}
-            settled = len(snapshots) == len(live) and all(each.stable for each in snapshots.values())
-            tables = [
-                (name, opened if settled or isinstance(opened, Exception) else UnsettledSource(**vars(opened)))
-                for name, opened in self._tables(request, folder, list(snapshots.values()))
-            ]
-        return [*tables, *live.items()]
+        try:
+            with self._folder(request) as folder:
+                return self._open(request, folder)
+        except (OSError, duckdb.IOException, duckdb.FatalException) as error:
+            raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
+
+    def _open(self, request: Request, folder: Path | None) -> list[Opened]:
+        path = self.cache.snapshot_path(folder or Path(), case_key(request))
+        kept = kept_snapshot(path) if request.purpose == "query" else None
+        snapshot = kept if kept and self.cache.holds(kept.database) else self._take(request, folder)
+        if snapshot.database and snapshot is not kept and request.purpose != "inspection":
+            keep_snapshot(path, snapshot)
+        opened: list[Opened] = [(name, UnusableEvidenceError(why)) for name, why in snapshot.gaps.items()]
+        if self.servers:
+            opened += self.servers.sources(request.tenant, snapshot.pulls)
+        return [(snapshot.name, self._tables(request, snapshot)), *opened] if snapshot.database else opened
+
+    def _tables(self, request: Request, snapshot: Snapshot) -> FolderSource | UnusableEvidenceError:
+        hints = checked_metric_hints(request.sources.metric_hints)
+        telemetry = self.cache.opened(snapshot.database, bounds_of(request.incident), hints)
+        why = why_unusable(telemetry)
+        return UnusableEvidenceError(why) if why else FolderSource(telemetry, snapshot.folder, snapshot.is_settled)
 
     def _folder(self, request: Request) -> AbstractContextManager[Path | None]:
         sources = request.sources
@@ -80,23 +94,48 @@ class TelemetryConnector:
             return self.uploads.folder(request.tenant, sources.upload_id)
         return nullcontext(request.roots.admit(sources.folder, "sources.folder") if sources.folder else None)
 
-    def _tables(
-        self, request: Request, folder: Path | None, snapshots: Sequence["Snapshot"]
-    ) -> Iterator[tuple[str, FolderSource | UnusableEvidenceError]]:
-        listing = Listing(folder or Path())
+    def _take(self, request: Request, folder: Path | None) -> Snapshot:
+        bounds, listing, gaps = bounds_of(request.incident), Listing(folder or Path()), {}
         try:
             listing = list_folder(folder, checked_hints(request.sources.file_hints)) if folder else listing
-            if folder and not (listing.files or listing.skipped or snapshots):
-                raise UnusableEvidenceError(
-                    f"The folder {request.sources.folder or 'that was uploaded'} is empty: it has no telemetry files. "
-                    "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
-                )
         except UnusableEvidenceError as error:
-            yield FILES, error
-        names = [FILES] * bool(listing.files or listing.skipped) + [each.store.config.name for each in snapshots]
+            gaps[FILES] = str(error)
+        # Saved files are of some time past, and what a live store holds now would only mislead.
+        if not self.servers or (folder and not bounds.start):
+            return self._loaded(request, listing, gaps, None)
+        window = _period_to_pull(bounds)
+        files = (listing.folder, listing.fingerprint(), *listing.runbooks, *gaps.items())
+        snapshot = self._recent.get(
+            (request.tenant, window.start, window.end, request.incident.timezone, files),
+            partial(self._loaded, request, listing, gaps, window),
+            is_good=lambda snapshot: not snapshot.database or self.cache.holds(snapshot.database),
+        )
+        assert isinstance(snapshot, Snapshot)
+        return snapshot
+
+    def _loaded(self, request: Request, listing: Listing, gaps: dict[str, str], window: Window | None) -> Snapshot:
+        pulls, failures = self.servers.pull(request.tenant, window) if self.servers and window else ({}, {})
+        names = [FILES] * bool(listing.files or listing.skipped) + list(pulls)
+        if not names and not gaps and (request.sources.folder or request.sources.upload_id):
+            gaps[FILES] = (
+                f"The folder {request.sources.folder or 'that was uploaded'} is empty: it has no telemetry files. "
+                "Add metrics, logs or spans as CSV, JSON Lines or Parquet."
+            )
+        snapshot = Snapshot(
+            name="+".join(names),
+            pulls={name: pulled for name, (pulled, _) in pulls.items()},
+            is_settled=not failures and all(pulled.period.settled for pulled, _ in pulls.values()),
+        )
         if names:
-            merged = replace(listing, files=[*listing.files, *(each.file for each in snapshots)])
+            with_rows = replace(listing, pulled=[rows for _, rows in pulls.values()])
             try:
-                yield "+".join(names), self.folders.open_listing(merged, request)
+                snapshot.database = self.cache.load(with_rows, bounds_of(request.incident), request.incident.timezone)
+                snapshot.folder = folder_notes(listing, self.cache.redactor)
             except UnusableEvidenceError as error:
-                yield "+".join(names), error
+                gaps[snapshot.name] = str(error)
+        snapshot.gaps = {name: self.cache.redactor.text(why) for name, why in (gaps | failures).items()}
+        return snapshot
+
+
+def _lifetime(snapshot: Snapshot) -> float:
+    return recent.FAILURE_SECONDS if snapshot.gaps else SETTLED_SECONDS if snapshot.is_settled else OPEN_SECONDS

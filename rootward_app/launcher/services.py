@@ -148,6 +148,8 @@ def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
         registry,
         prometheus=settings.sources.prometheus,
         loki=settings.sources.loki,
+        jaeger=settings.sources.jaeger,
+        opensearch=settings.sources.opensearch,
         config=settings.sources.sources_config,
         database_url=settings.storage.url(),
         redact_personal_data=settings.sources.redact_personal_data,

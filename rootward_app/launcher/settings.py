@@ -102,15 +102,19 @@ class ModelSettings:
 class SourceSettings:
     prometheus: Annotated[str | None, _source("prometheus", "URL", "A Prometheus to read metrics from.")] = None
     loki: Annotated[str | None, _source("loki", "URL", "A Loki to read logs from.")] = None
+    jaeger: Annotated[str | None, _source("jaeger", "URL", "A Jaeger to read traces from.")] = None
+    opensearch: Annotated[
+        str | None, _source("opensearch", "URL", "An OpenSearch or Elasticsearch to read logs from.")
+    ] = None
     sources_config: Annotated[
-        Path | None, _source("sources-config", "FILE", "Prometheus, Loki and MCP servers, with their settings.")
+        Path | None, _source("sources-config", "FILE", "Live sources with their settings, and log formats.")
     ] = None
     redact_personal_data: Annotated[
         bool, _source("redact-personal-data", None, "Mask personal data too. Secrets are always masked.")
     ] = False
 
     def are_live(self) -> bool:
-        return bool(self.prometheus or self.loki or self.sources_config)
+        return bool(self.prometheus or self.loki or self.jaeger or self.opensearch or self.sources_config)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ LEAD_IN_CHARACTERS = 200
 async def take_overview(peers: Peers, state: CaseState) -> Entry:
     given = state.created.incident
     try:
-        response = await peers.overview(given, state.created.sources)
+        response = await peers.overview(state.created.case_id, given, state.created.sources)
     except CallerError as error:
         # Nobody watches a case that an alert started, so a pause would go unnoticed.
         if state.created.alerts and error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:
@@ -51,7 +51,9 @@ async def run_queries(peers: Peers, store: Store, state: CaseState, order: Order
     """Run the queries side by side, and number their results in the order asked."""
     shelf, queries, incident = Shelf(state), order.next.queries, _pinned(state)
     to_run = {(q.tool, q.arguments): q for q in queries if q.tool != READ and not shelf.answer_to(q)}
-    answers = await asyncio.gather(*(peers.run_query(incident, state.created.sources, q) for q in to_run.values()))
+    answers = await asyncio.gather(
+        *(peers.run_query(state.created.case_id, incident, state.created.sources, q) for q in to_run.values())
+    )
     responses = dict(zip(to_run, answers, strict=True))
     run = QueriesRun(hypothesis_id=order.hypothesis_id)
     for query in queries:

@@ -111,12 +111,16 @@ class Peers:
         request = evidence.InspectSourcesRequest(incident=incident, sources=sources, tenant=self._tenant)
         await _call(EVIDENCE, self._to.evidence.InspectSources, request)
 
-    async def overview(self, incident: Incident, sources: Sources) -> evidence.GetOverviewResponse:
-        request = evidence.GetOverviewRequest(incident=incident, sources=sources, tenant=self._tenant)
+    async def overview(self, case_id: str, incident: Incident, sources: Sources) -> evidence.GetOverviewResponse:
+        request = evidence.GetOverviewRequest(incident=incident, sources=sources, tenant=self._tenant, case_id=case_id)
         return await _call(EVIDENCE, self._to.evidence.GetOverview, request, LOADING_SECONDS)
 
-    async def run_query(self, incident: Incident, sources: Sources, query: Query) -> evidence.RunQueryResponse:
-        request = evidence.RunQueryRequest(incident=incident, sources=sources, query=query, tenant=self._tenant)
+    async def run_query(
+        self, case_id: str, incident: Incident, sources: Sources, query: Query
+    ) -> evidence.RunQueryResponse:
+        request = evidence.RunQueryRequest(
+            incident=incident, sources=sources, query=query, tenant=self._tenant, case_id=case_id
+        )
         return await _call(EVIDENCE, self._to.evidence.RunQuery, request, LOADING_SECONDS)
 
     async def upload(self, pieces: AsyncIterator[evidence.UploadFilesRequest]) -> str:

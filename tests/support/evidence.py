@@ -22,6 +22,7 @@ class Evidence:
     incident: Incident = field(default_factory=lambda: Incident(title="Trouble", start=WINDOW.start, end=WINDOW.end))
     sources: Sources = field(default_factory=Sources)
     tenant: str = ""
+    case_id: str = ""
 
     def about(self, **incident):
         return replace(self, incident=Incident(title="Trouble", **incident))
@@ -42,12 +43,12 @@ class Evidence:
 
     async def overview(self):
         with calling("evidence"):
-            return await self.stub.GetOverview(api.GetOverviewRequest(**self._case))
+            return await self.stub.GetOverview(api.GetOverviewRequest(**self._case, case_id=self.case_id))
 
     async def ask(self, tool, /, **arguments):
         query = Query(tool=tool, arguments=json.dumps(arguments))
         with calling("evidence"):
-            return await self.stub.RunQuery(api.RunQueryRequest(**self._case, query=query))
+            return await self.stub.RunQuery(api.RunQueryRequest(**self._case, query=query, case_id=self.case_id))
 
     async def text(self, tool, /, **arguments):
         response = await self.ask(tool, **arguments)

@@ -9,7 +9,7 @@ from evidence_svc.sources.files import load_folder
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.hints import checked_hints
 from evidence_svc.sources.files.listing import list_folder
-from evidence_svc.sources.files.source import FolderSource
+from evidence_svc.sources.files.source import FolderSource, folder_notes
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds, Window
 from rootward.common.v1.evidence_pb2 import FileHint
@@ -43,7 +43,7 @@ def opened(tmp_path, files, *hints, redactor=None):
     """Each call for one `tmp_path` adds to the same folder and shares one cache."""
     listing = list_folder(write_files(tmp_path / "case", files), checked_hints([FileHint(**hint) for hint in hints]))
     cache = DatabaseCache(tmp_path / "cache", redactor or Redactor())
-    return FolderSource(cache.telemetry(listing, BOUNDS, ""), listing, cache.redactor)
+    return FolderSource(cache.telemetry(listing, BOUNDS, ""), folder_notes(listing, cache.redactor))
 
 
 def notes(telemetry):

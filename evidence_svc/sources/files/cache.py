@@ -23,7 +23,10 @@ from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds, Window
 from rootward.redaction import Redactor
 
-MAX_OPEN = 4
+# An open database keeps what the analysis worked out. A large one counts as several, for the memory that it takes.
+MAX_OPEN = 32
+MOST_FOR_ONE = 8
+BYTES_FOR_ONE = 50 * 10**6
 MAX_LOADING = 2
 MAX_DISK_BYTES = 4 * 10**9
 IN_USE_SECONDS = 60
@@ -39,7 +42,7 @@ class DatabaseCache:
         self._folder = folder.absolute()
         self._max_disk_bytes = max_disk_bytes
         # What it evicts is not closed: a request may still hold it, and it closes with its last reference.
-        self._open: LRUCache[tuple[Path, Bounds, tuple[MetricHint, ...]], Telemetry] = LRUCache(MAX_OPEN)
+        self._open: LRUCache[tuple[Path, Bounds, tuple[MetricHint, ...]], Telemetry] = LRUCache(MAX_OPEN, _weight)
         self._open_lock = Lock()
         self._key_locks = [Lock() for _ in range(256)]
         self._loading = BoundedSemaphore(MAX_LOADING)
@@ -47,21 +50,39 @@ class DatabaseCache:
     def telemetry(
         self, listing: Listing, bounds: Bounds, timezone: str, hints: tuple[MetricHint, ...] = ()
     ) -> Telemetry:
+        return self.opened(self.load(listing, bounds, timezone), bounds, hints)
+
+    def load(self, listing: Listing, bounds: Bounds, timezone: str) -> str:
+        """Return the name of the database, which is made unless it is there."""
         settings = (_loader_version(), self.redactor.fingerprint, self._catalogue.fingerprint)
-        key = (settings, listing.fingerprint(), bounds.start, bounds.end, timezone)
-        digest = hashlib.sha256(ascii(key).encode()).digest()
-        path = self._folder / f"{_prefix(listing.folder)}-{digest[:16].hex()}.duckdb"
-        with self._key_locks[digest[0]]:
-            try:
-                os.utime(path)
-                return self._opened(path, bounds, hints)
-            except (FileNotFoundError, duckdb.IOException):  # Never loaded, trimmed away or damaged.
-                self._load(listing, bounds.as_window(_now()), timezone, path)
-                return self._opened(path, bounds, hints)
+        digest = hashlib.sha256(ascii((settings, listing.fingerprint(), bounds.start, bounds.end, timezone)).encode())
+        name = f"{_prefix(listing.folder)}-{digest.hexdigest()[:32]}.duckdb"
+        with self._key_locks[digest.digest()[0]]:
+            if not self.holds(name):
+                self._load(listing, bounds.as_window(_now()), timezone, self._folder / name)
+        return name
+
+    def holds(self, name: str) -> bool:
+        """False if the database was never loaded, was trimmed away or is damaged."""
+        path = self._folder / name
+        try:
+            os.utime(path)
+            with self._open_lock:
+                is_open = any(key[0] == path for key in self._open)
+            if not is_open:
+                Telemetry(path, Bounds().as_window(_now())).close()
+        except (FileNotFoundError, duckdb.IOException):
+            return False
+        return True
+
+    def snapshot_path(self, folder: Path, case: str) -> Path:
+        """Where to note which database a case uses. The note goes when the folder's databases do."""
+        settings = hashlib.sha256(ascii((_loader_version(), self.redactor.fingerprint)).encode()).hexdigest()[:16]
+        return self._folder / f"{_prefix(folder)}-{settings}{case}.json"
 
     def forget(self, folder: Path) -> None:
         """Delete all that was loaded from a folder."""
-        for path in self._folder.glob(f"{_prefix(folder.resolve())}-*.duckdb"):
+        for path in self._folder.glob(f"{_prefix(folder.resolve())}-*"):
             path.unlink(missing_ok=True)
         self._drop_deleted()
 
@@ -77,7 +98,8 @@ class DatabaseCache:
                 if not key[0].exists():
                     del self._open[key]
 
-    def _opened(self, path: Path, bounds: Bounds, hints: tuple[MetricHint, ...]) -> Telemetry:
+    def opened(self, name: str, bounds: Bounds, hints: tuple[MetricHint, ...]) -> Telemetry:
+        path = self._folder / name
         with self._open_lock:
             telemetry = self._open.get((path, bounds, hints))
         if telemetry is None:
@@ -108,11 +130,15 @@ class DatabaseCache:
         for idle_seconds, size, path in sorted(entries):
             kept_bytes += size
             allowed_seconds = IN_USE_SECONDS if kept_bytes > self._max_disk_bytes else MAX_IDLE_SECONDS
-            if path.suffix == ".duckdb" and idle_seconds > allowed_seconds:
+            if idle_seconds > {".duckdb": allowed_seconds, ".json": MAX_IDLE_SECONDS}.get(path.suffix, idle_seconds):
                 path.unlink(missing_ok=True)
             elif path.name.startswith("loading-") and idle_seconds > MAX_IDLE_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
         self._drop_deleted()
+
+
+def _weight(telemetry: Telemetry) -> int:
+    return min(MOST_FOR_ONE, 1 + telemetry.database_path.stat().st_size // BYTES_FOR_ONE)
 
 
 def _now() -> datetime:

@@ -5,6 +5,7 @@ from typing import Any
 
 from evidence_svc.sources.files import otlp, zipkin
 from evidence_svc.sources.files.database import UnusableFileError
+from evidence_svc.sources.files.prometheus_labels import subjects_labels
 from evidence_svc.sources.files.records import Record, labelled, packed, take_origin
 from evidence_svc.sources.files.table import is_number
 
@@ -71,7 +72,7 @@ def _reader(value: Any) -> Callable[[Record], Iterator[Record]] | None:
         case {"resourceMetrics": _}:
             return otlp.metrics
         case {"data": [{"spans": _, "processes": _}, *_]} | {"spans": _, "processes": _}:
-            return jaeger_spans
+            return _jaeger_spans
         case {"data": {"resultType": "matrix" | "vector"}} | {"metric": dict(), "values": [[_, _], *_]}:
             return _prometheus_samples
         case {"data": {"resultType": "streams"}}:
@@ -87,7 +88,7 @@ def _tags(holder: Record, key: str = "tags") -> Record:
     return {pair["key"]: pair.get("value") for pair in holder.get(key) or []}
 
 
-def jaeger_spans(export: Record) -> Iterator[Record]:
+def _jaeger_spans(export: Record) -> Iterator[Record]:
     for trace in export.get("data", [export]):
         for span in trace["spans"]:
             process = span.get("process") or trace["processes"][span["processID"]]
@@ -121,8 +122,9 @@ def _jaeger_parent(span: Record) -> Any:
 def _prometheus_samples(export: Record) -> Iterator[Record]:
     """A native histogram gives its count and its sum."""
     for series in export["data"]["result"] if "data" in export else [export]:
-        numeric = {name: value for name, value in series["metric"].items() if is_number(value)}
-        labels = {name: value for name, value in series["metric"].items() if name not in numeric}
+        given = subjects_labels(series["metric"], series["metric"].get("__name__", ""))
+        numeric = {name: value for name, value in given.items() if is_number(value)}
+        labels = {name: value for name, value in given.items() if name not in numeric}
         if numeric:
             labels["labels"] = labelled(numeric)
         for time, value in _points(series, "value"):
@@ -140,7 +142,7 @@ def _points(series: Record, key: str) -> Any:
 def _loki_lines(export: Record) -> Iterator[Record]:
     for stream in export["data"]["result"]:
         for time, line, *_ in stream["values"]:
-            yield stream["stream"] | {"timestamp": time, "message": line}
+            yield subjects_labels(stream["stream"], "") | {"timestamp": time, "message": line}
 
 
 def _elasticsearch_hits(export: Record) -> Iterator[Record]:

@@ -7,11 +7,12 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
+from uuid import uuid4
 
 import duckdb
 
@@ -19,6 +20,9 @@ from evidence_svc.sources.files.database import UnusableFileError
 from evidence_svc.sources.files.hints import NO_HINT, Hint
 from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.quoting import literal
+
+if TYPE_CHECKING:
+    from evidence_svc.sources.files.logs.rows import LogRows
 
 MAX_FILES = 10_000
 MAX_UNPACKED_BYTES = 8 * 10**9
@@ -102,6 +106,14 @@ class File:
 
 
 @dataclass(frozen=True)
+class PulledRows:
+    """Rows from a live store. `store` puts them in the tables."""
+
+    store: Callable[["LogRows"], None]
+    version: str = field(default_factory=lambda: uuid4().hex)
+
+
+@dataclass(frozen=True)
 class Listing:
     folder: Path
     files: list[File] = field(default_factory=list)
@@ -110,11 +122,13 @@ class Listing:
     runbooks: list[File] = field(default_factory=list)
     idle_hints: list[Hint] = field(default_factory=list)
     hints: Sequence[Hint] = ()
+    pulled: Sequence[PulledRows] = ()
 
     def fingerprint(self) -> str:
         """Changes whenever a file is added, removed, renamed, written to or given another hint."""
         versions = [(file.name, file.version, file.hint) for file in self.files]
-        return hashlib.sha256(ascii((versions, self.skipped, self.ignored, self.hints)).encode()).hexdigest()
+        pulls = [each.version for each in self.pulled]
+        return hashlib.sha256(ascii((versions, pulls, self.skipped, self.ignored, self.hints)).encode()).hexdigest()
 
 
 def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:

@@ -107,6 +107,8 @@ def _load(database: Database, listing: Listing) -> None:
             _load_table(logs, table, set())
         else:
             unnamed.append(table)
+    for rows in listing.pulled:
+        rows.store(logs)
     logs.store()
     for table in sorted(unnamed, key=lambda table: -len(table.columns)):
         _load_table(logs, table, {name.casefold() for name, _, _ in spellings(database.connection)})

@@ -17,7 +17,7 @@ def masked(database: Database, rows: str, texts: Sequence[str] = (), objects: Se
     """A query for the rows with these columns masked, good until the next call. `objects` hold JSON."""
     joins, replacements = [], []
     for column in (*texts, *objects):
-        mask = database.redactor.text if column in texts else partial(_masked_json, database.redactor)
+        mask = database.redactor.text if column in texts else partial(masked_json, database.redactor)
         masks = f"masks_of_{column}"
         if _find_masks(database, f"SELECT {column} AS plain FROM ({rows})", mask, masks):
             joins.append(f"LEFT JOIN {masks} ON unmasked.{column} = {masks}.plain")
@@ -44,7 +44,7 @@ def _find_masks(database: Database, cells: str, mask: Callable[[str], str], mask
     return found
 
 
-def _masked_json(redactor: Redactor, text: str) -> str:
+def masked_json(redactor: Redactor, text: str) -> str:
     """The whole is masked at once, as a key such as `password` tells what its value is. It must stay JSON."""
     other = redactor.text(text)
     try:

@@ -1,16 +1,14 @@
 """The source for a folder of telemetry files."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import duckdb
-
 from evidence_svc.sources.files import inspection
-from evidence_svc.sources.files.cache import DatabaseCache
+from evidence_svc.sources.files.hints import Hint
 from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.runbooks import guidance
-from evidence_svc.sources.source import Inspection, Request, UnusableEvidenceError
-from evidence_svc.store.metric_hints import checked_metric_hints
+from evidence_svc.sources.source import Inspection
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds
 from evidence_svc.tools.catalogue import tools_for
@@ -18,31 +16,52 @@ from evidence_svc.tools.sql import sql_tool
 from evidence_svc.tools.summary import overview
 from evidence_svc.tools.tool import Tool
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport
-from rootward.errors import CallerError, OutageError
+from rootward.errors import CallerError
 from rootward.redaction import Redactor
+
+_ARCHIVED = re.compile(r".*?\.(?:zip|tar|tgz|gz|bz2|xz|xlsx)/(.*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FolderNotes:
+    """What a folder holds beside its evidence."""
+
+    runbooks: tuple[str, ...] = ()
+    guidance: str = ""
+    # The patterns of hints that match no file, though they may yet match one within an archive.
+    idle_hints: tuple[str, ...] = ()
+
+
+def folder_notes(listing: Listing, redactor: Redactor) -> FolderNotes:
+    return FolderNotes(
+        tuple(file.name for file in listing.runbooks),
+        guidance(listing.runbooks, redactor),
+        tuple(hint.match for hint in listing.idle_hints),
+    )
 
 
 @dataclass(frozen=True)
 class FolderSource:
+    """`is_settled` is false if a live store may hold more by now."""
+
     subject: Telemetry
-    listing: Listing
-    redactor: Redactor
+    notes: FolderNotes
+    is_settled: bool = True
 
     @property
     def stable(self) -> bool:
-        return self.subject.window.end.replace(tzinfo=UTC) < datetime.now(UTC)
+        return self.is_settled and self.subject.window.end.replace(tzinfo=UTC) < datetime.now(UTC)
 
     def inspect(self) -> Inspection:
         loaded = self.subject.memo(inspection.inspect)
         runbooks = [
-            SourceReport(name=file.name, kind="runbook", detail="guidance, never evidence")
-            for file in self.listing.runbooks
+            SourceReport(name=name, kind="runbook", detail="guidance, never evidence") for name in self.notes.runbooks
         ]
-        archived = {report.name for report in loaded.reports} - {file.name for file in self.listing.files}
+        archived = [each for report in loaded.reports if (each := _ARCHIVED.fullmatch(report.name))]
         idle = [
-            f"The hint for {hint.match} applies to no file."
-            for hint in self.listing.idle_hints
-            if not any(hint.matches(name) or hint.matches(name.partition("/")[2]) for name in archived)
+            f"The hint for {match} applies to no file."
+            for match in self.notes.idle_hints
+            if not any(Hint(match).matches(name) for each in archived for name in each.group(0, 1))
         ]
         found = self.subject.window if self.subject.window.found else None
         return Inspection(loaded.reports + runbooks, loaded.warnings + idle, found_window=found)
@@ -53,25 +72,10 @@ class FolderSource:
 
     def guidance(self) -> str:
         """The folder's runbooks. They are in no table, so no tool can return them as evidence."""
-        return guidance(self.listing.runbooks, self.redactor)
+        return self.notes.guidance
 
     def tools(self) -> list[Tool[Telemetry]]:
         return [*self.subject.memo(tools_for), sql_tool(self.subject)]
-
-
-@dataclass(frozen=True)
-class FolderConnector:
-    cache: DatabaseCache
-
-    def open_listing(self, listing: Listing, request: Request) -> FolderSource:
-        incident, hints = request.incident, checked_metric_hints(request.sources.metric_hints)
-        try:
-            telemetry = self.cache.telemetry(listing, bounds_of(incident), incident.timezone, hints)
-        except (OSError, duckdb.IOException, duckdb.FatalException) as error:
-            raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
-        if why := inspection.why_unusable(telemetry):
-            raise UnusableEvidenceError(why)
-        return FolderSource(telemetry, listing, self.cache.redactor)
 
 
 def bounds_of(incident: Incident) -> Bounds:

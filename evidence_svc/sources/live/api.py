@@ -1,13 +1,14 @@
-"""The HTTP API that Prometheus and Loki share: GET, and JSON with `status` and `data`."""
+"""How a store is asked: by GET, for JSON, within limits of time and size."""
 
 import logging
 import math
+import re
 import time
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Generic, TypeVar
 
 import httpx2
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from evidence_svc.sources.config import StoreConfig
 from evidence_svc.tools.tool import QueryFailedError
@@ -18,7 +19,10 @@ NARROW = "Narrow the query with labels, or aggregate it."
 BUSY = (429, 502)
 PAUSES_SECONDS = (0.25, 1.0)
 
+_TOO_LARGE = re.compile("message larger than max|response larger than|data too large", re.IGNORECASE)
+
 Data = TypeVar("Data")
+Shape = TypeVar("Shape", bound=BaseModel)
 
 # Otherwise each of a pull's hundreds of requests is logged, with its query.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
@@ -35,11 +39,18 @@ class TooLargeError(QueryFailedError):
 class Reply(BaseModel, Generic[Data]):
     status: str
     data: Data | None = None
+    error: str = ""
     warnings: list[str] = []
 
 
 class _Refusal(BaseModel):
-    error: str
+    """As Prometheus, Jaeger and OpenSearch put it."""
+
+    error: str = Field(
+        validation_alias=AliasChoices(
+            AliasPath("errors", 0, "msg"), AliasPath("error", "root_cause", 0, "reason"), "error"
+        )
+    )
 
 
 class Api:
@@ -59,6 +70,13 @@ class Api:
         self._client.close()
 
     def get(self, tenant: str, path: str, parameters: dict[str, str], shape: type[Reply[Data]]) -> Reply[Data]:
+        """For Prometheus and Loki, which wrap each answer in `status` and `data`."""
+        reply = self.read(tenant, path, parameters, shape)
+        if reply.status != "success":
+            raise QueryFailedError(f"{self.config.name} answered: {reply.error or reply.status}")
+        return reply
+
+    def read(self, tenant: str, path: str, parameters: dict[str, str], shape: type[Shape]) -> Shape:
         name = self.config.name
         try:
             status, body = self._fetch_patiently(tenant, path, parameters)
@@ -69,15 +87,14 @@ class Api:
         if 300 <= status < 400:
             raise UnreachableError(f"{name} answered with a redirect, which is never followed. Give its final URL.")
         if status >= 400:
-            failure = UnreachableError if status in (401, 403) else QueryFailedError
-            raise failure(f"{name} answered {status}: {_complaint(body)}")
+            complaint = _complaint(body)
+            is_too_large = status == 413 or _TOO_LARGE.search(complaint)
+            failure = UnreachableError if status in (401, 403) else TooLargeError if is_too_large else QueryFailedError
+            raise failure(f"{name} answered {status}: {complaint}")
         try:
-            reply = shape.model_validate_json(body)
+            return shape.model_validate_json(body)
         except ValidationError as error:
             raise QueryFailedError(f"{name} answered, but not as its API does. Check its URL.") from error
-        if reply.status != "success":
-            raise QueryFailedError(f"{name} answered: {_complaint(body)}")
-        return reply
 
     def _fetch_patiently(self, tenant: str, path: str, parameters: dict[str, str]) -> tuple[int, bytes]:
         """A busy server is asked again, for as long as one request may take."""

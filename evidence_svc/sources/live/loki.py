@@ -56,8 +56,7 @@ class Loki:
         return compared(arguments.query, found, view.period, arguments.limit, warnings)
 
     def _lines(self, view: View, arguments: LogqlArguments, warnings: list[str]) -> list[str]:
-        period = view.period
-        start, end = (period.start, period.end) if arguments.period == "window" else (period.first, period.start)
+        start, end = view.period.part(arguments.period)
         pager = Pager(view, arguments.query, nanoseconds(start), nanoseconds(end), warnings)
         found: list[Entry] = []
         while pager.has_more and len(found) <= arguments.limit:

@@ -1,19 +1,20 @@
 """Pulls a period's lines from Loki, as rows of the logs table."""
 
-import json
 import re
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from evidence_svc.sources.config import LokiConfig
+from evidence_svc.sources.files.logs import entry as log_entry
+from evidence_svc.sources.files.logs.rows import LogRows, Origin
+from evidence_svc.sources.files.prometheus_labels import PODS, SERVICES
 from evidence_svc.sources.live.api import Reply, TooLargeError
-from evidence_svc.sources.live.labels import LAST_RESORTS, SERVICES, first_of, owner
-from evidence_svc.sources.live.period import written
+from evidence_svc.sources.live.labels import LAST_RESORTS, WORKLOADS, first_of, owner
 from evidence_svc.sources.live.results import Streams
 from evidence_svc.sources.live.store import Pull, View
 from evidence_svc.tools.tool import QueryFailedError
@@ -21,7 +22,7 @@ from evidence_svc.tools.tool import QueryFailedError
 QUERY_RANGE = "/loki/api/v1/query_range"
 SLICES = 20
 LEVELS = ("level", "severity_text", "severity", "detected_level")
-SMALLEST_PAGE = 100
+SMALLEST_PAGE = 8
 _OWN_LIMIT = re.compile(r"max entries limit per query exceeded.*> (\d+)\)")
 
 
@@ -114,7 +115,7 @@ def pull(view: View, config: LokiConfig) -> Pull:
     if not any(entry.nanoseconds >= nanoseconds(view.period.start) for entry in pulled):
         raise QueryFailedError(" ".join([f"{config.name} has no lines for {logql} in the window.", *warnings[-1:]]))
     detail = f"{len(pulled)} lines of {logql} {view.period}"
-    return Pull(".jsonl", _lines(sorted(pulled), view, config), detail, sorted(set(warnings)))
+    return Pull(partial(_store, sorted(pulled), config), detail, sorted(set(warnings)))
 
 
 def _every_stream(view: View, config: LokiConfig) -> str:
@@ -128,14 +129,24 @@ def _every_stream(view: View, config: LokiConfig) -> str:
     return f'{{{label}=~".+"}}'
 
 
-def _lines(pulled: list[Entry], view: View, config: LokiConfig) -> Iterator[str]:
-    described: dict[object, dict[str, str | None]] = {}
-    for entry in pulled:
-        if entry.labels not in described:
-            labels = dict(entry.labels)
-            who = owner(labels, config.component_labels)
-            cells = {"service": who.service, "instance": who.instance, "host": who.host}
-            cells |= {"level": first_of(labels, LEVELS), "trace_id": labels.get("trace_id", "")}
-            described[entry.labels] = {name: view.redactor.text(cell) or None for name, cell in cells.items()}
-        row = {"time": written(entry.nanoseconds / 1e9), **described[entry.labels]}
-        yield json.dumps(row | {"message": view.redactor.text(entry.line)}) + "\n"
+def _store(pulled: list[Entry], config: LokiConfig, file: str, logs: LogRows) -> None:
+    """A stream's labels are the outermost envelope of its lines."""
+    mask, levels = logs.database.redactor.text, logs.database.log_catalogue.levels
+    streams = {labels: {name: mask(value) for name, value in labels} for labels in {entry.labels for entry in pulled}}
+    names = {labels: _names(masked, config) for labels, masked in streams.items()}
+    with logs.reading(Origin(file, (), lambda: (entry.line for entry in pulled), is_export=True)) as reading:
+        for entry in pulled:
+            named, level = names[entry.labels], first_of(streams[entry.labels], LEVELS).lower()
+            outer = log_entry.Entry(entry.nanoseconds // 1000, levels.get(level), names=dict(named))
+            outer.writer = str(sorted(item for item in named.items() if not item[0].endswith("_id")))
+            reading.add_line(mask(entry.line), outer)
+
+
+def _names(labels: dict[str, str], config: LokiConfig) -> dict[str, str]:
+    """A job such as `varlogs` names no program, so there the file's name, or the line itself, may say more."""
+    who = owner(labels, config.component_labels)
+    is_named = first_of(labels, (*config.component_labels, *SERVICES, *WORKLOADS, *PODS))
+    names = {"given": who.service} if is_named else {"component": labels.get("filename") or who.service}
+    names |= {"instance": who.instance, "host": who.host, "container": "" if is_named else labels.get("container", "")}
+    names |= {name: labels.get(name, "") for name in ("trace_id", "span_id")}
+    return {role: name for role, name in names.items() if name}

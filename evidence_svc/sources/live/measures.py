@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evidence_svc.analysis.kinds import Measure, measure_of
-from evidence_svc.sources.live.labels import NAMING
+from evidence_svc.sources.live.labels import naming_labels
 from evidence_svc.sources.live.results import quoted
 
 STATUSES = (
@@ -17,12 +17,18 @@ STATUSES = (
     "http_response_status_code",
     "response_code",
     "grpc_code",
+    "grpc_status",
+    "grpc_response_status",
+    "rpc_grpc_status_code",
+    "rpc_response_status_code",
 )
 # Summed over these, a series says nothing: the modes of a CPU always add up to one.
 DIMENSIONS = ("mode", "state", "area", "quantile", "pool", "queue", "reason", "result", "outcome", "phase")
-FAILED_STATUS = re.compile(
+_FAILED_STATUS = re.compile(
     r"5(\d\d|xx)|(?i:.*error|fail\w*|internal|unavailable|unknown|deadline_?exceeded|data_?loss)"
 )
+# UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL, UNAVAILABLE and DATA_LOSS: the server's faults.
+_GRPC_FAILURES = ("2", "4", "8", "13", "14", "15")
 _UNINFORMATIVE = re.compile(
     r"(prometheus|promhttp|scrape|net_conntrack|go_memstats(?!_heap_inuse)|go_gc|python_gc|ALERTS_FOR).*"
     r"|.*_(created|info|labels|annotations|timestamp_seconds)|ALERTS"
@@ -45,6 +51,13 @@ class Question:
         return " or ".join(dict.fromkeys(f"({self.template.replace('[RANGE]', f'[{each}]')})" for each in ranges))
 
 
+def tells_of_failure(labels: Mapping[str, str]) -> bool:
+    statuses = ((name, labels[name]) for name in STATUSES if name in labels)
+    return any(
+        _FAILED_STATUS.fullmatch(value) or ("grpc" in name and value in _GRPC_FAILURES) for name, value in statuses
+    )
+
+
 def families(names: Collection[str]) -> list[str]:
     """The metrics worth pulling, those whose names speak of trouble first. A histogram's three names count as one."""
     held = set(names)
@@ -58,10 +71,9 @@ def families(names: Collection[str]) -> list[str]:
 def questions(
     metric: str, names: Collection[str], types: Mapping[str, str], selector: str, component_labels: Sequence[str]
 ) -> Iterator[Question]:
-    owners = ",".join(dict.fromkeys([*component_labels, *NAMING]))
+    owners = ",".join(dict.fromkeys([*component_labels, *naming_labels(metric)]))
     parts = f"{owners},{','.join(DIMENSIONS)}"
-    # cAdvisor reports each pod's total beside its containers.
-    only = ",".join(filter(None, [selector[1:-1].strip(" ,"), 'container!=""' * metric.startswith("container_")]))
+    only = selector[1:-1].strip(" ,")
 
     def series(suffix: str = "") -> str:
         """By `__name__`, since a name that came from OpenTelemetry may hold dots, and any name may be a keyword."""

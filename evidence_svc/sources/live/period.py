@@ -27,6 +27,10 @@ class Period:
     def step(self) -> float:
         return round(max((self.end - self.start) / POINTS_IN_WINDOW, (self.end - self.first) / MOST_POINTS), 3)
 
+    def part(self, name: str) -> tuple[float, float]:
+        """The ends of "window" or of "baseline"."""
+        return (self.start, self.end) if name == "window" else (self.first, self.start)
+
     def __str__(self) -> str:
         return f"from {written(self.first, 'seconds')} to {written(self.end, 'seconds')}"
 

@@ -1,14 +1,17 @@
-"""What Prometheus and Loki have in common: a view of one server, and a pull that fills a file."""
+"""What all stores have in common: a view of one server, and a pull that fills the tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from evidence_svc.sources.config import StoreConfig
+from evidence_svc.sources.files.logs.rows import LogRows
 from evidence_svc.sources.live.api import Api, Reply
 from evidence_svc.sources.live.period import Period
 from evidence_svc.tools.tool import QueryFailedError, Tool
 from rootward.redaction import Redactor
+
+QUERIES_AT_ONCE = 4
 
 Data = TypeVar("Data")
 
@@ -37,10 +40,9 @@ class View:
 
 @dataclass
 class Pull:
-    """The lines of a file that the loader reads. They are masked already."""
+    """`store` puts the rows in the tables, as those of a file of the given name. It masks them first."""
 
-    suffix: str
-    lines: Iterable[str]
+    store: Callable[[str, LogRows], None]
     detail: str
     warnings: list[str] = field(default_factory=list)
 

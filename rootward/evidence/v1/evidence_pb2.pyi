@@ -94,8 +94,13 @@ class GetOverviewRequest(_message.Message):
     INCIDENT_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
     tenant: _builtins.str
     """Whose evidence it is; "default" if empty."""
+    case_id: _builtins.str
+    """Queries with this case ID are answered from the files and the pulls as they are now. If it is empty, so are queries
+    with the same incident and sources.
+    """
     @_builtins.property
     def incident(self) -> _evidence_pb2.Incident:
         """The incident."""
@@ -110,10 +115,11 @@ class GetOverviewRequest(_message.Message):
         incident: _evidence_pb2.Incident | None = ...,
         sources: _evidence_pb2.Sources | None = ...,
         tenant: _builtins.str = ...,
+        case_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident", "sources", b"sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident", "sources", b"sources", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "incident", b"incident", "sources", b"sources", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -193,8 +199,11 @@ class RunQueryRequest(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
     tenant: _builtins.str
     """Whose evidence it is; "default" if empty."""
+    case_id: _builtins.str
+    """The one that the overview was given."""
     @_builtins.property
     def incident(self) -> _evidence_pb2.Incident:
         """The incident."""
@@ -214,10 +223,11 @@ class RunQueryRequest(_message.Message):
         sources: _evidence_pb2.Sources | None = ...,
         query: _evidence_pb2.Query | None = ...,
         tenant: _builtins.str = ...,
+        case_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident", "query", b"query", "sources", b"sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident", "query", b"query", "sources", b"sources", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "incident", b"incident", "query", b"query", "sources", b"sources", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

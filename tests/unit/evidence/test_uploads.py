@@ -38,7 +38,7 @@ def stored(url):
 
 
 def copies(folder):
-    return [*folder.glob("data/evidence-cache/*"), *folder.glob(f"data/{service.COPIES}/uploads/*")]
+    return [*folder.glob("data/evidence-cache/*.duckdb"), *folder.glob(f"data/{service.COPIES}/uploads/*")]
 
 
 async def until(condition):

@@ -56,12 +56,11 @@ def author(
     """An export holds many programs' lines, so its name says less than that of a log.
 
     Loggers use a field such as `component` both for the program and for a part of it. It is trusted where all lines
-    have it, or where nothing else tells.
+    have it, or where nothing else tells. `given` is the operator's word, or a live store's label, and always holds.
     """
     service, container = (_DECORATION.sub("", names.get(role, "")) or None for role in ("service", "container"))
     pod, instance, host = names.get("pod") or pod_of_file(file), names.get("instance"), names.get("host")
-    if service and service.startswith("unknown_service"):
-        service = None
+    service = names.get("given") or (None if service and service.startswith("unknown_service") else service)
     if host and not pod and component_and_instance(host)[1]:
         pod, host = host, None
     subject = subject or subject_of_log(file)

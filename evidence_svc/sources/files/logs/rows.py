@@ -67,7 +67,7 @@ class LogRows:
 
     def author(self, origin: Origin, names: dict[str, str], trusts_component: bool) -> Author:
         if origin.hint.component:
-            names = names | {"service": origin.hint.component}
+            names = names | {"given": origin.hint.component}
         found = author(
             names,
             origin.file,
@@ -126,11 +126,12 @@ class Reading:
         entries = (trial.text(Entry(), line) for line in self.origin.opening)
         return all("component" in entry.names for entry in entries if entry and entry.time is not None)
 
-    def add_line(self, line: str) -> None:
-        self.joiner.add(self.peeler.text(Entry(), line))
+    def add_line(self, line: str, outer: Entry | None = None) -> None:
+        self.joiner.add(self.peeler.text(outer or Entry(), line))
 
-    def add_record(self, fields: Fields, time: int | None = None) -> None:
-        self.joiner.add(self.peeler.record(Entry(time), fields))
+    def add_record(self, fields: Fields, outer: Entry | None = None) -> None:
+        """`outer` has what is known of it from elsewhere."""
+        self.joiner.add(self.peeler.record(outer or Entry(), fields))
 
     def lose(self, why: str, example: str = "") -> None:
         self._lost[why] += 1

@@ -10,6 +10,7 @@ from evidence_svc.sources.files.attributes import attributes
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.hints import Hint
 from evidence_svc.sources.files.logs.entries import FRAME
+from evidence_svc.sources.files.logs.entry import Entry
 from evidence_svc.sources.files.logs.formats import ANY_RECORD, Catalogue, LogFormat
 from evidence_svc.sources.files.logs.layers import NAMING_ROLES
 from evidence_svc.sources.files.logs.patterns import LEVELS
@@ -139,7 +140,7 @@ def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -
         with rows.reading(Origin(file, message[:200], lambda: message, table.hint, is_export=True)) as reading:
             reading.peeler.fix_format(named, layout)
             for _, moment, *values in group:
-                reading.add_record(dict(zip(named, values, strict=True)), moment)
+                reading.add_record(dict(zip(named, values, strict=True)), Entry(moment))
     if untimed:
         report_untimed(database, table, time, readings[0].column)
     return "logs"

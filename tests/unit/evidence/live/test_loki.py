@@ -6,6 +6,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from aiohttp import web
 
 from evidence_svc.sources import recent
 from rootward.errors import CallerError
@@ -72,6 +73,19 @@ async def test_pages_lose_and_repeat_no_line(tmp_path, max_entries, setting):
         assert await evidence.rows("SELECT count(*) AS n, count(DISTINCT message) AS d FROM logs") == [["360"] * 2]
         found = (await evidence.text("logql", query='{app="web"}', limit=500)).splitlines()
         assert len(found) == len(set(found)) == 180
+
+
+async def test_a_page_that_loki_finds_too_large_is_asked_for_in_parts(tmp_path, loki):
+    streams = loki._streams
+
+    def within_a_message(entries, parameters):
+        if int(parameters["limit"]) > 20:
+            return web.Response(status=500, text="rpc error: grpc: received message larger than max (9 vs. 4)")
+        return streams(entries, parameters)
+
+    loki._streams = within_a_message
+    async with served_evidence(tmp_path, loki=loki.url) as evidence:
+        assert await evidence.rows("SELECT count(*) AS n FROM logs") == [["540"]]
 
 
 async def test_more_lines_in_one_instant_than_a_page_holds_are_reported(tmp_path):

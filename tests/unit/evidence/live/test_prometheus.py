@@ -44,6 +44,13 @@ SERIES = {
     'build_info{service="web",url="https://ci:hunter2@example.com"}': gauge(1, 1),
     f'container_cpu_usage_seconds_total{{service="kubelet",pod="{POD}",container="app",node="n1"}}': counter(0.5, 0.5),
     f'container_cpu_usage_seconds_total{{service="kubelet",pod="{POD}",node="n1"}}': counter(0.5, 0.5),
+    'kube_node_status_allocatable{service="kube-state-metrics",pod="ksm-0",node="n1"}': gauge(4, 4),
+    f'cache_keys{{service="exporter",pod="exporter-0",exported_pod="{POD}"}}': gauge(3, 3),
+    'rpc_calls_total{job="shop/web",rpc_grpc_status_code="0"}': counter(3, 2),
+    'rpc_calls_total{job="shop/web",rpc_grpc_status_code="14"}': counter(0, 1),
+    'container_memory_rss{job="cadvisor",name="mail"}': gauge(7, 7),
+    'container_memory_rss{job="cadvisor",id="/"}': gauge(9, 9),
+    'zebras_seen{service="web"}': gauge(1, 9),
     'node_load1{service="node-exporter",instance="n1:9100"}': gauge(1, 1),
 }
 
@@ -82,7 +89,13 @@ async def test_counters_become_rates_and_histograms_latencies(tmp_path, url):
             "ledger http_requests_rate": (10, 10),
             "ledger http_requests_error_ratio": (0, 0.25),
             "ledger pool_connections{state=used}": (2, 20),
+            "ledger cache_keys": (3, 3),
+            "mail container_memory_rss": (7, 7),
             "n1 node_load1": (1, 1),
+            "n1 kube_node_status_allocatable": (4, 4),
+            "web rpc_calls_rate": (3, 3),
+            "web rpc_calls_error_ratio": (0, 0.333),
+            "web zebras_seen": (1, 9),
             "web up": (1, 1),
             "web http_requests_rate": (10, 10),
             "web process_restarts": (0, 0),
@@ -129,6 +142,14 @@ async def test_what_a_limit_leaves_out_is_named(tmp_path, url, limit):
     async with served_evidence(tmp_path, f'[[prometheus]]\nurl = "{url}"\n{limit}') as evidence:
         [warning] = (await evidence.overview()).warnings
     assert "metrics of prometheus are not in the tables" in warning and limit.split()[0] in warning
+
+
+@pytest.mark.parametrize("limit", ["max_metrics = 6", "max_series = 12"])
+async def test_a_limit_keeps_what_moved_whatever_it_is_called(tmp_path, url, limit):
+    async with served_evidence(tmp_path, f'[[prometheus]]\nurl = "{url}"\n{limit}') as evidence:
+        pulled = await levels(evidence)
+    assert {"web zebras_seen", "ledger http_requests_error_ratio", "web ledger rpc_duration_seconds_p95"} <= set(pulled)
+    assert len(pulled) <= 12
 
 
 async def test_a_selector_narrows_the_pull_and_a_label_can_name_components(tmp_path, url):
