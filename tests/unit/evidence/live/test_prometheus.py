@@ -144,12 +144,12 @@ async def test_what_a_limit_leaves_out_is_named(tmp_path, url, limit):
     assert "metrics of prometheus are not in the tables" in warning and limit.split()[0] in warning
 
 
-@pytest.mark.parametrize("limit", ["max_metrics = 6", "max_series = 12"])
+@pytest.mark.parametrize("limit", ["max_metrics = 6", "max_series = 9"])
 async def test_a_limit_keeps_what_moved_whatever_it_is_called(tmp_path, url, limit):
     async with served_evidence(tmp_path, f'[[prometheus]]\nurl = "{url}"\n{limit}') as evidence:
         pulled = await levels(evidence)
     assert {"web zebras_seen", "ledger http_requests_error_ratio", "web ledger rpc_duration_seconds_p95"} <= set(pulled)
-    assert len(pulled) <= 12
+    assert "n1 node_load1" not in pulled
 
 
 async def test_a_selector_narrows_the_pull_and_a_label_can_name_components(tmp_path, url):
