@@ -1,10 +1,11 @@
 """CPU time per request and memory of one gateway replica, beside the LiteLLM proxy in the same run.
 
     python -m venv LITELLM && LITELLM/bin/pip install 'litellm[proxy]==1.108.22'
-    python -m benchmarks.gateway LITELLM/bin/litellm [--database-url URL]
+    python -m benchmarks.gateway LITELLM/bin/litellm [--database-url URL] [--baseline CHECKOUT]
 
 Linux only: it runs in a network namespace of its own, since LiteLLM would otherwise reach out to the internet.
 A PostgreSQL URL, which adds a second gateway, must therefore name a Unix socket.
+--baseline adds the gateways of another checkout, such as a release, with --baseline-database-url as its PostgreSQL.
 All servers get the same prompts and provider, and check a token.
 """
 
@@ -39,7 +40,8 @@ SINGLES = 40
 WARM_UP = 20
 SLOW_SECONDS = 2
 ROWS = (f"CPU ms a request, {IN_FLIGHT} in flight", "CPU ms a request, one at a time", "Peak resident MiB")
-PROVIDER_PORT, SQLITE_PORT, POSTGRESQL_PORT, LITELLM_PORT = 7000, 7001, 7002, 7003
+PROVIDER_PORT, LITELLM_PORT, FIRST_GATEWAY_PORT = 7000, 7001, 7002
+PROJECT = Path(__file__).resolve().parents[1]
 PROVIDER = f"http://127.0.0.1:{PROVIDER_PORT}/v1"
 STABLE = "".join(f"line {number:04}: the p99 latency of checkout rose\n" for number in range(200))[:8000]
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"], "additionalProperties": False}
@@ -139,7 +141,7 @@ def is_listening(port: int) -> bool:
 
 
 @asynccontextmanager
-async def gateway(folder: Path, port: int, database_url: str | None) -> AsyncIterator[Contestant]:
+async def gateway(folder: Path, port: int, database_url: str | None, checkout: Path) -> AsyncIterator[Contestant]:
     folder.mkdir()  # noqa: ASYNC240
     # A budget is set, so that every call reserves against it.
     (config := folder / "gateway.toml").write_text("daily_budget_usd = 1000")
@@ -147,7 +149,7 @@ async def gateway(folder: Path, port: int, database_url: str | None) -> AsyncIte
     command = [
         sys.executable,
         "-m",
-        "rootward_app",
+        next(checkout.glob("rootward_*/__main__.py")).parent.name,  # noqa: ASYNC240
         "serve",
         "gateway",
         *flags.split(),
@@ -155,6 +157,7 @@ async def gateway(folder: Path, port: int, database_url: str | None) -> AsyncIte
         str(config),
     ]
     variables = {"ROOTWARD_DATABASE_URL": database_url} if database_url else {}
+    variables["PYTHONPATH"] = str(checkout)
     token = add_token(folder / "access.toml", name="benchmark", tenant="default", role="investigate")
     variables["ROOTWARD_ACCESS_FILE"] = str(folder / "access.toml")
     partition = Partition(scope=uuid.uuid4().hex, purpose="benchmark")
@@ -210,7 +213,7 @@ async def litellm(folder: Path, program: Path) -> AsyncIterator[Contestant]:
         yield Contestant(process, ask)
 
 
-async def compare(program: Path, database_url: str | None) -> None:
+async def compare(program: Path, gateways: dict[str, tuple[str | None, Path]]) -> None:
     provider, app = Provider(), web.Application()
     app.router.add_post("/v1/chat/completions", provider.handle)
     runner = web.AppRunner(app, access_log=None)
@@ -218,9 +221,9 @@ async def compare(program: Path, database_url: str | None) -> None:
     await web.TCPSite(runner, "127.0.0.1", PROVIDER_PORT, backlog=2 * IN_FLIGHT).start()
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        servers = {"LiteLLM": litellm(folder, program), "SQLite": gateway(folder / "sqlite", SQLITE_PORT, None)}
-        if database_url:
-            servers["PostgreSQL"] = gateway(folder / "postgresql", POSTGRESQL_PORT, database_url)
+        servers = {"LiteLLM": litellm(folder, program)}
+        for port, (name, (database_url, checkout)) in enumerate(gateways.items(), FIRST_GATEWAY_PORT):
+            servers[name] = gateway(folder / str(port), port, database_url, checkout)
         figures = await measure(
             {name: await stack.enter_async_context(each) for name, each in servers.items()}, provider
         )
@@ -245,6 +248,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("litellm", type=Path)
     parser.add_argument("--database-url")
+    parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--baseline-database-url")
     arguments = parser.parse_args()
+    chosen: dict[str, tuple[str | None, Path]] = {"SQLite": (None, PROJECT)}
+    if arguments.database_url:
+        chosen["PostgreSQL"] = arguments.database_url, PROJECT
+    if arguments.baseline:
+        chosen["SQLite then"] = None, arguments.baseline.resolve()
+    if arguments.baseline and arguments.baseline_database_url:
+        chosen["Postgres then"] = arguments.baseline_database_url, arguments.baseline.resolve()
     isolate()
-    asyncio.run(compare(arguments.litellm.absolute(), arguments.database_url))
+    asyncio.run(compare(arguments.litellm.absolute(), chosen))

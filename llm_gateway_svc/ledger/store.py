@@ -15,6 +15,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from llm_gateway_svc.attempts import Attempt, Charge, Outcome, Tokens
+from llm_gateway_svc.ledger import chains
 from llm_gateway_svc.ledger.statements import Statements
 from llm_gateway_svc.ledger.tables import secrets
 from rootward.common.v1.error_pb2 import ERROR_REASON_BUDGET_EXHAUSTED, ERROR_REASON_ID_REUSED
@@ -66,13 +67,19 @@ class Store:
     def __init__(self, url: str, keep_seconds: float, lease_seconds: float = LEASE_SECONDS) -> None:
         self.engine = open_database(url, MIGRATIONS, VERSION_TABLE, ping=False)
         self._sql = Statements(self.engine.dialect.name, lease_seconds, keep_seconds)
+        self._is_chained = self.engine.dialect.name == "postgresql"
+        self._opening, self._ending = chains.opening(lease_seconds, keep_seconds), chains.ending(keep_seconds)
         with reading(self.engine) as db:
             self.partition_secret: bytes = db.scalars(select(secrets.c.value).filter_by(name="partition")).one()
 
     def open(self, claim: Claim, attempt: Attempt, budget: Decimal | None, db: Connection) -> Bill | None:
         """Claim a request and begin its first attempt, or return None if the request is not new."""
         bill = Bill(claim.holder, [])
-        if self._add_request(claim, db):
+        if self._is_chained:
+            if opened := db.execute(self._opening, _entry(claim, bill, attempt) | claim.columns).first():
+                _check_budget(attempt, budget, opened.charged)
+                return bill
+        elif self._add_request(claim, db):
             self._add_attempt(claim, bill, attempt, budget, db)
             return bill
         # It is ours already if this was committed before, and the connection broke before it could say so.
@@ -115,13 +122,18 @@ class Store:
     ) -> bytes | None:
         """Enter what the attempt used, and store its answer. Return another holder's, if that was stored first."""
         first = None
+        entry = _figures(ended) | {"the_bill": bill.id, "the_number": len(bill.attempts)}
+        change = (ended.charge.usd or Decimal(0)) - (begun.charge.usd or 0)
         if answer is not None:
             stored = {"the_tenant": claim.tenant, "the_request": claim.request_id, "the_hash": claim.request_hash}
+            if (
+                self._is_chained
+                and db.execute(self._ending, stored | entry | {"answer": answer, "change": change}).first()
+            ):
+                return None
             if not db.execute(self._sql.store_answer, stored | {"answer": answer}).rowcount:
                 row = db.execute(self._sql.lock_request, claim.row).first()
                 first = row.answer if row and row.request_hash == claim.request_hash else None
-        entry = _figures(ended) | {"the_bill": bill.id, "the_number": len(bill.attempts)}
-        change = (ended.charge.usd or 0) - (begun.charge.usd or 0)
         if db.execute(self._sql.end_attempt, entry).rowcount and change:
             db.execute(self._sql.settle, {"the_tenant": claim.tenant, "the_day": begun.day, "change": change})
         return first
@@ -156,22 +168,9 @@ class Store:
         return bool(db.execute(self._sql.add_request, key | claim.columns).rowcount)
 
     def _add_attempt(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
-        entry = _figures(attempt) | {
-            "bill": bill.id,
-            "number": len(bill.attempts),
-            "day": attempt.day,
-            "tenant": claim.tenant,
-            "request_id": claim.request_id,
-            "scope": claim.scope,
-            "purpose": claim.purpose,
-            "profile": attempt.profile,
-            "model": attempt.model,
-        }
-        if db.execute(self._sql.add_attempt, entry).rowcount and (worst := attempt.charge.usd):
+        if db.execute(self._sql.add_attempt, _entry(claim, bill, attempt)).rowcount and (worst := attempt.charge.usd):
             reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
-            charged = db.execute(self._sql.reserve, reservation).scalar_one()
-            if budget is not None and charged > budget:
-                raise _over_budget(claim.tenant, budget, charged - worst, worst)
+            _check_budget(attempt, budget, db.execute(self._sql.reserve, reservation).scalar_one())
 
     def _lose(self, db: Connection, bill_id: str) -> list[Attempt]:
         return [_attempt(row) for row in db.execute(self._sql.lose_bill, {"the_bill": bill_id})]
@@ -185,6 +184,12 @@ def today() -> str:
     return datetime.now(UTC).date().isoformat()
 
 
+def _check_budget(attempt: Attempt, budget: Decimal | None, charged: Decimal | None) -> None:
+    """`charged` is the day's sum with this attempt's worst case, or None if it reserved nothing."""
+    if budget is not None and charged is not None and charged > budget and (worst := attempt.charge.usd):
+        raise _over_budget(attempt.tenant, budget, charged - worst, worst)
+
+
 def _over_budget(tenant: str, budget: Decimal, charged: Decimal, worst: Decimal) -> LimitError:
     now = datetime.now(UTC)
     return LimitError(
@@ -193,6 +198,20 @@ def _over_budget(tenant: str, budget: Decimal, charged: Decimal, worst: Decimal)
         reason=ERROR_REASON_BUDGET_EXHAUSTED,
         retry_after=datetime.combine(now.date() + timedelta(days=1), time(), UTC) - now,
     )
+
+
+def _entry(claim: Claim, bill: Bill, attempt: Attempt) -> dict[str, Any]:
+    return _figures(attempt) | {
+        "bill": bill.id,
+        "number": len(bill.attempts),
+        "day": attempt.day,
+        "tenant": claim.tenant,
+        "request_id": claim.request_id,
+        "scope": claim.scope,
+        "purpose": claim.purpose,
+        "profile": attempt.profile,
+        "model": attempt.model,
+    }
 
 
 def _figures(attempt: Attempt) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """Chat Completions: OpenAI, and the servers that imitate it."""
 
 from typing import Annotated, Any
+from urllib.parse import urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx2
-import openai
+import aiohttp
+from multidict import CIMultiDict
 from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic_core import to_json
 
 from llm_gateway_svc.attempts import Outcome, Tokens
 from llm_gateway_svc.config import ModelConfig
@@ -12,7 +15,7 @@ from llm_gateway_svc.providers.contract import UNREADABLE, Prompt, Result, answe
 from llm_gateway_svc.providers.endpoint import Endpoint
 from llm_gateway_svc.providers.failures import (
     CONNECT_SECONDS,
-    POOL,
+    IDLE_SECONDS,
     Count,
     connection_failure,
     retry_after,
@@ -30,42 +33,40 @@ ENDINGS = {"length": Outcome.TRUNCATED, "content_filter": Outcome.REFUSED}
 
 
 class ChatProvider:
+    """It posts with aiohttp alone: for this one request, the SDK's layers took a fifth of the gateway's CPU time."""
+
     def __init__(self, model: ModelConfig, endpoint: Endpoint) -> None:
-        self._model, key = model, endpoint.key
-        self._client = openai.AsyncOpenAI(
-            # Without a key of its own, the SDK would take OPENAI_API_KEY.
-            api_key=key or "unused",
-            base_url=model.address,
-            default_query=model.sent_query,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False, limits=POOL, verify=endpoint.trust),
-        )
-        self._headers: dict[str, str | openai.Omit] = {}
-        if model.provider != "openai":
-            # The SDK also reads an organisation, a project and any headers from OpenAI's variables.
-            unasked = self._client.default_headers.keys() - {"Accept", "Content-Type", "User-Agent"}
-            self._headers = dict.fromkeys(unasked, openai.omit)
-            self._headers["Authorization"] = f"Bearer {key}" if key else openai.omit
-        self._headers |= endpoint.headers
+        self._model = model
+        self._trust = endpoint.trust
+        address, headers = model.address or "", {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        if model.provider == "openai":
+            address, headers = _as_the_sdk_would(model, endpoint.key)
+        self._url = f"{address.rstrip('/')}/chat/completions?{urlencode(model.sent_query)}".removesuffix("?")
+        self._headers = CIMultiDict(headers | {"Content-Type": "application/json"})
+        self._headers.update(endpoint.headers)
+        # aiohttp would look the proxy up in a thread, for each request.
+        proxies = {} if proxy_bypass(urlsplit(address).netloc) else getproxies()
+        self._proxy = proxies.get(urlsplit(address).scheme) or proxies.get("all")
+        self._session: aiohttp.ClientSession | None = None
 
     async def ask(self, prompt: Prompt) -> Result:
+        # A session belongs to the running loop, so it cannot be made sooner.
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=self._trust),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=self._headers,
+            proxy=self._proxy,
+        )
         try:
-            # The typed method walks the whole prompt and builds a tree of objects, which doubles the CPU time.
-            response = await self._client.post(
-                "/chat/completions",
-                body=self._body(prompt),
-                cast_to=httpx2.Response,
-                options={"headers": self._headers},
-            )
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
+            async with self._session.post(self._url, data=to_json(self._body(prompt)), allow_redirects=False) as reply:
+                return _read(reply, await reply.read())
+        except aiohttp.ClientError as error:
             return connection_failure(error)
-        return _read(response)
 
     async def close(self) -> None:
-        await self._client.close()
+        if self._session:
+            await self._session.close()
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:
         model, messages = self._model, prompt.messages_for(self._model)
@@ -89,6 +90,15 @@ class ChatProvider:
             form = {"name": name, "strict": True, "schema": prompt.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": form}
         return model.extra_body | body
+
+
+def _as_the_sdk_would(model: ModelConfig, key: str) -> tuple[str, dict[str, str]]:
+    """Return the address and the headers. The SDK knows the variables for an organisation, a project and a URL."""
+    import openai
+
+    with openai.OpenAI(api_key=key, base_url=model.address) as client:
+        headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
+        return str(client.base_url), headers | {"Authorization": f"Bearer {key}"}
 
 
 class _Details(BaseModel):
@@ -171,22 +181,22 @@ class _Reply(BaseModel):
     error: _AnyError = None
 
 
-def _read(response: httpx2.Response) -> Result:
+def _read(response: aiohttp.ClientResponse, body: bytes) -> Result:
     try:
-        reply = _Reply.model_validate_json(response.content)
+        reply = _Reply.model_validate_json(body)
     except ValidationError:
         reply = _Reply()
     tokens = counted(reply.usage.tokens()) if reply.usage else None
     if reply.error and reply.error.code == "content_filter":
         # Azure's filter stops a prompt with HTTP 400.
         return Result(Outcome.REFUSED, "", tokens, reason=reply.error.message or "content_filter")
-    if reply.error or not response.is_success:
-        return _failure(response, reply.error or _Error(), tokens)
+    if reply.error or not _is_success(response):
+        return _failure(response, body, reply.error or _Error(), tokens)
     if not reply.choices:
         return UNREADABLE if tokens is None else Result(Outcome.EMPTY, "", tokens)
     choice = reply.choices[0]
     if choice.error or choice.finish_reason == "error":
-        return _failure(response, choice.error or _Error(), tokens)
+        return _failure(response, body, choice.error or _Error(), tokens)
     message = choice.message or _Message()
     if message.refusal:
         return Result(Outcome.REFUSED, message.refusal, tokens)
@@ -194,9 +204,13 @@ def _read(response: httpx2.Response) -> Result:
     return answer(ENDINGS.get(reason, Outcome.COMPLETE), message.text(), tokens, reason)
 
 
-def _failure(response: httpx2.Response, error: _Error, tokens: Tokens | None) -> Result:
-    status, message = response.status_code, error.message or response.text
-    if response.is_success:
+def _is_success(response: aiohttp.ClientResponse) -> bool:
+    return 200 <= response.status < 300
+
+
+def _failure(response: aiohttp.ClientResponse, body: bytes, error: _Error, tokens: Tokens | None) -> Result:
+    status, message = response.status, error.message or body.decode(errors="replace")
+    if _is_success(response):
         # A reseller has sent its 200 before the model behind it fails.
         status = error.code if isinstance(error.code, int) else 502
         if status >= 500 and tokens is None:

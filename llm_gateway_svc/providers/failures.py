@@ -16,7 +16,8 @@ from llm_gateway_svc.providers.contract import Result
 CONNECT_SECONDS = 10
 # The profile limits the calls, so the pool need not. Servers often close an idle connection after 5 s, and a request
 # that met the close would be entered as lost.
-POOL = httpx2.Limits(max_connections=0, keepalive_expiry=4)
+IDLE_SECONDS = 4
+POOL = httpx2.Limits(max_connections=0, keepalive_expiry=IDLE_SECONDS)
 
 # A count in a reply. Providers write null for those that they do not keep.
 Count = Annotated[int, BeforeValidator(lambda count: count or 0), Field(ge=0, le=100_000_000)]

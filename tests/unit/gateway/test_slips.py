@@ -1,5 +1,6 @@
 """Refusals, thinking, output limits, cheaper models, company endpoints and the habits of compatible servers."""
 
+import socket
 import ssl
 import subprocess
 
@@ -174,3 +175,14 @@ async def test_a_complaint_comes_with_its_remedy(providers, start, complaint, re
 async def test_a_base_url_without_v1_is_told_so(providers, start):
     with pytest.raises(ModelError, match=f"try {providers.url(MODEL)}"):
         await (await start(profile(providers, base_url=providers.url(MODEL).removesuffix("v1")))).complete(request())
+
+
+async def test_a_proxy_in_the_environment_is_used(providers, start, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        for name, value in (("http_proxy", f"http://127.0.0.1:{providers.port}"), ("no_grpc_proxy", "127.0.0.1")):
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("no_proxy", "")
+        await (await start(profile(providers, base_url=f"http://{address}/compatible/v1"))).complete(request())
+    assert providers.seen[0].headers["Host"] == address
