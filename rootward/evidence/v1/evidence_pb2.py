@@ -4,52 +4,58 @@
 # source: rootward/evidence/v1/evidence.proto
 # Protobuf Python Version: 7.35.1
 """Generated protocol buffer code."""
-
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import runtime_version as _runtime_version
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
-
 _runtime_version.ValidateProtobufRuntimeVersion(
-    _runtime_version.Domain.PUBLIC, 7, 35, 1, "", "rootward/evidence/v1/evidence.proto"
+    _runtime_version.Domain.PUBLIC,
+    7,
+    35,
+    1,
+    '',
+    'rootward/evidence/v1/evidence.proto'
 )
 # @@protoc_insertion_point(imports)
 
 _sym_db = _symbol_database.Default()
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(
-    b'\n#rootward/evidence/v1/evidence.proto\x12\x14rootward.evidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!rootward/common/v1/evidence.proto\x1a\x1frootward/common/v1/figure.proto"\x85\x01\n\x15InspectSourcesRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12\x0e\n\x06tenant\x18\x03 \x01(\t"]\n\x16InspectSourcesResponse\x12\x31\n\x07reports\x18\x01 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x02 \x03(\t"\x93\x01\n\x12GetOverviewRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t"\xb8\x02\n\x13GetOverviewResponse\x12.\n\x08overview\x18\x01 \x01(\x0b\x32\x1c.rootward.evidence.v1.Result\x12\'\n\x05tools\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x31\n\x07reports\x18\x03 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x11\n\trevisions\x18\x05 \x03(\t\x12\x10\n\x08guidance\x18\x06 \x01(\t\x12/\n\x0b\x66ound_start\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tfound_end\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp"\xba\x01\n\x0fRunQueryRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12(\n\x05query\x18\x03 \x01(\x0b\x32\x19.rootward.common.v1.Query\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x05 \x01(\t"^\n\x10RunQueryResponse\x12.\n\x06result\x18\x01 \x01(\x0b\x32\x1c.rootward.evidence.v1.ResultH\x00\x12\x0f\n\x05\x65rror\x18\x02 \x01(\tH\x00\x42\t\n\x07outcome"s\n\x06Result\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06stable\x18\x03 \x01(\x08\x12,\n\x07\x66igures\x18\x04 \x01(\x0b\x32\x1b.rootward.common.v1.Figures\x12\r\n\x05\x66\x61\x63ts\x18\x05 \x01(\t"U\n\x12UploadFilesRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x04 \x01(\x03"L\n\x13UploadFilesResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\r\n\x05\x66iles\x18\x02 \x01(\x05\x12\x13\n\x0btotal_bytes\x18\x03 \x01(\x03"8\n\x13\x44\x65leteUploadRequest\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t"\x16\n\x14\x44\x65leteUploadResponse2\x8a\x04\n\x0f\x45videnceService\x12k\n\x0eInspectSources\x12+.rootward.evidence.v1.InspectSourcesRequest\x1a,.rootward.evidence.v1.InspectSourcesResponse\x12\x62\n\x0bGetOverview\x12(.rootward.evidence.v1.GetOverviewRequest\x1a).rootward.evidence.v1.GetOverviewResponse\x12Y\n\x08RunQuery\x12%.rootward.evidence.v1.RunQueryRequest\x1a&.rootward.evidence.v1.RunQueryResponse\x12\x64\n\x0bUploadFiles\x12(.rootward.evidence.v1.UploadFilesRequest\x1a).rootward.evidence.v1.UploadFilesResponse(\x01\x12\x65\n\x0c\x44\x65leteUpload\x12).rootward.evidence.v1.DeleteUploadRequest\x1a*.rootward.evidence.v1.DeleteUploadResponseb\x06proto3'
-)
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from rootward.common.v1 import evidence_pb2 as rootward_dot_common_dot_v1_dot_evidence__pb2
+from rootward.common.v1 import figure_pb2 as rootward_dot_common_dot_v1_dot_figure__pb2
+
+
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#rootward/evidence/v1/evidence.proto\x12\x14rootward.evidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!rootward/common/v1/evidence.proto\x1a\x1frootward/common/v1/figure.proto\"\x85\x01\n\x15InspectSourcesRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12\x0e\n\x06tenant\x18\x03 \x01(\t\"]\n\x16InspectSourcesResponse\x12\x31\n\x07reports\x18\x01 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x02 \x03(\t\"\x93\x01\n\x12GetOverviewRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\"\xb8\x02\n\x13GetOverviewResponse\x12.\n\x08overview\x18\x01 \x01(\x0b\x32\x1c.rootward.evidence.v1.Result\x12\'\n\x05tools\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Tool\x12\x31\n\x07reports\x18\x03 \x03(\x0b\x32 .rootward.common.v1.SourceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x11\n\trevisions\x18\x05 \x03(\t\x12\x10\n\x08guidance\x18\x06 \x01(\t\x12/\n\x0b\x66ound_start\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tfound_end\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xba\x01\n\x0fRunQueryRequest\x12.\n\x08incident\x18\x01 \x01(\x0b\x32\x1c.rootward.common.v1.Incident\x12,\n\x07sources\x18\x02 \x01(\x0b\x32\x1b.rootward.common.v1.Sources\x12(\n\x05query\x18\x03 \x01(\x0b\x32\x19.rootward.common.v1.Query\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x05 \x01(\t\"^\n\x10RunQueryResponse\x12.\n\x06result\x18\x01 \x01(\x0b\x32\x1c.rootward.evidence.v1.ResultH\x00\x12\x0f\n\x05\x65rror\x18\x02 \x01(\tH\x00\x42\t\n\x07outcome\"s\n\x06Result\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06stable\x18\x03 \x01(\x08\x12,\n\x07\x66igures\x18\x04 \x01(\x0b\x32\x1b.rootward.common.v1.Figures\x12\r\n\x05\x66\x61\x63ts\x18\x05 \x01(\t\"U\n\x12UploadFilesRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x04 \x01(\x03\"L\n\x13UploadFilesResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\r\n\x05\x66iles\x18\x02 \x01(\x05\x12\x13\n\x0btotal_bytes\x18\x03 \x01(\x03\"8\n\x13\x44\x65leteUploadRequest\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\"\x16\n\x14\x44\x65leteUploadResponse2\x8a\x04\n\x0f\x45videnceService\x12k\n\x0eInspectSources\x12+.rootward.evidence.v1.InspectSourcesRequest\x1a,.rootward.evidence.v1.InspectSourcesResponse\x12\x62\n\x0bGetOverview\x12(.rootward.evidence.v1.GetOverviewRequest\x1a).rootward.evidence.v1.GetOverviewResponse\x12Y\n\x08RunQuery\x12%.rootward.evidence.v1.RunQueryRequest\x1a&.rootward.evidence.v1.RunQueryResponse\x12\x64\n\x0bUploadFiles\x12(.rootward.evidence.v1.UploadFilesRequest\x1a).rootward.evidence.v1.UploadFilesResponse(\x01\x12\x65\n\x0c\x44\x65leteUpload\x12).rootward.evidence.v1.DeleteUploadRequest\x1a*.rootward.evidence.v1.DeleteUploadResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
-_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, "rootward.evidence.v1.evidence_pb2", _globals)
+_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.evidence.v1.evidence_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-    DESCRIPTOR._loaded_options = None
-    _globals["_INSPECTSOURCESREQUEST"]._serialized_start = 163
-    _globals["_INSPECTSOURCESREQUEST"]._serialized_end = 296
-    _globals["_INSPECTSOURCESRESPONSE"]._serialized_start = 298
-    _globals["_INSPECTSOURCESRESPONSE"]._serialized_end = 391
-    _globals["_GETOVERVIEWREQUEST"]._serialized_start = 394
-    _globals["_GETOVERVIEWREQUEST"]._serialized_end = 541
-    _globals["_GETOVERVIEWRESPONSE"]._serialized_start = 544
-    _globals["_GETOVERVIEWRESPONSE"]._serialized_end = 856
-    _globals["_RUNQUERYREQUEST"]._serialized_start = 859
-    _globals["_RUNQUERYREQUEST"]._serialized_end = 1045
-    _globals["_RUNQUERYRESPONSE"]._serialized_start = 1047
-    _globals["_RUNQUERYRESPONSE"]._serialized_end = 1141
-    _globals["_RESULT"]._serialized_start = 1143
-    _globals["_RESULT"]._serialized_end = 1258
-    _globals["_UPLOADFILESREQUEST"]._serialized_start = 1260
-    _globals["_UPLOADFILESREQUEST"]._serialized_end = 1345
-    _globals["_UPLOADFILESRESPONSE"]._serialized_start = 1347
-    _globals["_UPLOADFILESRESPONSE"]._serialized_end = 1423
-    _globals["_DELETEUPLOADREQUEST"]._serialized_start = 1425
-    _globals["_DELETEUPLOADREQUEST"]._serialized_end = 1481
-    _globals["_DELETEUPLOADRESPONSE"]._serialized_start = 1483
-    _globals["_DELETEUPLOADRESPONSE"]._serialized_end = 1505
-    _globals["_EVIDENCESERVICE"]._serialized_start = 1508
-    _globals["_EVIDENCESERVICE"]._serialized_end = 2030
+  DESCRIPTOR._loaded_options = None
+  _globals['_INSPECTSOURCESREQUEST']._serialized_start=163
+  _globals['_INSPECTSOURCESREQUEST']._serialized_end=296
+  _globals['_INSPECTSOURCESRESPONSE']._serialized_start=298
+  _globals['_INSPECTSOURCESRESPONSE']._serialized_end=391
+  _globals['_GETOVERVIEWREQUEST']._serialized_start=394
+  _globals['_GETOVERVIEWREQUEST']._serialized_end=541
+  _globals['_GETOVERVIEWRESPONSE']._serialized_start=544
+  _globals['_GETOVERVIEWRESPONSE']._serialized_end=856
+  _globals['_RUNQUERYREQUEST']._serialized_start=859
+  _globals['_RUNQUERYREQUEST']._serialized_end=1045
+  _globals['_RUNQUERYRESPONSE']._serialized_start=1047
+  _globals['_RUNQUERYRESPONSE']._serialized_end=1141
+  _globals['_RESULT']._serialized_start=1143
+  _globals['_RESULT']._serialized_end=1258
+  _globals['_UPLOADFILESREQUEST']._serialized_start=1260
+  _globals['_UPLOADFILESREQUEST']._serialized_end=1345
+  _globals['_UPLOADFILESRESPONSE']._serialized_start=1347
+  _globals['_UPLOADFILESRESPONSE']._serialized_end=1423
+  _globals['_DELETEUPLOADREQUEST']._serialized_start=1425
+  _globals['_DELETEUPLOADREQUEST']._serialized_end=1481
+  _globals['_DELETEUPLOADRESPONSE']._serialized_start=1483
+  _globals['_DELETEUPLOADRESPONSE']._serialized_end=1505
+  _globals['_EVIDENCESERVICE']._serialized_start=1508
+  _globals['_EVIDENCESERVICE']._serialized_end=2030
 # @@protoc_insertion_point(module_scope)
