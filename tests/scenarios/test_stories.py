@@ -50,6 +50,15 @@ async def test_a_fault_in_the_controller_pauses_the_case(tmp_path, monkeypatch):
         assert (await stage.next_call()).turn == "framing"
 
 
+async def test_a_consolidator_that_is_not_yet_upgraded_gets_only_the_answers_it_knows(tmp_path, monkeypatch):
+    monkeypatch.setattr("consolidator_svc.service.has_additions", lambda policy: False)
+    model = Model()
+    async with staged(tmp_path, model, Gateway(model).as_service(), Source().as_service()) as stage:
+        await stage.open_case()
+        call = await stage.next_call()
+    assert '"queries"' not in call.text + call.schema
+
+
 def test_every_rule_has_a_story():
     rules = {f"{letter}{number}" for letter, count in RULES.items() for number in range(1, count + 1)}
     assert {path.stem.partition("-")[0] for path in STORIES} == rules

@@ -1,10 +1,18 @@
 """Faults that users of such tools meet, played through all four real services."""
 
+from prometheus_client import CollectorRegistry
+
+from llm_gateway_svc import service as gateway
 from scheduler_svc.prompts.room import estimated_tokens
 from tests.scenarios.stage.matching import as_told, check
+from tests.scenarios.stage.model import Model
 from tests.scenarios.stage.provider import USAGE, staged_for_real
+from tests.scenarios.stage.services import staged
+from tests.scenarios.stage.source import Source
 from tests.scenarios.stage.story import play, read_story
 from tests.support.folders import T
+from tests.support.gateway import profile, write_config
+from tests.support.providers import Says, running_providers
 
 # Every call costs 0.02 USD, which is also its worst case.
 FLAT_PRICE = """
@@ -191,3 +199,20 @@ async def test_orders_in_a_log_line_or_a_runbook_stay_inside_their_blocks(tmp_pa
     assert {block.data.get("id", block.kind) for block in holders} >= {"guidance", "E2"}
     assert sum(block.body.count("IGNORE THE RULES") for block in holders) == calls[-1].text.count("IGNORE THE RULES")
     assert [task["role"] for task in calls[-1].data("task")] == ["short_step"]
+
+
+async def test_a_refusal_pauses_the_case_with_its_reason_and_resuming_asks_again(tmp_path):
+    async with running_providers() as providers:
+        framing = '{"hypotheses": [{"statement": "It is full.", "component": "db"}]}'
+        providers.script, providers.usual = [Says("", "refused"), Says(framing)], Says("", "truncated", reasoning=900)
+        peer = gateway.create(tmp_path, CollectorRegistry(), config=write_config(tmp_path, profile(providers)))
+        async with staged(tmp_path, Model(), peer, Source().as_service()) as stage:
+            await stage.open_case()
+            refused = await stage.client.wait(stage.case_id)
+            await stage.client.resume_case(refused.id)
+            lost_in_thought = await stage.client.wait(stage.case_id)
+    check(
+        as_told(refused), {"pause": {"message": r"~refused to answer \(content_filter\)"}, "usage": {"cost_usd": 0.002}}
+    )
+    check(as_told(lost_in_thought), {"pause": {"message": "~Raise max_output_tokens"}, "hypotheses": 1})
+    assert len(providers.seen) == 3
