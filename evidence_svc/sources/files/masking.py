@@ -4,13 +4,16 @@ DuckDB finds the few texts that may hold a secret, and only those pass through P
 """
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from evidence_svc.sources.files.database import Database
+from evidence_svc.sources.files.table import Column, Table
 from rootward.redaction import Redactor
 
 BATCH_TEXTS = 5000
+REPEATS = 10
 
 
 def masked(database: Database, rows: str, texts: Sequence[str] = (), objects: Sequence[str] = ()) -> str:
@@ -25,6 +28,32 @@ def masked(database: Database, rows: str, texts: Sequence[str] = (), objects: Se
     if not joins:
         return rows
     return f"SELECT unmasked.* REPLACE ({', '.join(replacements)}) FROM ({rows}) unmasked {' '.join(joins)}"
+
+
+def with_masked(
+    database: Database, table: Table, rows: str, name: str, value: str, columns: Sequence[Column], *, is_json: bool
+) -> str:
+    """A query for these rows of the table with one more column, masked, that is made of the given ones.
+
+    Where those repeat, as they mostly do, each distinct value is made and searched once.
+    """
+    kinds = {"objects" if is_json else "texts": [name]}
+    if (
+        not columns
+        or math.prod(len(set(column.samples)) + 1 for column in columns) * REPEATS > table.rows
+        or not all(map(_repeats, columns))
+    ):
+        return masked(database, f"SELECT *, {value} AS {name} FROM ({rows})", **kinds)
+    cells = ", ".join(column.sql for column in columns)
+    database.run(
+        f"CREATE OR REPLACE TEMP TABLE {name}_values AS SELECT *, {value} AS {name} FROM (SELECT DISTINCT {cells} FROM {table.sql})"
+    )
+    same = " AND ".join(f"given.{column.sql} IS NOT DISTINCT FROM made.{column.sql}" for column in columns)
+    return f"SELECT given.*, made.{name} FROM ({rows}) given JOIN ({masked(database, f'FROM {name}_values', **kinds)}) made ON {same}"
+
+
+def _repeats(column: Column) -> bool:
+    return 2 * len(set(column.samples)) <= len(column.samples)
 
 
 def _find_masks(database: Database, cells: str, mask: Callable[[str], str], masks: str) -> bool:

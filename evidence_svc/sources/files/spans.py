@@ -4,9 +4,9 @@ import math
 import re
 
 from evidence_svc.sources.files import times
-from evidence_svc.sources.files.attributes import attributes
+from evidence_svc.sources.files.attributes import with_attributes
 from evidence_svc.sources.files.database import Database
-from evidence_svc.sources.files.masking import masked
+from evidence_svc.sources.files.masking import with_masked
 from evidence_svc.sources.files.names import join_owners, placed_names
 from evidence_svc.sources.files.numbers import has_decimal_comma, number
 from evidence_svc.sources.files.table import BLANKS, Column, Table, mostly, text
@@ -38,12 +38,15 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
         nullif({_parent(table.find(Role.PARENT))}, {text(table.find(Role.SPAN))}) AS parent_id"""
     duration = _duration_ms(database, table, ids, start)
     used = [*(table.find(role) for role in _PLACED_ROLES), *placed_names(table), *(each.column for each in readings)]
-    operation = f"coalesce({text(table.find(Role.OPERATION))}, '')"
-    rows = f"SELECT *, {operation} AS operation, {attributes(table, used)} AS attributes FROM {table.sql}"
+    named = table.find(Role.OPERATION)
+    operation = f"coalesce({text(named)}, '')"
+    rows = with_masked(
+        database, table, f"FROM {table.sql}", "operation", operation, [named] if named else [], is_json=False
+    )
     database.run(
         f"""INSERT INTO spans
         SELECT {ids}, component, instance, operation, {start}, {duration}, {_error(table)}, file, attributes
-        FROM ({masked(database, rows, ["operation"], ["attributes"])}) {join_owners(database, table)}"""
+        FROM ({with_attributes(database, table, rows, used)}) {join_owners(database, table)}"""
     )
     if database.value("DELETE FROM spans WHERE start_time IS NULL OR isfinite(duration_ms) IS NOT TRUE"):
         report_untimed(database, table, start, readings[0].column)

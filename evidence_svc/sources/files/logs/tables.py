@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from evidence_svc.sources.files import times
-from evidence_svc.sources.files.attributes import attributes
+from evidence_svc.sources.files.attributes import with_attributes
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.hints import Hint
 from evidence_svc.sources.files.logs.entries import FRAME
@@ -16,7 +16,6 @@ from evidence_svc.sources.files.logs.layers import NAMING_ROLES
 from evidence_svc.sources.files.logs.patterns import LEVELS
 from evidence_svc.sources.files.logs.records import Fields, Plan, as_text, flattened, plan_for
 from evidence_svc.sources.files.logs.rows import LogRows, Origin
-from evidence_svc.sources.files.masking import masked
 from evidence_svc.sources.files.table import Column, Table, is_number, mostly, text
 from evidence_svc.sources.files.time_choice import choose_time, report_untimed
 from evidence_svc.sources.files.units import split_unit
@@ -27,7 +26,7 @@ BATCH_ROWS = 20_000
 # Every message in which a format could be found matches this, and few others do.
 LAYERED = (
     r"^(?:[\s{\[<#\x1b]|\d{10}|\d+:\w|[\w.@/-]+=|[\w.-]+ +\|"
-    r'|(?:GET|POST|PUT|DELETE|PATCH|HEAD) )|\d:\d\d:\d\d|\x1b|" \d{3}'
+    r'|(?:GET|POST|PUT|DELETE|PATCH|HEAD) \S+ (?:HTTP|\W*[1-5]\d\d|status))|\d:\d\d:\d\d|\x1b|" \d{3}'
 )
 _TELLS_ITS_LEVEL = (
     rf"(?i:{LEVELS}|^\w{{3,4}}\b[:\]]|exception|traceback)|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD|ERR|WRN|INF) "
@@ -124,14 +123,14 @@ def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -
     layout = _layout(database.log_catalogue, table)
     named = {name: column for name, column in _named(table).items() if column not in clocks}
     plan = plan_for(database.log_catalogue, named, layout)
-    needs_reading = _needs_reading(database, table, plan, named)
-    if needs_reading != "true":
-        _move_plain_rows(rows, table, plan, named, time, needs_reading)
     cells = ", ".join(column.sql for column in named.values())
     count = database.value(
-        f"""CREATE OR REPLACE TEMP TABLE unread AS SELECT file, epoch_us({time}) AS time, {cells}
-        FROM {table.sql} WHERE {needs_reading} ORDER BY file, time, rowid"""
+        f"""CREATE OR REPLACE TEMP TABLE unread AS SELECT rowid AS position, file, epoch_us({time}) AS time, {cells}
+        FROM {table.sql} WHERE {_needs_reading(database, table, plan, named)} ORDER BY file, time, rowid"""
     )
+    if count < table.rows:
+        others = "AND rowid NOT IN (SELECT position FROM unread)" if count else ""
+        _move_plain_rows(rows, table, plan, named, time, f"FROM {table.sql} WHERE {table.is_filled} {others}")
     untimed = database.value("DELETE FROM logs WHERE time IS NULL") + database.value(
         "DELETE FROM unread WHERE time IS NULL"
     )
@@ -148,7 +147,9 @@ def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -
 
 def _unread(database: Database, count: int) -> Iterator[tuple[Any, ...]]:
     for first in range(0, count, BATCH_ROWS):
-        yield from database.run(f"FROM unread WHERE rowid BETWEEN {first} AND {first + BATCH_ROWS - 1}")
+        yield from database.run(
+            f"SELECT * EXCLUDE (position) FROM unread WHERE rowid BETWEEN {first} AND {first + BATCH_ROWS - 1}"
+        )
 
 
 def _by_role(plan: Plan, named: Mapping[str, Column]) -> dict[str, Column]:
@@ -161,25 +162,25 @@ def _by_role(plan: Plan, named: Mapping[str, Column]) -> dict[str, Column]:
 
 
 def _needs_reading(database: Database, table: Table, plan: Plan, named: Mapping[str, Column]) -> str:
-    """SQL for whether a row has more to it than a message, a level, names and attributes."""
+    """SQL for whether a row has more to it than a message, a level, names and attributes, or may hold a secret."""
     best = _by_role(plan, named)
     if "message" not in best or plan.format is not ANY_RECORD or database.log_catalogue.own_patterns:
         return "true"
     message = best["message"].sql
-    is_frame = f"{message}[1] <= ' ' AND regexp_matches({message}, {literal(f'^(?:{FRAME})')})"
+    is_frame = f"{message} < '!' AND regexp_matches({message}, {literal(f'^(?:{FRAME})')})"
     if plan.is_of_requests or database.value(f"SELECT bool_or({is_frame}) FROM {table.sql}"):
         return "true"  # A row of a stack trace belongs to the row above, so none can be left out.
     special = [named[key] for key, role, _ in plan.steps if role in ("failure", "fields", "message")]
     special += [named[key] for key, _ in plan.request.get("duration", ()) if key in named and key != "duration_ms"]
     tests = [f"{column.sql} <> ''" for column in special if column is not best["message"]]
-    tests.append(f"regexp_matches({message}, {literal(LAYERED)})")
+    tests.append(f"regexp_matches({message}, {literal(f'{LAYERED}|(?:{database.redactor.prefilter})')})")
     tells_its_level = "true" if "status" in plan.roles else f"regexp_matches({message}, {literal(_TELLS_ITS_LEVEL)})"
     tests.append(f"CASE WHEN {text(best.get('level'))} IS NULL THEN {tells_its_level} END")
     return f"coalesce({' OR '.join(tests)}, false)"
 
 
 def _move_plain_rows(
-    rows: LogRows, table: Table, plan: Plan, named: Mapping[str, Column], time: str, needs_reading: str
+    rows: LogRows, table: Table, plan: Plan, named: Mapping[str, Column], time: str, plain: str
 ) -> None:
     database = rows.database
     best = _by_role(plan, named)
@@ -189,9 +190,8 @@ def _move_plain_rows(
         if role == "level" or (role in NAMING_ROLES and not role.endswith("_id"))
     }
     keys = ["file", *(column.sql for column in keyed.values())]
-    plain = f"(FROM {table.sql} WHERE NOT {needs_reading} AND {table.is_filled})"
     described = []
-    for file, *cells in database.run(f"SELECT DISTINCT {', '.join(keys)} FROM {plain}"):
+    for file, *cells in database.run(f"SELECT DISTINCT {', '.join(keys)} FROM ({plain})"):
         names = {role: cell.strip() for role, cell in zip(keyed, cells, strict=True) if cell and cell.strip(" -")}
         level = database.log_catalogue.levels.get(names.pop("level", "").lower())
         who = rows.author(Origin(file, (), tuple, table.hint, is_export=True), names, trusts_component=True)
@@ -206,10 +206,9 @@ def _move_plain_rows(
     trimmed = (
         rf"CASE WHEN {message}[-1] > ' ' THEN {message} ELSE regexp_replace(coalesce({message}, ''), '\s+$', '') END"
     )
-    lines = f"SELECT *, {trimmed} AS entry, {attributes(table, used)} AS attributes FROM {plain}"
     database.run(
-        f"""INSERT INTO logs SELECT {time}, component, instance, host, level, entry, {text(best.get("trace_id"))},
+        f"""INSERT INTO logs SELECT {time}, component, instance, host, level, {trimmed}, {text(best.get("trace_id"))},
             {text(best.get("span_id"))}, file, attributes
-        FROM ({masked(database, lines, ["entry"], ["attributes"])})
+        FROM ({with_attributes(database, table, plain, used)})
         JOIN authors ON {" AND ".join(f"{key} IS NOT DISTINCT FROM key_{key}" for key in keys)}"""
     )
