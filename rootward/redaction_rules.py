@@ -44,7 +44,7 @@ _START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt])|(?<=%3[Dd])|(?<=%20))"
 _PASSWORDS = ("password", "passwd", "passphrase", "pwd", "[_.-]pass")
 _KEYS = tuple(
     f"{kind}[_.-]?key"
-    for kind in ("api", "access", "secret", "private", "account", "signing", "encryption", "license", "master")
+    for kind in ("api", "access", "secret", "private", "account", "signing", "encryption", "license", "master", "auth")
 )
 _NAMES = (
     *_PASSWORDS,
@@ -68,6 +68,10 @@ _PLACEHOLDER = re.compile(
 )
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[/~][a-z_./-]*")
 _MEASURE = re.compile(r"[\d.]{1,7}[a-z%]{0,3}|\d+\.\d+|\d{4}-\d\d-\d\d.*")
+
+
+def is_name_of_a_secret(name: str) -> bool:
+    return re.search(f"{_NAME}$", name) is not None
 
 
 def _is_literal(match: re.Match[str]) -> bool:
@@ -100,17 +104,36 @@ def _is_random(value: str) -> bool:
 
 # Tokens whose issuer gives them a prefix: hints, and the pattern.
 _ISSUED = {
-    "akia|asia[0-9a-z]{16}": r"A[KS]IA[0-9A-Z]{16,}+",
+    "akia|a[bs]ia[0-9a-z]{16}": r"A[BKS]IA[0-9A-Z]{16,}+",
     "gh[pousr]_|github_pat_": r"(?:gh[pousr]|github_pat)_\w{20,}+",
     "glpat-|glsa_|glc_": r"(?:glpat-|glsa_|glc_)[\w=-]{20,}+",
-    "xox[abeprs]-": r"xox[abeprs]-[\w-]{10,}+",
+    "xox[abeoprs]-": r"xox[abeoprs]-[\w-]{10,}+",
     # A pod may be called sk-something, but has no capital and no long unbroken run.
     "sk-[a-z0-9_-]{20}": r"sk-(?=[\w-]{0,40}?(?:[A-Z]|[a-z0-9]{20}))[\w-]{20,}+",
-    "k_live_|k_test_|whsec_": r"(?:[sr]k_(?:live|test)|whsec)_\w{10,}+",
+    "k_live_|k_test_|k_prod_|whsec_": r"(?:[sr]k_(?:live|test|prod)|whsec)_\w{10,}+",
     "aiza|ya29[.]|hvs[.]": r"(?:AIza|ya29\.|hvs\.)[\w-]{24,}+",
     "npm_|hf_": r"(?:npm|hf)_[A-Za-z0-9]{30,}+",
     "eyj": r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}",
 }
+# More prefixes, of tokens that all go on with 16 or more letters, digits and signs.
+_PREFIXES = r"""
+    A3- AGE-SECRET-KEY- AKCp AQVN ATATT3 CLOJARS_ EZ[AT]K FLWSECK GR1348941 HRKU- LTAI NR[AI][KI]- PMAK- SG[.] api_org_
+    dapi dckr_pat_ dnkey- do[opr]_v1_ dp[.][ps]t[.] dt0c01[.] duffel_ fio-u- f[mo][12][ar]?_ glagent- glcbt- gl[dfr]t-
+    glffct- glimt- gloas- glptt- glsoat- hvb[.] ico- lin_api_ ntn_ p8e- pnu_ pplx- pscale_ pul- pypi-Ag rdme_ rubygems_
+    sgp_ sha256~ shippo_ shp[acps][aspt]_ sm_[aps]at_ sntry[su]_ sq0[ac][ts]p- sq[apu]_ tfp_ tk-us- xapp- xkeysib-
+"""
+_TOKEN_CHARACTER = "[A-Za-z0-9_.=+/-]"
+
+
+def _is_token(match: re.Match[str]) -> bool:
+    """A pod or a metric may have such a prefix, but has only short words and hashes after it."""
+    value = match["value"][:200]
+    return (
+        bool(re.search(r"\d", value) and re.search("[A-Za-z0-9]{16}", value))
+        or _is_random(value)
+        or bool(re.search("[A-Za-z]{30}|[A-Z0-9]{5}-[A-Z0-9]{5}-", value))
+    )
+
 
 SECRETS = (
     Rule(
@@ -173,7 +196,51 @@ SECRETS = (
         _compiled(_NAME + r""">(?P<value>[^<>"\\\n]{1,4000}+)</"""),
         _is_literal,
     ),
-    Rule("secret", ("hooks[.]slack",), _compiled(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,}+)")),
+    # Variables such as MAILGUN_KEY and SECRET_KEY_BASE. In small letters, a key is more often a cache's or a row's.
+    Rule(
+        "secret",
+        tuple(rf"""{name}[\\"'\] ]*[=:]+[\\"'> ]*[^ ]{{16}}""" for name in ("_key(?:_base)?", "auth", "creds")),
+        _compiled(
+            rf"""(?:(?<!CACHE)(?<!PUBLIC)_KEY|(?i:secret_key_base|auth|creds)){_ASSIGNED}(?:\\{{0,3}}["'])?"""
+            + _BARE_VALUE
+        ),
+        lambda match: (
+            _is_literal(match) and not _CODE.fullmatch(match["value"]) and _is_token(match) and match["value"][15:]
+        ),
+    ),
+    # Databases log the statements that set a password.
+    Rule(
+        "secret",
+        ("password '", " by '"),
+        _compiled(r"(?i:password|identified(?:[ ]with[ ]\w{1,40})?[ ]by)[ ]'(?P<value>[^'\"\n]{1,400}+)'"),
+        _is_literal,
+    ),
+    Rule(
+        "secret",
+        (" -u ", " --user[ =]"),
+        _compiled(r"""[ ](?:-u[ ]|--user[ =])(?:\\{0,3}["'])?[\w.@-]{0,80}+:""" + _BARE_VALUE),
+        lambda match: _is_literal(match) and not match["value"].isdigit(),
+    ),
+    Rule(
+        "secret",
+        ("hooks[.]slack", "/webhook", "telegram[.]org/bot"),
+        _compiled(
+            r"(?:hooks\.slack\.com/(?:services|workflows|triggers)/|office\.com/webhookb2/|discord(?:app)?\.com/api/webhooks/"
+            r"|telegram\.org/bot)(?P<value>[\w/@:-]{20,}+)"
+        ),
+    ),
+    Rule(
+        "secret",
+        tuple(f"{prefix}{_TOKEN_CHARACTER}{{16}}".lower() for prefix in _PREFIXES.split()),
+        _compiled(f"{_START}(?P<value>(?:{'|'.join(_PREFIXES.split())}){_TOKEN_CHARACTER}{{16,}}+)"),
+        _is_token,
+    ),
+    # Azure's client secrets and Terraform's tokens have their mark further in.
+    Rule(
+        "secret",
+        ("q~", "[.]atlasv1[.]"),
+        _compiled(_START + r"(?P<value>[\w.~]{3}\dQ~[\w.~-]{30,}+|\w{14}\.atlasv1\.[\w=-]{40,}+)"),
+    ),
     Rule("secret", tuple("|".join(_ISSUED).split("|")), _compiled(f"{_START}(?P<value>{'|'.join(_ISSUED.values())})")),
     # A private key is masked line by line, so that a search that returns one line of it shows nothing.
     Rule(

@@ -49,6 +49,16 @@ SECRETS = [
     ("{}", "sk_" + "live_" + NOISE),
     ("next=%2F%3Fjwt%3D{}", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0." + NOISE),
     ("https://hooks.slack" + ".com/services/{}", "T000/B000/" + NOISE),
+    ("ALTER ROLE shop WITH PASSWORD '{}'", "sword fish"),
+    ("CREATE USER 'a'@'%' IDENTIFIED BY '{}';", "swordfish"),
+    ("curl -u shop:{} http://db", "swordfish"),
+    ("MAILGUN_KEY={}", NOISE.lower()),
+    ("SECRET_KEY_BASE: {}", "0f" * 32),
+    ('{{"auth": "{}"}}', NOISE),
+    ("POST https://api.telegram" + ".org/bot{} failed", "123456789:" + NOISE),
+    ("sent {} twice", "abc8" + "Q~" + NOISE[:34]),
+    *(("sent {} twice", prefix + NOISE) for prefix in ("gldt-", "SG.", "sha256~", "dp.pt.", "LTAI", "pypi-Ag", "hvb.")),
+    *(("sent {} twice", prefix + "0f9e" * 10) for prefix in ("dapi", "dop_v1_", "shpat_", "pul-", "sntryu_")),
     ("deploy/key.pem:2:{}", KEY_LINES[:64]),
 ]
 PERSONAL = [
@@ -62,6 +72,8 @@ PERSONAL = [
     ("ssn {}", "078-05-1120"),
 ]
 ORDINARY = [
+    "pod pul-worker-5d8f7c9b6d-x2x7k set cache_key=4bf92f3577b34da6a3ce929d0e0e4736 SORT_KEY=created_at_descending",
+    "docker run -u 1000:1000 shop; auth: scram-sha-256; pscale_connections_in_use_total 3",
     "trace_id=4bf92f3577b34da6a3ce929d0e0e4736 span_id=00f067aa0ba902b7 dd.trace_id=4111111111111111",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 2024-03-05T14:00:00Z Builder: Rotate the token cache",
     "image@sha256:" + "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",

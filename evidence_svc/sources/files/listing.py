@@ -29,6 +29,7 @@ MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_WHOLE_FILE_BYTES = 32 * 10**6
 MAX_LINE_BYTES = 2_000_000
 TOO_LONG = f"longer than {MAX_LINE_BYTES:,} bytes"
+MOST_PACKED = 1100
 INCIDENT_FILE = "incident.toml"
 GZIP_MAGIC = b"\x1f\x8b"
 FILE_FAULTS = (
@@ -208,6 +209,8 @@ def describe_file(path: Path, name: str, hint: Hint) -> File:
         if gzipped:
             # A gzip file ends with its unpacked size. The load's own limits catch one that understates it.
             stream.seek(-4, os.SEEK_END)
-            size = max(size, int.from_bytes(stream.read(), "little"))
+            stated = int.from_bytes(stream.read(), "little")
+            # One that was cut short ends with any number, and gzip cannot pack as tightly as that.
+            size = max(size, stated) if stated < MOST_PACKED * size else size
     version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return File(path, name, gzipped, size, version, hint)

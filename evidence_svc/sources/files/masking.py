@@ -45,11 +45,11 @@ def with_masked(
     ):
         return masked(database, f"SELECT *, {value} AS {name} FROM ({rows})", **kinds)
     cells = ", ".join(column.sql for column in columns)
-    database.run(
-        f"CREATE OR REPLACE TEMP TABLE {name}_values AS SELECT *, {value} AS {name} FROM (SELECT DISTINCT {cells} FROM {table.sql})"
-    )
+    distinct = f"SELECT DISTINCT {cells} FROM {table.sql}"
+    database.run(f"CREATE OR REPLACE TEMP TABLE {name}_values AS SELECT *, {value} AS {name} FROM ({distinct})")
+    made = masked(database, f"FROM {name}_values", **kinds)
     same = " AND ".join(f"given.{column.sql} IS NOT DISTINCT FROM made.{column.sql}" for column in columns)
-    return f"SELECT given.*, made.{name} FROM ({rows}) given JOIN ({masked(database, f'FROM {name}_values', **kinds)}) made ON {same}"
+    return f"SELECT given.*, made.{name} FROM ({rows}) given JOIN ({made}) made ON {same}"
 
 
 def _repeats(column: Column) -> bool:

@@ -20,6 +20,7 @@ from evidence_svc.sources.files.logs.records import (
     plan_for,
 )
 from evidence_svc.sources.files.logs.requests import describe_found_request, describe_request, find_request
+from rootward.redaction_rules import is_name_of_a_secret
 
 MAX_LAYERS = 8
 MAX_PLANS = 2000
@@ -103,6 +104,8 @@ class Peeler:
             fields = json_fields(text)
         elif "=" in text[:40] and is_logfmt(text):
             fields = logfmt_fields(text)
+            if "rest" in fields and "message" not in self.plan(fields).roles:
+                fields["message"] = f" {text}"  # The space keeps it from being taken apart again.
         else:
             return None
         if fields is None:
@@ -143,14 +146,14 @@ class Peeler:
             self._take_more(entry, plan, found)
         elif plan.request:
             describe_request(entry, plan, self._doubts)
-        if not entry.level and not layout.pattern and isinstance(status := attributes.get("status"), str):
-            entry.level = self._catalogue.levels.get(status.lower())
+        if not entry.level and not layout.pattern:  # Datadog's status is a level.
+            words = (attributes.get(name) for name, _ in plan.request.get("status", ()))
+            entry.level = next((self.level(word) for word in words if isinstance(word, str) and word.isalpha()), None)
         text = entry.message
         if rest is None and not entry.is_request and not failures and "message" not in plan.roles:
-            text, entry.is_record = (
-                as_logfmt({key: fields[key] for key, role, _ in plan.steps if _is_said(role, fields[key])}),
-                False,
-            )
+            said = {key for key, role, _ in plan.steps if role in (None, "service", "component", "fields")}
+            text = as_logfmt({key: value for key, value in fields.items() if key in said and value is not None})
+            entry.is_record = False
         if failures:
             entry.failures = (*failures, *entry.failures)
         if layout.splits and is_envelope:
@@ -290,12 +293,10 @@ class Peeler:
         return self.level(found[1] or found[2]) if found else None
 
 
-def _is_said(role: str | None, value: object) -> bool:
-    return value is not None and role in (None, "service", "component", "fields")
-
-
 def _rendered(template: str, attributes: Fields) -> str:
     def value(placeholder: re.Match[str]) -> str:
+        if is_name_of_a_secret(placeholder[1]):  # Without its name, the value would not be masked.
+            return placeholder[0]
         return as_text(attributes.get(placeholder[1], attributes.get(f"Properties.{placeholder[1]}", placeholder[0])))
 
     return _PLACEHOLDER.sub(value, template)

@@ -16,6 +16,7 @@ _FORMAT_ROLES = ("priority", "partial", "pairs", "clock", "template")
 _VALUE = r'"(?:[^"\\]|\\.)*+"|[^\s"]*+'
 _PAIR = re.compile(rf"(?<![\w.@/-])([\w.@/-]++)=({_VALUE})")
 _LOGFMT = re.compile(rf"(?:[\w.@/-]++=(?:{_VALUE}) ++){{2}}[\w.@/-]++=|(?:[\w.@/-]++=(?:{_VALUE})(?: ++|$)){{2}}$")
+_NEEDS_QUOTES = re.compile(r"""[\s"'`\\,;&<>)\]}]""")
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -42,10 +43,17 @@ def is_logfmt(text: str) -> bool:
 
 
 def logfmt_fields(text: str) -> Fields:
-    """What is no pair is kept as `rest`."""
-    fields = {key: _unquoted(value) if value[:1] == '"' else value for key, value in _PAIR.findall(text)}
-    if rest := _PAIR.sub("", text).strip():
-        fields["rest"] = rest
+    """What is no pair is kept as `rest`, with the pair before it: `auth=Bearer abc` must still be seen for a secret."""
+    pieces = _PAIR.split(text)
+    fields = {
+        key: _unquoted(value) if value[:1] == '"' else value
+        for key, value in zip(pieces[1::3], pieces[2::3], strict=True)
+    }
+    if "".join(pieces[::3]).strip():
+        further = (
+            f"{pieces[at - 2]}={pieces[at - 1]}{pieces[at]}" for at in range(3, len(pieces), 3) if pieces[at].strip()
+        )
+        fields["rest"] = " ".join([pieces[0], *further]).strip()
     return fields
 
 
@@ -62,7 +70,9 @@ def as_text(value: object) -> str:
 
 def as_logfmt(fields: Mapping[str, object]) -> str:
     texts = ((key, as_text(value)) for key, value in fields.items())
-    return " ".join(f'{key}="{text}"' if " " in text else f"{key}={text}" for key, text in texts)
+    return " ".join(
+        f"{key}={json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text}" for key, text in texts
+    )
 
 
 @dataclass

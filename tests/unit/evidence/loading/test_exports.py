@@ -172,3 +172,33 @@ def test_a_list_of_spans_for_each_trace(tmp_path):
         ("db", "b", 2),
         ("web", None, 5),
     ]
+
+
+def test_zipkins_durations_are_microseconds_and_a_shared_id_is_told_apart(tmp_path):
+    call = {"traceId": "a", "id": "b", "timestamp": EPOCH * 10**6, "duration": 900_000}
+    client = call | {"kind": "CLIENT", "localEndpoint": {"serviceName": "web"}}
+    server = call | {"shared": True, "localEndpoint": {"serviceName": "db"}, "tags": {"error": "full"}}
+    telemetry = loaded(tmp_path, {"traces.json": json.dumps([[client, server]])})
+    assert telemetry.rows("SELECT component, parent_id, duration_ms, error, attributes FROM spans ORDER BY 1") == [
+        ("db", "b", 900, True, '{"status.message":"full"}'),
+        ("web", None, 900, False, '{"span.kind":"client"}'),
+    ]
+    assert notes(telemetry) == {"traces.json": ""}
+
+
+@pytest.mark.parametrize("wrapper", ["trace", "result"])
+def test_tempos_and_jaegers_wrappers_and_ids_in_base64(tmp_path, wrapper):
+    span = {"traceId": "AAECAwQFBgcICQoLDA0ODw==", "spanId": "AAECAwQFBgc=", "kind": "SPAN_KIND_SERVER"}
+    span |= {"startTimeUnixNano": NANOS, "endTimeUnixNano": NANOS}
+    telemetry = loaded(tmp_path, {"t.json": json.dumps({wrapper: export("Spans", "spans", span)})})
+    assert telemetry.rows("SELECT trace_id, span_id, attributes FROM spans") == [
+        (bytes(range(16)).hex(), bytes(range(8)).hex(), '{"span.kind":"server"}')
+    ]
+
+
+@pytest.mark.parametrize("time", [f"{EPOCH}000", f'{EPOCH}.0 # {{trace_id="a"}} 1'])
+def test_prometheus_text_with_times_and_an_exporters_own_labels(tmp_path, time):
+    text = f'# TYPE keys gauge\nkeys{{job="shop/web"}} 1 {time}\nkeys{{pod="a-0",exported_pod="db-0"}} 2 {time}\nup 1\n'
+    telemetry = loaded(tmp_path, {"metrics.prom": text})
+    assert telemetry.rows(SERIES) == [("db", "keys", 2), ("web", "keys", 1)]
+    assert telemetry.rows("SELECT DISTINCT time, broken_rows FROM metrics, files") == [(START, 1)]

@@ -98,7 +98,7 @@ def test_a_stack_trace_with_a_time_on_every_line_is_one_entry(tmp_path):
 def test_logfmt_keeps_stack_traces_other_keys_and_lines_with_no_message(tmp_path):
     log = f'ts={T} msg="said \\"no\\"" user=kim\n\tmain.go:1\nts={T} path=/a odd="\\x"\n'
     assert loaded(tmp_path, {"web.log": log}).rows("SELECT message, attributes FROM logs ORDER BY 1") == [
-        ("path=/a odd=\\x", '{"path":"/a","odd":"\\\\x"}'),
+        ('path=/a odd="\\\\x"', '{"path":"/a","odd":"\\\\x"}'),
         ('said "no"\n\tmain.go:1', '{"user":"kim"}'),
     ]
 

@@ -112,3 +112,9 @@ def test_a_plain_log_keeps_a_stack_trace_with_its_entry(tmp_path):
         ("web", "ERROR", 'no "route", sorry\n  at pay()'),
         ("web", None, "{no error here"),
     ]
+
+
+def test_a_unit_in_the_cell_beside_a_file_without(tmp_path):
+    header = "time,service,trace_id,span_id,duration_ms\n"
+    telemetry = loaded(tmp_path, {"a.csv": f"{header}{T},web,t,a,12.5\n", "b.csv": f"{header}{T},db,t,b,0.0125 s\n"})
+    assert telemetry.rows("SELECT duration_ms FROM spans") == [(12.5,)] * 2
