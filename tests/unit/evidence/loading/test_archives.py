@@ -99,7 +99,8 @@ def test_the_limits_on_count_and_nesting(tmp_path, monkeypatch):
         loaded(tmp_path, {"a": zipped(dict.fromkeys("abcd", LOG))})
 
 
-def test_a_damaged_archive_is_reported_and_spoils_no_other_file(tmp_path):
+def test_a_damaged_archive_is_reported_and_spoils_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_ARCHIVED_BYTES", 10**12)  # Damage can state any size.
     chance, files = random.Random(1), {"db.log": LOG}
     for name, content in PACKED.items():
         for number in range(15):
