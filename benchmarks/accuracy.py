@@ -1,43 +1,36 @@
 """How often the built-in analyst is right on labelled incidents, as recorded and under perturbations.
 
     python -m benchmarks.accuracy FOLDER_OF_INCIDENTS [--only PERTURBATION] [--misses]
-    python -m benchmarks.accuracy FOLDER_OF_INCIDENTS --held-out 40
 
-A cell gives top-1 / top-3 / accepted / wrong yet accepted, as counts. With --held-out N, the ranking's constants are
-drawn at random N times; each family is then scored with the draw that did best on the other families.
+A cell gives top-1 / top-3 / accepted / wrong yet accepted, as counts.
 """
 
 import argparse
 import json
-import random
 import re
 import shutil
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from unittest.mock import patch
 
 import duckdb
 
 from benchmarks.accuracy_perturbations import PERTURBATIONS, SHUFFLED, Recording, shuffle_columns
 from benchmarks.accuracy_trial import Outcome, investigate
+from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import list_folder
 from evidence_svc.sources.files.source import bounds_of
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.store.window import Window
+from evidence_svc.store.window import Bounds
 from rootward.redaction import Redactor
 from rootward_app.inputs.incident import read_case_folder
 
 ALL = "all"
-SPREAD = 1.5  # a drawn constant lies within this factor of the shipped one
-TUNED = ("attribution", "common_factor", "metric_signs", "proportions", "ranking", "shift", "span_timing", "steps")
-IN_QUERIES = {"MARGIN"}
 
 
 @dataclass(frozen=True)
@@ -94,7 +87,9 @@ def perturbed(case: Case, perturbation: str, cache: DatabaseCache) -> Iterator[t
             recording = Recording(database, loaded.window, case.causes)
             PERTURBATIONS[perturbation](recording)
         with closing(Telemetry(path, recording.window)) as telemetry:
-            yield telemetry, recording.causes
+            window = recording.window
+            found = find_window(telemetry, Bounds(complaint=window.complaint)) if window.found else window
+            yield telemetry.within(found), recording.causes
 
 
 def report_perturbations(cases: list[Case], names: list[str], cache: DatabaseCache, show_misses: bool) -> None:
@@ -108,65 +103,17 @@ def report_perturbations(cases: list[Case], names: list[str], cache: DatabaseCac
         print(*[scores.heading()] * (name == names[0]), scores.row(name), sep="\n", flush=True)
 
 
-class Remembering(Telemetry):
-    """Answers a query once, since the constants that are drawn change none."""
-
-    def __init__(self, database_path: Path, window: Window, answers: dict[str, list[tuple[Any, ...]]]) -> None:
-        super().__init__(database_path, window)
-        self._answers = answers
-
-    def rows(self, query: str, parameters: Sequence[object] | Mapping[str, object] = ()) -> list[tuple[Any, ...]]:
-        if query not in self._answers:
-            self._answers[query] = super().rows(query, parameters)
-        return self._answers[query]
-
-
-@contextmanager
-def drawn_constants(seed: int) -> Iterator[None]:
-    """Vary every constant that is a float. One that is a share stays at most 1."""
-    with ExitStack() as stack:
-        for module in (sys.modules[f"evidence_svc.analysis.{name}"] for name in TUNED):
-            for name, value in list(vars(module).items()):
-                if name.isupper() and isinstance(value, float) and name not in IN_QUERIES:
-                    drawn = value * SPREAD ** random.Random(f"{seed} {name} {value}").uniform(-1, 1)
-                    stack.enter_context(patch.object(module, name, min(drawn, 1.0) if value <= 1 else drawn))
-        yield
-
-
-def report_held_out(cases: list[Case], draws: int, cache: DatabaseCache) -> None:
-    results = [Scores() for _ in range(draws)]
-    for case in cases:
-        answers: dict[str, list[tuple[Any, ...]]] = {}
-        with perturbed(case, "as recorded", cache) as (loaded, causes):
-            for seed, scores in enumerate(results):
-                with drawn_constants(seed), closing(Remembering(loaded.database_path, loaded.window, answers)) as data:
-                    scores.add(case.family, investigate(data), causes)
-    held_out = Scores()
-    for family in {case.family for case in cases}:
-        others = [scores.families[ALL] - scores.families[family] for scores in results]
-        merits = [(counts["top_1"] - counts["wrong"], counts["top_3"], counts["accepted"]) for counts in others]
-        for name in (family, ALL):
-            held_out.families[name].update(results[merits.index(max(merits))].families[family])
-    results.sort(key=lambda scores: scores.families[ALL]["top_1"])
-    print(held_out.heading(), held_out.row("tuned on the other families"), sep="\n")
-    print(results[draws // 2].row("median draw"), results[0].row("worst draw"), sep="\n")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", action="append", choices=list(PERTURBATIONS), metavar="PERTURBATION")
     parser.add_argument("--misses", action="store_true", help="name each case that went wrong")
-    parser.add_argument("--held-out", type=int, default=0, metavar="N")
     given = parser.parse_args()
     if not (given.folder / "labels.json").is_file():
         parser.error(f"{given.folder} has no labels.json")
     with TemporaryDirectory() as scratch:
         cases, cache = labelled_cases(given.folder), DatabaseCache(Path(scratch), Redactor())
-        if given.held_out > 0:
-            report_held_out(cases, given.held_out, cache)
-        else:
-            report_perturbations(cases, given.only or list(PERTURBATIONS), cache, given.misses)
+        report_perturbations(cases, given.only or list(PERTURBATIONS), cache, given.misses)
 
 
 if __name__ == "__main__":

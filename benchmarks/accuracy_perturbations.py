@@ -21,6 +21,9 @@ NAME_COLUMNS = {
     "spans": ("component",),
     "edges": ("caller", "callee"),
     "placement": ("component", "host"),
+    "components": ("component",),
+    "products": ("component",),
+    "aliases": ("component",),
 }
 _NO_RATIO = "NOT regexp_matches(lower(metric), 'success|avail|%')"  # a share of a whole cannot be multiplied at will
 _UNIT = r"regexp_replace(lower(metric), 'p\d+|average|\d+', '', 'g')"  # a latency's percentiles share theirs
@@ -47,14 +50,13 @@ class Recording:
         self.database.execute(f"UPDATE metrics SET value = value * {factor} WHERE {_NO_RATIO} AND {where}")
 
 
-def rename(recording: Recording, keep: str) -> None:
-    """Replace every name by a hash, but for an ending that matches `keep`."""
+def rename(recording: Recording) -> None:
+    """Replace every name by a hash."""
     database = recording.database
     columns = [(table, column) for table, columns in NAME_COLUMNS.items() for column in columns]
     query = " UNION ".join(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL" for table, column in columns)
     aliases = {
-        name: "n" + hashlib.sha256(name.encode()).hexdigest()[:8] + "".join(re.findall(keep, name))
-        for (name,) in database.execute(query).fetchall()
+        name: "n" + hashlib.sha256(name.encode()).hexdigest()[:8] for (name,) in database.execute(query).fetchall()
     }
     for table, column in columns:
         database.execute(f"UPDATE {table} SET {column} = MAP(?, ?)[{column}]", [list(aliases), list(aliases.values())])
@@ -66,6 +68,10 @@ def rename(recording: Recording, keep: str) -> None:
 
 def scale_units(recording: Recording) -> None:
     recording.multiply(f"10 ** floor(7 * {recording.chance(_UNIT)} - 3)")
+
+
+def forget_window(recording: Recording) -> None:
+    recording.window = replace(recording.window, found=True)
 
 
 def move_start(recording: Recording, seconds: int) -> None:
@@ -176,9 +182,9 @@ SHUFFLED = "columns shuffled"
 PERTURBATIONS: dict[str, Callable[[Recording], None]] = {
     "as recorded": lambda _: None,
     SHUFFLED: lambda _: None,  # done to the files, before they are loaded
-    "renamed": lambda recording: rename(recording, keep="_(?:client|remote)$"),
-    "renamed, role suffixes too": lambda recording: rename(recording, keep="$"),
+    "renamed": rename,
     "units scaled": scale_units,
+    "no start or end": forget_window,
     "start a minute early": lambda recording: move_start(recording, -60),
     "start a minute late": lambda recording: move_start(recording, 60),
     "unrelated step": lambda recording: drift_elsewhere(recording, "if({position} > -0.7, 5, 1)"),

@@ -1,6 +1,7 @@
 """Answers that weigh all hypotheses together: the early review and the diagnosis."""
 
-from rootward_analyst.inquiry import SUPPORTED, Inquiry, Json, having, references
+from rootward.words import clipped
+from rootward_analyst.inquiry import CAUSE_LIMIT, SUPPORTED, Inquiry, Json, having, references
 from rootward_analyst.prompt import OVERVIEW, Hypothesis, Prompt
 
 MOST_SUSPECTS = 5
@@ -19,9 +20,7 @@ def diagnosis(prompt: Prompt, inquiry: Inquiry) -> Json:
     suspects = inquiry.suspects()
     order = list(suspects)
     standing = [one for one in prompt.hypotheses if one.confidence in SUPPORTED and one.disposition != "rejected"]
-    leader = min(
-        standing, key=lambda one: order.index(one.component) if one.component in order else len(order), default=None
-    )
+    leader = min(standing, key=lambda one: _place(one, order), default=None)
     alternatives = [_alternative(one, leader, inquiry) for one in prompt.hypotheses if one is not leader]
     unresolved = [entry["hypothesis_id"] for entry in alternatives if entry["assessment"] == "unresolved"]
     checks = inquiry.countercheck(leader) if leader else []
@@ -29,12 +28,12 @@ def diagnosis(prompt: Prompt, inquiry: Inquiry) -> Json:
     if leader and leader.component and decided:
         suspects = {leader.component: suspects.get(leader.component, leader.assessment)} | suspects
     for one in prompt.hypotheses:
-        if one.component:
+        if one.component and one.disposition != "rejected":
             suspects.setdefault(one.component, one.assessment or one.statement)
     return {
         "verdict": "supported" if decided else "inconclusive",
         "hypothesis_id": leader.id if leader else None,
-        "root_cause": _root_cause(leader, decided, unresolved),
+        "root_cause": _root_cause(leader or _best_lead(prompt, order), unresolved if leader else []),
         "evidence_refs": references(having(leader.findings, "supports")) if leader else [OVERVIEW],
         "alternatives": alternatives,
         "countercheck": {
@@ -60,15 +59,20 @@ def _alternative(rival: Hypothesis, leader: Hypothesis | None, inquiry: Inquiry)
     return {"hypothesis_id": rival.id, "assessment": assessment, "reason": reason, "evidence_refs": refs}
 
 
-def _root_cause(leader: Hypothesis | None, decided: bool, unresolved: list[str]) -> str:
-    if leader is None:
-        return (
-            "The evidence establishes no cause: nothing changed clearly enough, or what did change failed its checks."
-        )
-    if decided:
-        return leader.assessment
-    doubt = f"it does not rule out {', '.join(unresolved)}" if unresolved else "it does not single that out"
-    return f"The evidence leans to {leader.id} ({leader.statement}), but {doubt}."
+def _best_lead(prompt: Prompt, order: list[str]) -> Hypothesis | None:
+    standing = [one for one in prompt.hypotheses if one.disposition != "rejected" and one.assessment]
+    return min(standing, key=lambda one: _place(one, order), default=None)
+
+
+def _place(hypothesis: Hypothesis, order: list[str]) -> int:
+    return order.index(hypothesis.component) if hypothesis.component in order else len(order)
+
+
+def _root_cause(lead: Hypothesis | None, unresolved: list[str]) -> str:
+    if lead is None:
+        return "Nothing was found that explains the incident: whatever changed failed its checks."
+    doubt = f" But the evidence does not rule out {', '.join(unresolved)}." if unresolved else ""
+    return clipped(lead.assessment, CAUSE_LIMIT - len(doubt)) + doubt
 
 
 def _next_checks(prompt: Prompt) -> list[str]:

@@ -8,6 +8,7 @@ from rootward_analyst.prompt import Direction, Evidence, Finding, Hypothesis, Qu
 
 Json = dict[str, Any]
 SUPPORTED = ("supported", "strongly_supported")
+CAUSE_LIMIT = 600
 FINDING_LIMIT = 300  # a longer text would be split into parts
 
 

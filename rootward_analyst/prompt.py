@@ -125,8 +125,6 @@ def read_prompt(text: str, facts: Mapping[str, str] | None = None) -> Prompt:
         if block.kind == "evidence":
             name = block.data["id"]
             content = {"facts": json.loads(facts[name])} if facts and name in facts else {"body": block.body or ""}
-            if name == OVERVIEW and "commits" in content.get("facts", ()):
-                content["body"] = block.body or ""  # Only the git source's part of it may have facts.
             result = Evidence(**block.data | content)
             if result.shown or name not in evidence:
                 evidence[name] = result

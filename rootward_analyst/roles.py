@@ -41,4 +41,6 @@ def _inquiry(prompt: Prompt) -> Inquiry:
 def _has_telemetry(prompt: Prompt) -> bool:
     """An overview that was stored before there were facts says so in its text."""
     facts = prompt.evidence[OVERVIEW].facts
-    return "suspects" in facts or "window" in facts or bool(re.search("^Telemetry: ", prompt.overview, re.MULTILINE))
+    return (
+        "suspects" in facts or "components" in facts or bool(re.search("^Telemetry: ", prompt.overview, re.MULTILINE))
+    )

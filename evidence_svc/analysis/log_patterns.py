@@ -1,130 +1,183 @@
 """Log lines grouped into patterns, and how often each occurs before and during the incident."""
 
-from collections import Counter, defaultdict
+import json
+import math
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from evidence_svc.analysis import notation
+from evidence_svc.analysis.access_logs import STATUS_SQL
 from evidence_svc.analysis.clock import Clock, clock
-from evidence_svc.analysis.proportions import Share, strength_of_surprise, surprise
-from evidence_svc.analysis.shift import RECENT
-from evidence_svc.analysis.signs import Course, Kind, Sign
+from evidence_svc.analysis.constants import ENOUGH_SAMPLES, MULTIPLIED, SLICES
+from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.proportions import Share, surprise
+from evidence_svc.analysis.templates import IS_ERROR_SQL, decisive_line_sql, gist_sql, pattern_sql
+from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
 
-SLICES_PER_WINDOW = 12
-
-_LOCATION = r"\w\.[A-Z]\w+#\d+|\w+\.(?:java|kt|py|go|js|ts|rb|cs|rs|cc|cpp|php):\d+"
-_VARIABLE = r"""[\w.:/+-]*\d[\w.:/+-]*|=[^\s,;)\]]+|"[^"]*"|''[^'']*''"""
-_HEAD = "left(split_part(message, chr(10), 1), 240)"
-
-# A line that names its place in the code belongs to that statement. Others are grouped by their fixed words.
-PATTERN_SQL = f"""coalesce(level, '') || ' ' || coalesce(
-    nullif(regexp_extract({_HEAD}, '{_LOCATION}'), ''), left(regexp_replace({_HEAD}, '{_VARIABLE}', '*', 'g'), 100))"""
-_ERROR_WORDS = r"(?i)\b(err|error|warn|warning|fatal|severe|crit|critical|panic|exception)\b"
-IS_ERROR_SQL = f"regexp_matches(coalesce(level, left(message, 120)), '{_ERROR_WORDS}')"
-
-
-def gist_sql(message: str) -> str:
-    """Return SQL for a line without its clock and its trace identifiers."""
-    noise = r"^[\d\s:.,TZ/+-]{8,}|(?i)\b(trace|span)_?id[:=] ?\w+"
-    return f"regexp_replace(left({message}, 400), '{noise}', '', 'g')"
+# The innermost frame of a stack: Python lists it last, with its line of code, and other runtimes first.
+_PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+).*\n    (?!File)(.*)')
+_FRAME = re.compile(r"([\w./@-]+\.(?:[cm]?js|ts|java|kt|go|rb|cs|php|rs)):(?:line )?(\d+)()")
+RARE = 2 * ENOUGH_SAMPLES  # slices
+_BOOKKEEPING = re.compile(r"(.*[._])?(id|pid|tid|thread|logger|stream|host(name)?|role|level|caller)", re.IGNORECASE)
+_LIBRARY = re.compile(r"site-packages|node_modules|/lib/python|/usr/(local/)?(lib|go)/|/gems/|/vendor/|/pkg/mod/")
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """The slices of time in which any component logged."""
+
+    before: list[int]
+    during: list[int]
+
+
+@dataclass(frozen=True, eq=False)
 class LogPattern:
     component: str
-    example: str
+    line: str  # the decisive one of `record`
+    record: str  # the first from about the start on, or else the latest
+    sample: list[tuple[float, str]]  # for a rare pattern, each slice's first line with its time and its fields
     is_error: bool
     traced: bool
     lines: dict[int, int]  # by slice of time
-    covered: list[int]  # the slices in which any component logged
+    firsts: dict[int, float]  # when each slice's first line was written
+    covered: Coverage
     time: Clock
 
-    def position(self, index: int) -> float:
-        return self.time.position(index * self.time.length / SLICES_PER_WINDOW)
-
-    def count(self, first: float, last: float) -> tuple[int, int]:
-        """Return the number of lines and of covered slices between two positions."""
-        slices = [index for index in self.covered if first <= self.position(index) < last]
-        return sum(self.lines.get(index, 0) for index in slices), len(slices)
+    @property
+    def words(self) -> str:
+        """The decisive line, and the first, which often says what was being done."""
+        head = self.record.partition("\n")[0][:400]
+        return self.line if head in self.line or self.line in head else f"{self.line} {head}"
 
     @property
-    def before(self) -> tuple[int, int]:
-        return self.count(float("-inf"), 0)
+    def place(self) -> str:
+        frames = _PYTHON_FRAME.findall(self.record)[::-1] or _FRAME.findall(self.record.partition("\n")[2])
+        own = [frame for frame in frames if not _LIBRARY.search(frame[0])]
+        return f"{own[0][0].rpartition('/')[2]}:{own[0][1]} {own[0][2]}".rstrip() if own else ""
+
+    def count(self, first: float = -math.inf, last: float = math.inf) -> int:
+        return sum(count for index, count in self.lines.items() if first <= index * self.time.width < last)
+
+    @cached_property
+    def onset(self) -> float:
+        """The first line from about the start on. Lines just before the start count if there were none earlier."""
+        lead = -self.time.length / 2
+        since = lead if not self.count(last=lead) else 0
+        return min((time for time in self.firsts.values() if time >= since), default=max(self.firsts.values()))
+
+    @cached_property
+    def before(self) -> int:
+        return self.count(last=min(0, self.onset - self.time.width))
 
     @property
-    def during(self) -> tuple[int, int]:
-        return self.count(0, 1)
+    def during(self) -> int:
+        return self.count() - self.before
+
+    @property
+    def usual_rate(self) -> float:
+        return self.before / max(1, len(self.covered.before))
+
+    @property
+    def rate(self) -> float:
+        return self.count(first=0) / max(1, len(self.covered.during))
 
     @property
     def surprise(self) -> float:
         """Lines come in bursts, so count the slices that hold one, not the lines."""
-        before, during = (
-            Share(sum(index in self.lines for index in side), len(side))
-            for side in ([i for i in self.covered if i < 0], [i for i in self.covered if i >= 0])
+        before, during = sum(index < 0 for index in self.lines), sum(index >= 0 for index in self.lines)
+        by_slices = surprise(Share(before, len(self.covered.before)), Share(during, len(self.covered.during)))
+        # What was in every slice already can only grow within them.
+        return (
+            max(by_slices, during * math.log(self.rate / self.usual_rate) / 4)
+            if self.before and self.rate
+            else by_slices
         )
-        return surprise(before, during)
 
-    @property
+    @cached_property
     def appears(self) -> bool:
-        usual = max(_rate(self.before), min(_rate(self.count(-RECENT, -RECENT / 2)), _rate(self.count(-RECENT / 2, 0))))
-        return self.before[1] > 0 and self.during[0] >= 2 and _rate(self.during) > 5 * usual
+        return self.count(first=0) > 0 and self.rate > MULTIPLIED * self.usual_rate
 
     @property
-    def marks_the_start(self) -> bool:
-        """Logged only around the start, as the line of a release, a restart or a changed setting is."""
-        near = self.count(-RECENT / 2, 1 / 3)[0]
-        return 0 < near == sum(self.lines.values()) and self.before[1] > 0 and not self.traced
+    def is_event(self) -> bool:
+        """Logged once or twice, around the start, as the line of a release or a changed setting is."""
+        near = self.count(-self.time.look_back, self.time.length / 2)
+        return 0 < near == self.count() <= ENOUGH_SAMPLES
 
     @property
     def stops(self) -> bool:
-        settled = self.count(1 / 6, 1)
-        return _rate(self.before) * settled[1] >= 5 and _rate(settled) < 0.1 * _rate(self.before)
+        settled = [index for index in self.covered.during if index * self.time.width >= self.time.slack]
+        expected = self.usual_rate * len(settled)
+        is_routine = 4 * sum(index < 0 for index in self.lines) >= len(self.covered.before)
+        return is_routine and expected >= MULTIPLIED and 2 * MULTIPLIED * self.count(self.time.slack) < expected
 
-    def __str__(self) -> str:
-        return f"{notation.quoted(self.example)} logged {self.before[0]} times before, {self.during[0]} during"
+    @property
+    def course(self) -> Course:
+        slices = self.covered.before + self.covered.during
+        points = [(index * self.time.width, float(self.lines.get(index, 0))) for index in slices]
+        return Course(f"lines like {notation.quoted(self.line, 60)}", points, self.usual_rate, self.rate)
 
-
-def _rate(count: tuple[int, int]) -> float:
-    lines, slices = count
-    return lines / slices if slices else 0.0
+    @property
+    def rows(self) -> str:
+        fixed = max(re.findall(r"[A-Za-z][A-Za-z ]*", self.line) or [""], key=len)
+        return f"FROM logs WHERE component = {literal(self.component)} AND contains(message, {literal(fixed[:60])})"
 
 
 def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
+    """Access lines are left out: they are counted as requests."""
     time = clock(telemetry)
     rows = telemetry.rows(f"""
         WITH slices AS (
-            SELECT component, {PATTERN_SQL} AS pattern, count(*) AS lines, min(message) AS example,
-                   floor({time.seconds_sql("time")} / {time.length / SLICES_PER_WINDOW})::BIGINT AS slice,
+            SELECT component, {pattern_sql("message")} AS pattern, {time.slice_sql("time")} AS slice, count(*) AS lines,
+                   {time.seconds_sql("min(time)")} AS first, min(rowid) AS example,
                    bool_or({IS_ERROR_SQL}) AS is_error, bool_or(span_id IS NOT NULL) AS traced
-            FROM logs WHERE component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES_PER_WINDOW} GROUP BY ALL)
-        SELECT component, {gist_sql("arg_max(example, slice)")}, bool_or(is_error), bool_or(traced),
-               list(slice ORDER BY slice), list(lines ORDER BY slice)
-        FROM slices GROUP BY component, pattern ORDER BY component, pattern""")
-    covered = sorted({index for row in rows for index in row[4]})
+            FROM logs WHERE component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES}
+              AND (NOT contains(coalesce(attributes, ''), 'status_code') OR {STATUS_SQL} IS NULL
+                   OR contains(message, chr(10))) GROUP BY ALL),
+        patterns AS (
+            SELECT component, pattern, arg_min(example, if(slice >= 0, slice, {SLICES} - slice)) AS example,
+                   bool_or(is_error) AS is_error, bool_or(traced) AS traced, list(slice ORDER BY slice) AS slices,
+                   list(lines ORDER BY slice) AS lines, list(first ORDER BY slice) AS firsts,
+                   if(count(*) <= {RARE}, list(example ORDER BY slice), []) AS examples
+            FROM slices GROUP BY component, pattern)
+        SELECT patterns.component, {gist_sql(decisive_line_sql("message"))},
+               if(length(message) > 8000, left(message, 4000) || right(message, 4000), message),
+               examples, is_error, traced, slices, lines, firsts
+        FROM patterns JOIN logs ON logs.rowid = example ORDER BY 1, pattern""")
+    slices = telemetry.rows(
+        f"SELECT DISTINCT {time.slice_sql('time')} AS slice FROM logs WHERE slice < {SLICES} ORDER BY 1"
+    )
+    covered = Coverage([index for (index,) in slices if index < 0], [index for (index,) in slices if index >= 0])
+    samples = _samples(telemetry, [row for pattern in rows for row in pattern[3]])
     return [
-        LogPattern(component, example, is_error, traced, dict(zip(slices, lines, strict=True)), covered, time)
-        for component, example, is_error, traced, slices, lines in rows
+        LogPattern(
+            component,
+            line,
+            record,
+            [samples[row] for row in examples],
+            is_error,
+            traced,
+            dict(zip(indexes, lines, strict=True)),
+            dict(zip(indexes, firsts, strict=True)),
+            covered,
+            time,
+        )
+        for component, line, record, examples, is_error, traced, indexes, lines, firsts in rows
     ]
 
 
-def log_signs(telemetry: Telemetry) -> list[Sign]:
-    """Judge lines by the clock. Lines that belong to spans are judged per request instead, as steps."""
-    [(has_spans,)] = telemetry.rows("SELECT count(*) > 0 FROM spans")
-    patterns = [pattern for pattern in telemetry.memo(log_patterns) if not (pattern.traced and has_spans)]
-    still_logging: Counter[str] = Counter(pattern.component for pattern in patterns if not pattern.stops)
-    signs = defaultdict(list)
-    for pattern in patterns:
-        if pattern.is_error and pattern.appears:
-            signs[pattern.component].append(_sign(pattern, Kind.ERROR_LOG, 1.0))
-        elif not pattern.is_error and pattern.stops:
-            # When all its lines stop, a component may simply have no more requests.
-            weight = 0.8 if still_logging[pattern.component] else 0.4
-            signs[pattern.component].append(_sign(pattern, Kind.SKIPPED_STEP, weight))
-    return [sign for found in signs.values() for sign in found]
+def _samples(telemetry: Telemetry, rows: list[int]) -> dict[int, tuple[float, str]]:
+    """A structured line often has what matters in its fields: the version, the setting."""
+    found = telemetry.rows(
+        f"""SELECT rowid, {clock(telemetry).seconds_sql("time")}, {gist_sql("message")}, attributes FROM logs
+        WHERE rowid IN (SELECT unnest(?::JSON::BIGINT[]))""",
+        [json.dumps(rows)],
+    )
+    return {row: (seconds, _with_fields(message, attributes)) for row, seconds, message, attributes in found}
 
 
-def _sign(pattern: LogPattern, kind: Kind, weight: float) -> Sign:
-    points = [(pattern.position(index), float(pattern.lines.get(index, 0))) for index in pattern.covered]
-    label = f"lines like {notation.quoted(pattern.example, 60)}"
-    course = Course(label, points, _rate(pattern.before), _rate(pattern.during))
-    return Sign(pattern.component, kind, weight * strength_of_surprise(2 * pattern.surprise), str(pattern), course)
+def _with_fields(message: str, attributes: str | None) -> str:
+    fields = json.loads(attributes) if attributes else {}
+    more = (f"{name}={value}" for name, value in fields.items() if not _BOOKKEEPING.fullmatch(name))
+    return " ".join([message, *(field for field in more if field not in message)])

@@ -1,7 +1,10 @@
 """An observation: one thing that changed, failed, moved or stands wrong, as a detector reports it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
+
+Point = tuple[float, float]  # seconds from the start, and a value
 
 
 class Kind(StrEnum):
@@ -12,33 +15,42 @@ class Kind(StrEnum):
 
 
 class Harm(StrEnum):
-    """What requests suffer. Harm is what an explanation has to account for."""
+    """What an explanation has to account for."""
 
     SLOW = "slow"
     FAILING = "failing"
+    STRAINED = "strained"  # a resource runs short, which requests may or may not feel
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    """A way in which a component goes wrong, and what to do about it."""
+    """A way in which a component goes wrong, and what to do about it. mechanisms.toml explains the fields."""
 
-    name: str  # a word or two, such as "memory"
-    claim: str  # follows the component's name: "is out of memory"
-    title: str  # of the change request; the component's name follows it
+    name: str
+    claim: str
+    title: str
     remedy: str
+    says: str = ""
+    blames: Literal["self", "server", "either", "nobody"] = "self"
+    at_caller: str = ""
+    contagious: bool = False
+    any_level: bool = False
+    once_is_enough: bool = False
+    rank: int = 0
 
 
 @dataclass(frozen=True)
 class Course:
-    """The values behind an observation, by seconds from the start, with the two levels that they moved between."""
+    """The values behind an observation, with the two levels that they moved between."""
 
     label: str
-    points: list[tuple[float, float]]
+    points: list[Point]
     before: float
     during: float
+    sizes: list[float] = field(default_factory=list)  # where the points are shares, the requests behind each
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observation:
     component: str
     kind: Kind
@@ -52,3 +64,6 @@ class Observation:
     comparison: str = ""  # a comparison that the detector made, which a mere victim would have failed
     rows: str = ""  # a SELECT for the rows that show it
     course: Course | None = None
+    added_time: float = 0.0  # to each request that it slows; in seconds, where the unit is known
+    is_inferred: bool = False  # from its effects: a change that no line announces, a fault that only others show
+    quote: str = ""  # the system's own words, whole, by which a change and a failure can be linked

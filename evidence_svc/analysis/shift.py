@@ -5,25 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-# A position in time (see clock.py: the incident is 0 to 1), and a value.
-Point = tuple[float, float]
-
-RECENT = 2 / 3  # how far back "just before the incident" reaches
-MARGIN = 0.2  # the furthest that a sample may lie outside the window and still count
-HELD = 2 / 3  # a level counts when about a third of the window reaches it; one spike does not
-LEAST_NOISE = 0.08  # no series is trusted to be steadier than this, as a log ratio
-NOISE_MULTIPLES = (1.5, 4.0)  # a move is noise up to the first multiple of its usual swing, and clear from the second
-ENOUGH_SAMPLES = 3  # in the incident
-CYCLE_WINDOWS = 10  # the least baseline in which a slow cycle can be told from noise
-UNVERIFIED = 0.5  # what a move counts for when no calm sample from just before the incident rules out drift
-SEEN_BEFORE = 0.5  # what a move counts for when the baseline has peaks as high
+from evidence_svc.analysis.clock import Clock
+from evidence_svc.analysis.constants import DOUBTFUL, ENOUGH_SAMPLES, HELD, LEAST_NOISE, NOISE_MULTIPLES
+from evidence_svc.analysis.observation import Point
 
 
 @dataclass(frozen=True)
 class Shift:
     before: float
     during: float
-    size: float  # log ratio of the two levels, in the direction asked for; never negative
+    distance: float  # log ratio of the two levels, in the direction asked for; never negative
     swing: float  # how far the series moves with no fault, as a log ratio
     samples: int  # behind the swing
     incident_samples: int
@@ -33,16 +24,24 @@ class Shift:
     def clarity(self) -> float:
         """From 0, within the usual swing, to 1, far outside it."""
         unclear, clear = NOISE_MULTIPLES
-        return _clamped((self.size / max(self.swing, LEAST_NOISE, 1 / self.samples) - unclear) / (clear - unclear))
+        return _clamped((self.distance / max(self.swing, LEAST_NOISE, 1 / self.samples) - unclear) / (clear - unclear))
 
     @property
     def effect(self) -> float:
-        return self.size * self.clarity * self.trust
+        return self.distance * self.clarity * self.trust
 
     @property
     def support(self) -> float:
-        """Up to 1. However high, a single sample may be one slow request."""
         return math.sqrt(min(1.0, self.incident_samples / ENOUGH_SAMPLES))
+
+    @property
+    def size(self) -> float:
+        return size_of(self.effect) * self.support
+
+
+def size_of(effect: float) -> float:
+    """Map a log ratio to a size that keeps growing but never reaches 1: x2 is 0.41, x10 is 0.70, x1000 0.87."""
+    return effect / (effect + 1)
 
 
 def _clamped(share: float) -> float:
@@ -58,28 +57,16 @@ def baseline_of(points: Sequence[Point]) -> list[float]:
     return [value for time, value in points if time < 0]
 
 
-def incident_of(points: Sequence[Point]) -> list[float]:
-    return [value for _, value in incident_points(points)]
-
-
-def incident_points(points: Sequence[Point]) -> list[Point]:
+def incident_of(points: Sequence[Point], clock: Clock) -> list[float]:
     """A sample sums up an interval, so one that is within half a step of the window belongs to it in part."""
-    margin = min([MARGIN, *((later - earlier) / 2 for (earlier, _), (later, _) in pairwise(points[-8:]))])
-    return [point for point in points if -margin <= point[0] <= 1 + margin]
+    margin = min([clock.slack, *((later - earlier) / 2 for (earlier, _), (later, _) in pairwise(points[-8:]))])
+    return [value for time, value in points if -margin <= time <= clock.length + margin]
 
 
-def rise(points: Sequence[Point], floor: float = 0.0) -> Shift | None:
-    """Measure a move upwards. `floor` is added to both levels, so that a move between trifles is small."""
-    return _shift(points, floor, direction=1)
-
-
-def fall(points: Sequence[Point], floor: float = 0.0) -> Shift | None:
-    return _shift(points, floor, direction=-1)
-
-
-def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | None:
+def shift(points: Sequence[Point], clock: Clock, floor: float = 0.0, direction: int = 1) -> Shift | None:
+    """Measure a move in one direction. `floor` is added to both levels, so that a move between trifles is small."""
     baseline = [direction * value for value in baseline_of(points)]
-    incident = [direction * value for value in incident_of(points)]
+    incident = [direction * value for value in incident_of(points, clock)]
     if not baseline or not incident or points[-1][0] < 0:
         return None
     floor = max(floor, 1e-4 * max(map(abs, baseline + incident))) or 1.0
@@ -87,7 +74,7 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
     def distance(low: float, high: float) -> float:
         return direction * math.log((max(direction * high, 0) + floor) / (max(direction * low, 0) + floor))
 
-    recent = max(2, sum(-RECENT <= time < 0 for time, _ in points))
+    recent = max(2, sum(clock.recently <= time < 0 for time, _ in points))
     latest, during = baseline[-recent:], quantile(incident, HELD)
 
     # The fault's first effects may precede the stated start; they are neither the usual level nor noise.
@@ -105,16 +92,17 @@ def _shift(points: Sequence[Point], floor: float, direction: int) -> Shift | Non
 
     # A baseline that follows a slow cycle says little of the level now, but tells how far one window can take it.
     lag = len(incident)
-    if len(calm) >= CYCLE_WINDOWS * max(lag, ENOUGH_SAMPLES) and fresh:
+    if len(calm) >= 10 * max(lag, ENOUGH_SAMPLES) and fresh:
         moves = [distance(earlier, later) for earlier, later in zip(calm, calm[lag:], strict=False)]
         if quantile(moves, 0.9) < swing / 2:
             before, swing, peak = min(fresh), quantile(moves, 0.9), quantile(moves, 0.98)
 
-    size = max(0.0, distance(before, during))
-    trust = SEEN_BEFORE + (1 - SEEN_BEFORE) * _clamped(2 * (1 - peak / size)) if size else 1.0
-    if points[len(calm) - 1][0] < -RECENT:
-        trust *= UNVERIFIED
-    return Shift(direction * before, direction * during, size, swing, len(baseline), len(incident), trust)
+    moved = max(0.0, distance(before, during))
+    # A level that the baseline's peaks reach is not new, and an old baseline cannot rule out drift.
+    trust = DOUBTFUL + (1 - DOUBTFUL) * _clamped(2 * (1 - peak / moved)) if moved else 1.0
+    if points[len(calm) - 1][0] < clock.recently:
+        trust *= DOUBTFUL
+    return Shift(direction * before, direction * during, moved, swing, len(baseline), len(incident), trust)
 
 
 def _level_before(calm: list[float], older: list[float], fresh: list[float], during: float) -> float:

@@ -8,7 +8,6 @@ import duckdb
 from pydantic import ValidationError
 
 from evidence_svc.sources.source import Connector, Inspection, Request, Source, UnusableEvidenceError
-from evidence_svc.tools.figures import overview_figures, query_figures
 from evidence_svc.tools.tool import MAX_RESULT_BYTES, Answer, QueryFailedError, Tool
 from rootward.common.v1.evidence_pb2 import Query, SourceReport
 from rootward.common.v1.figure_pb2 import Figures
@@ -59,7 +58,7 @@ class Desk:
             text="\n".join(parts + [f"Warning: {warning}" for warning in self.inspect().warnings]),
             source="+".join(dict.fromkeys(part for name, _ in self.sources for part in name.split("+"))),
             stable=not self.gaps and all(source.stable for source in self._opened),
-            figures=self._masked(overview_figures(source.subject for source in self._opened)),
+            figures=self._masked(next((answer.figures for answer in answers if answer.figures), None)),
             facts=self._facts(answers),
         )
 
@@ -93,11 +92,14 @@ class Desk:
             answer = _as_answer(tool.run(source.subject, arguments))
         except (duckdb.OutOfMemoryException, duckdb.InvalidInputException, duckdb.DataError) as error:
             raise QueryFailedError(f"{tool.name} cannot answer that: {error}") from error
-        figures = answer.figures or query_figures(source.subject, tool.name, arguments)
         if _is_too_large(answer.text) or _is_too_large(text := self.redactor.text(answer.text)):
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. Ask for less.")
         return Result(
-            text=text, source=name, stable=source.stable, figures=self._masked(figures), facts=self._facts([answer])
+            text=text,
+            source=name,
+            stable=source.stable,
+            figures=self._masked(answer.figures),
+            facts=self._facts([answer]),
         )
 
     def _facts(self, answers: list[Answer]) -> str:

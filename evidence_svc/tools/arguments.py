@@ -1,9 +1,12 @@
 """The component argument that most tools take, and how a name is resolved."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.topology import topology
+from evidence_svc.analysis.constants import FAINT
+from evidence_svc.analysis.observation import Observation
+from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.tool import Arguments, QueryFailedError
 
@@ -18,10 +21,11 @@ class AnyComponent(Arguments):
 
 def resolve(telemetry: Telemetry, asked: str) -> str:
     """Return the component meant, whatever its letter case and whether or not it is written as results show it."""
-    components = telemetry.memo(topology).components
-    if asked in components:
+    places = telemetry.memo(system_map)
+    if asked in places.kinds:
         return asked
-    by_key = {_key(component): component for component in components}
+    spellings = places.directory.listeners | places.directory.spellings | {name: name for name in places.kinds}
+    by_key = {_key(spelling): name for spelling, name in spellings.items()}
     key = _key(asked.strip().strip("`"))
     if key in by_key:
         return by_key[key]
@@ -33,6 +37,14 @@ def resolve(telemetry: Telemetry, asked: str) -> str:
 
 def resolve_if_given(telemetry: Telemetry, asked: str | None) -> str | None:
     return resolve(telemetry, asked) if asked else None
+
+
+def about(component: str | None, observations: Iterable[Observation]) -> list[Observation]:
+    """Keep those that are seen at the component or point at it, the largest first."""
+    kept = (
+        one for one in observations if one.size >= FAINT and component in (None, one.component, one.points_at or "")
+    )
+    return sorted(kept, key=lambda one: -one.size)
 
 
 def _key(component: str) -> str:

@@ -4,7 +4,7 @@ from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.component import COMPONENT
 from evidence_svc.tools.contents import CONTENTS
 from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
-from evidence_svc.tools.summary import inventory
+from evidence_svc.tools.overview import inventory
 from evidence_svc.tools.timeline import TIMELINE
 from evidence_svc.tools.tool import Tool
 from evidence_svc.tools.traces import CALLS, STEPS

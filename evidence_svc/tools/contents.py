@@ -2,8 +2,9 @@
 
 from evidence_svc.analysis import notation
 from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.tools.facts import ranking_facts
 from evidence_svc.tools.lines import section
-from evidence_svc.tools.tool import Arguments, Tool
+from evidence_svc.tools.tool import Answer, Arguments, Tool
 
 OPTIONAL_COLUMNS = {
     "metrics": ("instance", "peer"),
@@ -12,13 +13,15 @@ OPTIONAL_COLUMNS = {
 }
 
 
-def describe_contents(telemetry: Telemetry, _: Arguments) -> str:
+def describe_contents(telemetry: Telemetry, _: Arguments) -> Answer:
     lines = []
     if metrics := _metrics(telemetry):
         lines += section("Metrics (components that have each), in their files' units", metrics, 1800)
     if documents := _documents(telemetry):
         lines += section("Documents, by their first words", documents, 700)
-    return "\n".join([*lines, f"Columns that are always null: {', '.join(_empty_columns(telemetry)) or 'none'}."])
+    lines.append(f"Columns that are always null: {', '.join(_empty_columns(telemetry)) or 'none'}.")
+    # A case that began before there were facts has no other way to the ranking.
+    return Answer("\n".join(lines), ranking_facts(telemetry))
 
 
 def _metrics(telemetry: Telemetry) -> list[str]:

@@ -1,15 +1,9 @@
-"""The line forms that results share. docs/tools.md describes them, and the built-in analyst reads them."""
+"""The line forms that results share."""
 
 from collections.abc import Iterable
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.signs import Sign
-
-
-def sign_line(sign: Sign) -> str:
-    origin = f"inherited from {notation.name(sign.source)}" if sign.source else "own"
-    doubt = f"\n  Unproven: {sign.doubt}." if sign.doubt else ""
-    return f"- {origin}, {sign.grade}, {sign.kind}: {sign.text}{doubt}"
+from evidence_svc.analysis.observation import Observation
 
 
 def within(limit: int, lines: Iterable[str], what: str = "more") -> list[str]:
@@ -18,12 +12,25 @@ def within(limit: int, lines: Iterable[str], what: str = "more") -> list[str]:
     kept: list[str] = []
     for line in offered:
         limit -= len(line) + 1
-        if limit < 0:
+        if limit < 0 and kept:
             return [*kept, f"({len(offered) - len(kept)} {what} not shown)"]
         kept.append(line)
     return kept
 
 
 def section(title: str, entries: Iterable[object], limit: int) -> list[str]:
-    lines = within(limit, (f"- {entry}" for entry in entries))
+    lines = within(limit, dict.fromkeys(f"- {entry}" for entry in entries))
     return [f"{title}:", *lines] if lines else [f"{title}: none."]
+
+
+def with_component(observation: Observation) -> str:
+    name = notation.name(observation.component)
+    return observation.text if name in observation.text else f"{name}: {observation.text}"
+
+
+def distinct(observations: Iterable[Observation]) -> list[Observation]:
+    """One failure shows in a log, in a call's span and in a request's. Keep the first of those that say the same."""
+    kept: dict[object, Observation] = {}
+    for one in observations:
+        kept.setdefault((one.component, one.kind, one.harm, one.mechanism), one)
+    return list(kept.values())

@@ -3,15 +3,18 @@
 from pydantic import Field
 
 from evidence_svc.analysis import notation
+from evidence_svc.analysis.detectors import logged_failures
 from evidence_svc.analysis.log_patterns import LogPattern, log_patterns
+from evidence_svc.analysis.templates import decisive_line_sql
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.tools.arguments import AnyComponent, resolve_if_given
+from evidence_svc.tools.arguments import AnyComponent, about, resolve_if_given
+from evidence_svc.tools.facts import observation_facts
+from evidence_svc.tools.figures import drawn, figures
 from evidence_svc.tools.lines import section
-from evidence_svc.tools.tool import Arguments, Tool
+from evidence_svc.tools.tool import Answer, Arguments, Tool
 
 LINES_SHOWN = 6
 EXCERPT = 220
-PER_REQUEST = "These are counts by the clock. With spans, `steps` counts per request, and sees stops that this misses."
 
 
 class Search(Arguments):
@@ -19,35 +22,30 @@ class Search(Arguments):
     component: str | None = None
 
 
-def describe_patterns(telemetry: Telemetry, arguments: AnyComponent) -> str:
+def describe_patterns(telemetry: Telemetry, arguments: AnyComponent) -> Answer:
     component = resolve_if_given(telemetry, arguments.component)
     patterns = [pattern for pattern in telemetry.memo(log_patterns) if component in (None, pattern.component)]
     if not patterns:
-        return "There are no such log lines up to the end of the incident."
-    moved = sorted(
-        (pattern for pattern in patterns if pattern.appears or pattern.stops),
-        key=lambda pattern: (not pattern.is_error, -pattern.surprise),
-    )
-    others = [pattern for pattern in patterns if not (pattern.appears or pattern.stops)]
-    events = [pattern for pattern in others if pattern.marks_the_start]
-    others = [pattern for pattern in others if not pattern.marks_the_start]
-    errors = sorted((pattern for pattern in others if pattern.is_error), key=lambda pattern: -pattern.during[0])
-    before, during = patterns[0].before[1], patterns[0].during[1]
-    return "\n".join(
-        [
-            f"Log lines by pattern. The logs cover {before} equal slices of time before the incident, {during} during.",
-            *section("Appeared or multiplied", (_entry(pattern) for pattern in moved if pattern.appears), 700),
-            *section("Stopped", (_entry(pattern) for pattern in moved if pattern.stops), 600),
-            *(section("Only around the start, which alone shows no cause", map(_entry, events), 400) if events else []),
-            *section("Errors and warnings that are not new", map(_entry, errors), 400),
-            f"{len(others) - len(errors)} other patterns go on as before.",
-            *([PER_REQUEST] if any(pattern.traced for pattern in patterns) else []),
-        ]
-    )
+        return Answer("There are no such log lines up to the end of the incident, but for access lines.")
+    patterns.sort(key=lambda pattern: (not pattern.is_error, -pattern.surprise))
+    events = sorted((pattern for pattern in patterns if pattern.is_event), key=lambda pattern: abs(pattern.onset))
+    others = [pattern for pattern in patterns if not pattern.is_event]
+    old = [pattern for pattern in others if pattern.is_error and not (pattern.appears or pattern.stops)]
+    lines = [
+        *section("Appeared or multiplied", (_entry(pattern) for pattern in others if pattern.appears), 900),
+        *section("Logged only around the start", map(_entry, events), 700),
+        *section("Stopped", (_entry(pattern) for pattern in others if pattern.stops), 400),
+        *section("Errors that were there already", map(_entry, old), 400),
+    ]
+    observed = about(component, logged_failures.observations(telemetry))
+    return Answer("\n".join(lines), observation_facts(observed), figures(drawn(telemetry, observed)))
 
 
 def _entry(pattern: LogPattern) -> str:
-    return f"{notation.name(pattern.component)} {pattern}"
+    where = f" at {notation.plain(pattern.place, 90)}" if pattern.place else ""
+    since = f" from {pattern.time.at(pattern.onset)}" if pattern.during and not pattern.before else ""
+    line = notation.quoted(pattern.line, EXCERPT)
+    return f"{notation.name(pattern.component)} {line}{where}: {pattern.before} before, {pattern.during} during{since}"
 
 
 def search(telemetry: Telemetry, arguments: Search) -> str:
@@ -68,13 +66,22 @@ def _log_matches(telemetry: Telemetry, text: str, component: str | None) -> list
         values,
     )
     rows = telemetry.rows(
-        f"""SELECT time, coalesce(component, ''), message {matching}
+        f"""SELECT time, coalesce(component, ''), message, {decisive_line_sql("message")} {matching}
             ORDER BY time NOT BETWEEN $start AND $end, abs(epoch(time) - epoch($start)), component, message
             LIMIT {LINES_SHOWN}""",
         values,
     )
     title = f"Log lines with {notation.quoted(text)} ({before} before, {during} during, {after} after the incident)"
-    lines = (f"{time:%H:%M:%S} {notation.name(name)} {_excerpt(message, text)}" for time, name, message in rows)
+    lines = []
+    for time, name, message, decisive in rows:
+        excerpt = _excerpt(decisive if text.lower() in decisive.lower() else message, text)
+        # A traceback keeps its exception, wherever in it the match is.
+        ending = (
+            ""
+            if "\n" not in message or notation.plain(decisive, 40)[:30] in excerpt
+            else f" … {notation.quoted(decisive, EXCERPT)}"
+        )
+        lines.append(f"{time:%H:%M:%S} {notation.name(name)} {excerpt}{ending}")
     return section(title, lines, 1200)
 
 
@@ -102,8 +109,13 @@ def _excerpt(message: str, text: str) -> str:
 
 LOG_PATTERNS = Tool(
     "log_patterns",
-    "Log patterns that appeared or stopped in the incident, and errors that were there already.",
+    "Log patterns that appeared or stopped in the incident, and old errors. Up to 2,500 characters.",
     AnyComponent,
     describe_patterns,
 )
-SEARCH = Tool("search", "Log lines and saved documents that contain a text (any letter case).", Search, search)
+SEARCH = Tool(
+    "search",
+    "Log lines and saved documents that contain a text (any letter case). Up to 2,000 characters.",
+    Search,
+    search,
+)

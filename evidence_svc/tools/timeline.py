@@ -1,75 +1,54 @@
-"""The `timeline` tool: did a component's signs begin with the incident, and did they last?"""
+"""The `timeline` tool: what happened to a component, in the order of time."""
 
 from collections import defaultdict
 from statistics import median
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.clock import clock
-from evidence_svc.analysis.onset import LEAD, onset_of
-from evidence_svc.analysis.ranking import suspects
-from evidence_svc.analysis.signs import Course
+from evidence_svc.analysis.clock import Clock, clock
+from evidence_svc.analysis.explanation import explanation
+from evidence_svc.analysis.observation import Course
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import OneComponent, resolve
-from evidence_svc.tools.tool import Tool
+from evidence_svc.tools.facts import observation_facts
+from evidence_svc.tools.figures import drawn, figures
+from evidence_svc.tools.lines import distinct, with_component, within
+from evidence_svc.tools.tool import Answer, Tool
 
-MOST_SIGNS = 3
+MOST_OBSERVATIONS = 5
 VALUES_SHOWN = 6  # on each side of the start
 
 
-def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> str:
-    component = resolve(telemetry, arguments.component)
-    signs = [sign for suspect in telemetry.memo(suspects) if suspect.component == component for sign in suspect.signs]
-    courses = [(sign.kind, sign.course) for sign in signs if sign.course][:MOST_SIGNS]
-    if not courses:
-        return f"{notation.name(component)} shows no sign that has a course in time."
-    seconds = clock(telemetry).seconds
+def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> Answer:
+    component, time, explained = resolve(telemetry, arguments.component), clock(telemetry), telemetry.memo(explanation)
+    candidate = explained.of(component)
+    shown = distinct(candidate.evidence + [one.observation for one in candidate.inherited])[:MOST_OBSERVATIONS]
+    shown += [change for change in explained.changes if change.component == component][-MOST_OBSERVATIONS:]
+    shown.sort(key=lambda one: one.onset or 0)
     lines = [
-        f"Signs of {notation.name(component)} over time, in seconds from the start (the end is {seconds(1):+.0f})."
-        " A sign is brief if it holds in under a third of the window, or in one sample only."
+        f"- {'undated' if one.onset is None else f'{one.onset:+.0f} s'} {one.kind}: {with_component(one)}"
+        + (f"\n  {_values(one.course, time)}" if one.course else "")
+        for one in shown
     ]
-    for kind, course in courses:
-        onset = onset_of(course)
-        when = "" if onset.position is None else f"from {seconds(onset.position):+.0f} s; "
-        if onset.verdict == "began with the incident" and onset.position is not None and onset.position < 0:
-            when = f"{when[:-2]}, and a stated start may be {-seconds(-LEAD):.0f} s late; "
-        lines += [
-            f"- {onset.verdict}, {kind}: {course.label} ({when}changed in {onset.before} samples before the start"
-            f" and {onset.during} after)",
-            "  "
-            + "; ".join(f"{round(seconds(time)):+d}: {text}" for time, text in _thinned(course, onset.position))
-            + _usual_range(course),
-        ]
-    return "\n".join(lines)
+    title = f"{notation.name(component)} in seconds from the start (the end is {time.length:+.0f}):"
+    text = "\n".join([title, *within(2000, lines)]) if lines else f"Nothing happened to {notation.name(component)}."
+    return Answer(text, observation_facts(shown), figures(drawn(telemetry, shown)))
 
 
-def _usual_range(course: Course) -> str:
-    """The values shown are medians of the latest samples, which would hide an earlier peak."""
-    older = [value for time, value in course.points if time < -LEAD]
-    if course.sizes or not older:
-        return ""
-    return f"; well before, {notation.number(min(older))} to {notation.number(max(older))}"
-
-
-def _thinned(course: Course, onset: float | None) -> list[tuple[float, str]]:
-    """One of the values shown begins at the onset. A share is shown with its number of requests."""
+def _values(course: Course, time: Clock) -> str:
+    """The values shown are medians of the latest samples, which would hide an earlier peak; hence the range."""
     slices = defaultdict(list)
-    for index, (time, _) in enumerate(course.points):
-        slices[time * VALUES_SHOWN // 1, onset is not None and time >= onset].append(index)
-
-    def summary(group: list[int]) -> str:
-        if not course.sizes:
-            return notation.number(median(course.points[index][1] for index in group))
-        hits = sum(course.points[index][1] * course.sizes[index] for index in group)
-        return f"{hits:.0f}/{sum(course.sizes[index] for index in group):.0f}"
-
-    points = [(course.points[group[0]][0], summary(group)) for group in slices.values()]
-    before = [point for point in points if point[0] < 0]
-    return before[-VALUES_SHOWN:] + points[len(before) :]
+    for at, value in course.points:
+        slices[at * VALUES_SHOWN // time.length].append((at, value))
+    points = [(group[0][0], median(value for _, value in group)) for group in slices.values()]
+    before = sum(at < 0 for at, _ in points)
+    text = "; ".join(f"{at:+.0f}: {notation.number(value)}" for at, value in points[max(0, before - VALUES_SHOWN) :])
+    older = [value for at, value in course.points if at < -time.length]
+    return text + (f"; earlier {notation.number(min(older))} to {notation.number(max(older))}" if older else "")
 
 
 TIMELINE = Tool(
     "timeline",
-    "A component's signs over time. A countercheck: a sign that was there earlier, or was brief, is not the cause.",
+    "A component's changes, failures and shifts in the order of time, with their values. Up to 2,000 characters.",
     OneComponent,
     describe_timeline,
 )

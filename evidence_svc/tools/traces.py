@@ -1,63 +1,62 @@
-"""The tools over spans: `calls` for where the time goes, `steps` for what requests stopped or started doing."""
+"""The tools over spans: `calls` for where the time goes, `steps` for what requests stopped doing, or fail at."""
 
 from evidence_svc.analysis import notation
+from evidence_svc.analysis.constants import FAINT
+from evidence_svc.analysis.detectors import repeated_calls, request_failures, request_times, skipped_steps
 from evidence_svc.analysis.last_line import last_line_before
-from evidence_svc.analysis.signs import FAINTEST
-from evidence_svc.analysis.span_timing import timings
-from evidence_svc.analysis.steps import StepChange, step_changes, steps
+from evidence_svc.analysis.observation import Observation
+from evidence_svc.analysis.steps import SkippedStep, steps
+from evidence_svc.analysis.steps import skipped_steps as every_skipped_step
+from evidence_svc.analysis.timings import timings
 from evidence_svc.store.telemetry import Telemetry
-from evidence_svc.tools.arguments import AnyComponent, resolve_if_given
-from evidence_svc.tools.lines import section
-from evidence_svc.tools.tool import Tool
+from evidence_svc.tools.arguments import AnyComponent, about, resolve_if_given
+from evidence_svc.tools.facts import observation_facts
+from evidence_svc.tools.figures import drawn, figures, series_of
+from evidence_svc.tools.lines import section, with_component
+from evidence_svc.tools.tool import Answer, Tool
 
 MOST_LOCATED = 4  # stopped steps whose last line is looked up, at a query each
 
 
-def describe_calls(telemetry: Telemetry, arguments: AnyComponent) -> str:
+def describe_calls(telemetry: Telemetry, arguments: AnyComponent) -> Answer:
     component = resolve_if_given(telemetry, arguments.component)
-    found = [
-        timing
-        for timing in telemetry.memo(timings)
-        if component in (None, timing.component) or (timing.part != "own" and timing.target == component)
-    ]
+    found = [timing for timing in telemetry.memo(timings) if component in (None, timing.component, timing.callee)]
     if not found:
-        return f"No spans of {_scope(component)} lie both before and during the incident."
-    steady = sorted((timing for timing in found if timing.strength < FAINTEST), key=lambda timing: -timing.spans)
-    return "\n".join(
-        [
-            f"Typical span times of {_scope(component)}. Own time leaves out child spans; a gap is the caller's wait"
-            " less the callee's span: the network, or a queue before the callee.",
-            *section("Slower", (timing for timing in found if timing.strength >= FAINTEST), 900),
-            *section("Not slower", steady, 600),
-        ]
-    )
+        return Answer(f"No spans of {_scope(component)} lie both before and during the incident.")
+    repeated = about(component, repeated_calls.observations(telemetry))
+    steady = sorted((timing for timing in found if timing.size < FAINT), key=lambda timing: -timing.spans)
+    slower = [f"{notation.name(timing.component)}: {timing}" for timing in found if timing.size >= FAINT]
+    lines = [
+        "Median times. Own time leaves out child spans; time lost between two is the network, or a queue.",
+        *section("Slower", [*map(with_component, repeated), *slower], 1100),
+        *section("Not clearly slower", (f"{notation.name(timing.component)}: {timing}" for timing in steady), 500),
+    ]
+    observed: list[Observation] = repeated + about(component, request_times.observations(telemetry))
+    series = (series_of(telemetry, timing.component, timing.course) for timing in found[:MOST_LOCATED])
+    return Answer("\n".join(lines), observation_facts(observed), figures(series))
 
 
-def describe_steps(telemetry: Telemetry, arguments: AnyComponent) -> str:
+def describe_steps(telemetry: Telemetry, arguments: AnyComponent) -> Answer:
     component = resolve_if_given(telemetry, arguments.component)
     usual = [step for step in telemetry.memo(steps) if component in (None, step.component)]
-    if not usual:
-        return f"The spans of {_scope(component)} have no child spans, log lines or errors."
-    changes = [change for change in telemetry.memo(step_changes) if component in (None, change.step.component)]
-    stopped = _stopped(telemetry, [change for change in changes if not change.step.is_error])
-    failing = [f"{notation.name(change.step.component)} {change}" for change in changes if change.step.is_error]
-    return "\n".join(
-        [
-            f"Steps (child spans, log lines, errors) of the operations of {_scope(component)}, counted per request.",
-            *section("Stopped", stopped, 1200),
-            *section("Errors that multiplied", failing, 700),
-            f"The other {len(usual) - len(changes)} steps neither stopped nor turned into errors, as far as the"
-            " requests seen can tell.",
-        ]
-    )
+    skipped = [one for one in telemetry.memo(every_skipped_step) if component in (None, one.step.component)]
+    failing = about(component, request_failures.observations(telemetry))
+    lines = [
+        f"Steps (child spans, log lines) and failures of {_scope(component)}, counted per request.",
+        *section("Stopped", _stopped(telemetry, skipped), 1000),
+        *section("Failures that multiplied", map(with_component, failing), 900),
+        f"The other {len(usual) - len(skipped)} steps go on, as far as the requests seen can tell.",
+    ]
+    observed = about(component, skipped_steps.observations(telemetry)) + failing
+    return Answer("\n".join(lines), observation_facts(observed), figures(drawn(telemetry, observed)))
 
 
-def _stopped(telemetry: Telemetry, changes: list[StepChange]) -> list[str]:
-    entries = [f"{notation.name(change.step.component)} {change}" for change in changes]
+def _stopped(telemetry: Telemetry, skipped: list[SkippedStep]) -> list[str]:
+    entries = [f"{notation.name(one.step.component)} {one}" for one in skipped]
     named = set()
-    for index, change in enumerate(changes[:MOST_LOCATED]):
-        if (last := last_line_before(telemetry, change)) and last.identity not in named:
-            named.add(last.identity)
+    for index, one in enumerate(skipped[:MOST_LOCATED]):
+        if (last := last_line_before(telemetry, one)) and last.pattern not in named:
+            named.add(last.pattern)
             entries[index] += f"; last before that, it still {last.description}"
     return entries
 
@@ -68,13 +67,13 @@ def _scope(component: str | None) -> str:
 
 CALLS = Tool(
     "calls",
-    "From spans: own time per operation and the caller-to-callee gap per call edge, before and during.",
+    "From spans: own time, waits for callees and calls per request, before and during. Up to 1,800 characters.",
     AnyComponent,
     describe_calls,
 )
 STEPS = Tool(
     "steps",
-    "From spans: usual child spans, calls or log lines that an operation stopped making, and new errors.",
+    "From spans: usual child spans or log lines that stopped, and failures that multiplied. Up to 2,100 characters.",
     AnyComponent,
     describe_steps,
 )

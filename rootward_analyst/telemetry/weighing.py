@@ -1,196 +1,214 @@
 """Which components to suspect, what to ask about each, and when the evidence decides."""
 
-from rootward_analyst.inquiry import Claim, Dismissal, Json, Judgement, having, references
+from rootward.facts.telemetry import ComponentFacts, Examination, RankingFacts, Suspect
+from rootward_analyst.inquiry import SUPPORTED, Claim, Dismissal, Json, Judgement, finding, having, references
 from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
-from rootward_analyst.telemetry import deploys, observations
-from rootward_analyst.telemetry.faults import FAULTS, UNKNOWN, Fault
-from rootward_analyst.telemetry.results import Suspect, calls_in, suspects_in
+from rootward_analyst.telemetry import commits, statements, wording
 
-CONVINCING = 0.55  # the least score that can carry a diagnosis: that of one strong sign
-MISTIMED = 1.5  # what a failed countercheck divides a score by, for the order of the suspects
-NOTABLE = 0.25  # the least score that earns a third or later rival its calls
-MARGIN = 2.0  # how many times another's score outweighs one
+MARGIN = 3.0  # how many times another's score outweighs one
+MOST_RIVALS = 3
 
 
 class TelemetryInquiry:
     def __init__(self, prompt: Prompt) -> None:
         self.prompt = prompt
-        self.ranking = suspects_in(prompt.overview)
-        shown = [evidence.body for evidence in prompt.evidence.values() if evidence.tool == "component"]
-        looked_up = [suspect for body in shown for suspect in suspects_in(body)]
-        self._known = {suspect.component.casefold(): suspect for suspect in self.ranking + looked_up}
+        shown = [evidence.facts for evidence in prompt.evidence.values()]
+        rankings = [
+            RankingFacts.model_validate(facts) for facts in shown if "suspects" in facts or "components" in facts
+        ]
+        self.ranking = rankings[0] if rankings else RankingFacts()
+        self._is_ranked = bool(rankings)
+        examined = [ComponentFacts.model_validate(facts).examination for facts in shown if "examination" in facts]
+        self._examined = {found.component: found for found in examined}
 
     def claims(self) -> list[Claim]:
-        if not self.ranking:
-            return [Claim("The cause, if there is a fault at all, lies outside the recorded telemetry.", None)]
-        rivals = self.ranking[:2] + [suspect for suspect in self.ranking[2:4] if suspect.score >= NOTABLE]
-        claims = [self._claim(suspect.component) for suspect in rivals]
-        if len(claims) == 1:  # a lone suspect still has to be told from its neighbours
-            lone = rivals[0].component
-            calls = calls_in(self.prompt.overview)
-            neighbours = [callee for caller, callee in calls if caller == lone]
-            neighbours += [caller for caller, callee in calls if callee == lone]
-            claims += map(self._claim, neighbours[:1])
-        return claims
+        """The leader always has a rival, if only its first victim. Others must come near it."""
+        suspects = self.ranking.suspects
+        if not suspects:
+            return [Claim("The cause, if there is a fault at all, lies outside what the overview shows.", None)]
+        near = [one for one in suspects[2:MOST_RIVALS] if MARGIN * one.score > suspects[0].score]
+        return [Claim(wording.statement(suspect), suspect.component) for suspect in suspects[:2] + near]
 
     def plan(self, hypothesis: Hypothesis) -> list[Query]:
-        component = self._component(hypothesis)
-        if not component:
-            return []
-        tools, diffs = ["component"], []
+        # An overview that was stored before there were facts holds no ranking; `contents` gives it.
+        ranking = [] if self._is_ranked else [Query(tool="contents")]
+        if not (component := self._component(hypothesis)):
+            return ranking
         suspect = self._suspect(component)
-        if suspect and suspect.own_signs and not self._outweighing(suspect):
-            detail = self._fault(component).tool
-            tools += [detail if detail != "steps" or "steps" in self.prompt.tools else "log_patterns", "timeline"]
-            diffs = deploys.diffs_to_read(self.prompt, component)
-        return [*(Query(tool=tool, arguments={"component": component}) for tool in tools), *diffs]
+        is_contender = suspect is not None and not suspect.source and not self._outweighing(suspect)
+        diffs = commits.diffs_to_read(self.prompt, component) if is_contender else []
+        return [Query(tool="component", arguments={"component": component}), *ranking, *diffs]
 
     def observe(self, hypothesis: Hypothesis, evidence: Evidence) -> list[Finding]:
-        component = self._component(hypothesis)
-        if evidence.id == OVERVIEW:
-            return observations.first_impression(self._suspect(component), evidence)
-        if evidence.tool == "git_diff" and (suspect := self._suspect(component)):
-            return [deploys.weigh_diff(suspect, evidence)]
-        return observations.observe(component, evidence) if evidence.arguments.get("component") == component else []
+        found = self._examination(hypothesis)
+        if found and evidence.tool == "git_diff":
+            return [commits.weigh_diff(self.prompt, found, evidence)]
+        if not found or evidence.facts.get("examination", {}).get("component") != found.component:
+            return []
+        name = f"`{found.component}`"
+        if found.source:
+            return [
+                finding("contradicts", f"`{found.source}` accounts for what {name} shows: {found.summary}.", evidence)
+            ]
+        if not found.evidence:
+            return [finding("contradicts", f"{name} shows no fault, and nothing points at it.", evidence)]
+        findings = [finding("supports", f"{name}: {text}.", evidence) for text in found.evidence[:2]]
+        findings += [finding("supports", f"Trigger: {found.trigger}.", evidence)] if found.trigger else []
+        findings += [
+            finding("supports" if one.passed else "contradicts", f"{one.text}.", evidence) for one in found.checks
+        ]
+        if topics := statements.topics_not_seen(hypothesis.statement, found):
+            findings.append(
+                finding("contradicts", f"Nothing seen in {name} speaks of {' or '.join(topics)}.", evidence)
+            )
+        return findings
 
     def judge(self, hypothesis: Hypothesis, findings: list[Finding]) -> Judgement:
-        component = self._component(hypothesis)
-        suspect, name = self._suspect(component), f"`{component}`"
-        looked_at = self.prompt.citing(findings, "component")
+        component, found = self._component(hypothesis), self._examination(hypothesis)
+        leader = self._lead(next(iter(self._in_the_running()), None), findings)
         if not component:
-            question = "Which component does this concern, and is there telemetry of it for the incident window?"
-            return Judgement("weak", "It names no component, so the built-in rules cannot test it.", question)
-        if not looked_at:
-            question = f"Does {name} show a sign of its own that began with the incident?"
-            failed = [one.error for one in self.prompt.failures if one.arguments.get("component") == component]
-            promising = suspect and suspect.own_signs and not self._outweighing(suspect)
-            assessment = f"{name} could not be examined: {failed[0]}" if failed else f"{name} is yet to be examined."
-            return Judgement("plausible" if promising else "weak", assessment, question)
-        if against := having(looked_at, "contradicts") or having(
-            self.prompt.citing(findings, "timeline"), "contradicts"
-        ):
-            source = suspect.source if suspect else ""
-            return Judgement(
-                "weakened",
-                against[0].text,
-                f"What else changed at the start of the incident, in or around {name}?",
-                refuted=True,
-                points_to=self._lead(source, references(against)),
-                withdrawn=f"A closer look refutes it. {against[0].text}",
-            )
-        return self._weigh(suspect or Suspect(component, 0.0, []), findings)
+            untested = "It names no component that the evidence knows, so the built-in rules cannot test it."
+            assessment = untested if self.ranking.suspects or not self._is_ranked else wording.NOTHING_FOUND
+            question = "Is there telemetry of the failing requests that this case lacks? Add it, or correct the window."
+            return Judgement("weak", assessment, question, points_to=leader)
+        if found is None:
+            return self._unexamined(hypothesis, component, leader)
+        if found.source or not found.evidence:
+            reason = next(iter(having(findings, "contradicts")), None)
+            assessment = reason.text if reason else f"`{component}` shows no fault of its own."
+            source = self._lead(self._suspect(found.source), findings)
+            return Judgement("weakened", assessment, "", refuted=True, points_to=source or leader)
+        return self._weigh(found, findings)
 
-    def _weigh(self, suspect: Suspect, findings: list[Finding]) -> Judgement:
-        """Judge a component that has a sign of its own, which no check has refuted."""
-        name = f"`{suspect.component}`"
-        if stronger := self._outweighing(suspect):
+    def _unexamined(self, hypothesis: Hypothesis, component: str, leader: Claim | None) -> Judgement:
+        name, suspect = f"`{component}`", self._suspect(component)
+        question = f"Does {name} show a fault of its own that passes its counterchecks?"
+        if failed := [one.error for one in self.prompt.failures if one.arguments.get("component") == component]:
+            return Judgement("weak", f"{name} could not be examined: {failed[0]}", question, points_to=leader)
+        if hypothesis.assessment and self.prompt.citing(
+            hypothesis.findings, "component"
+        ):  # Its result has left the prompt.
+            return Judgement(hypothesis.confidence, hypothesis.assessment, hypothesis.next_question or question)
+        promising = suspect and not suspect.source and not self._outweighing(suspect)
+        return Judgement("plausible" if promising else "weak", f"{name} is yet to be examined.", question)
+
+    def _weigh(self, found: Examination, findings: list[Finding]) -> Judgement:
+        """Judge a component that has a fault of its own to show."""
+        name, commit = f"`{found.component}`", self._guilty_commit(findings)
+        failed = [check for check in found.checks if not check.passed]
+        rival = next((one for one in self._in_the_running() if one.component != found.component), None)
+        if mistimed := [check for check in failed if check.name == "timing"]:
+            assessment = f"{name} is not the cause. {mistimed[0].text}: {found.summary}."
+            return Judgement("weakened", assessment, "", refuted=True, points_to=self._lead(rival, findings))
+        if stronger := self._outweighing(found):
             assessment = (
-                f"What {name} shows is too slight to be the cause: it scores {suspect.score:.2f},"
-                f" against {stronger.score:.2f} for `{stronger.component}`."
+                f"{name} accounts for little of the harm, far less than `{stronger.component}`: {found.summary}."
             )
-            question = f"Does {name} recover once `{stronger.component}` is mended?"
-            return Judgement("weak", assessment, question, True, points_to=self._lead(stronger.component, [OVERVIEW]))
-        question = f"What was deployed, configured or restarted at {name} just before the incident?"
-        if suspect.score < CONVINCING:
-            assessment = f"{name} changed, but no more than components sometimes do with no fault."
-            return Judgement("plausible", assessment, question, uncertainties=["The signs may be noise."])
-        if suspect.doubt:
-            assessment = f"{name} has signs of its own, but {suspect.doubt}."
-            question = f"Does the trace of a slow or failed request show the trouble beginning in {name}?"
-            return Judgement("plausible", assessment, question, uncertainties=[assessment])
-        if not having(self.prompt.citing(findings, "timeline"), "supports"):
-            assessment = f"{name} has signs of its own, but nothing shows that they began with the incident."
-            return Judgement("plausible", assessment, f"When did the signs of {name} begin?")
-        if ahead := [other for other in self.ranking if other.score >= MARGIN * suspect.score]:
-            assessment = f"{name} holds up, but the far larger change in `{ahead[0].component}` remains unexplained."
-            return Judgement("plausible", assessment, f"Did the incident begin earlier, in `{ahead[0].component}`?")
-        assessment = (
-            f"{name} {self._fault(suspect.component).claim}: {suspect.own_signs[0].text}."
-            f"{_what_it_logs(suspect)} That began with the incident, and no callee or host accounts for it."
-        )
-        close = [other for other in self._in_the_running(suspect) if MARGIN * other.score > suspect.score]
-        if not close:
+            return Judgement("weak", assessment, "", refuted=True, points_to=self._lead(stronger, findings))
+        reasons = [*found.doubts, *(check.text[0].lower() + check.text[1:] for check in failed)]
+        if not found.checks:
+            reasons.append("the evidence allows no check that a mere victim would fail")
+        if reasons:
+            assessment = wording.unproven(found, reasons[0], commit)
+            step = f"Look at {name} itself while the trouble lasts. {found.remedy}".rstrip()
+            return Judgement(
+                "plausible",
+                assessment,
+                step,
+                points_to=self._lead(rival, findings) if failed else None,
+                uncertainties=reasons,
+            )
+        assessment, question = wording.cause(found, commit), f"Does the harm end once {name} is mended?"
+        if rival is None or found.score >= MARGIN * rival.score:
             return Judgement("strongly_supported", assessment, question, decisive=True)
-        other = f"`{close[0].component}`"
+        uncertainty = f"`{rival.component}` may be a second fault: {rival.summary}."
         return Judgement(
-            "supported",
-            f"{assessment} But {other} has signs of a like strength.",
-            f"Which changed first, {name} or {other}? Compare their `timeline` results, and a failing request's trace.",
-            points_to=self._lead(close[0].component, [OVERVIEW]),
-            uncertainties=[f"{other} may be the cause instead, or a second fault."],
+            "supported", assessment, question, points_to=self._lead(rival, findings), uncertainties=[uncertainty]
         )
 
     def dismissal(self, rival: Hypothesis, leader: Hypothesis) -> Dismissal | None:
-        suspect, best = self._suspect(self._component(rival)), self._suspect(self._component(leader))
-        if not (suspect and best):
+        best, component = self._suspect(self._component(leader)), self._component(rival)
+        if best is None:
             return None
+        suspect = self._suspect(component)
+        if suspect is None:
+            reason = "Nothing that the rules can test speaks for it"
+            return Dismissal("ruled_out", f"{reason}, and `{best.component}` accounts for the harm without it.")
+        if suspect.component == best.component:
+            return Dismissal(
+                "consequence", f"It names the same component as {leader.id}, which says what is wrong there."
+            )
         if suspect.source == best.component:
-            return Dismissal("consequence", f"What it shows follows from the fault in `{best.component}`.")
+            return Dismissal(
+                "consequence", f"What `{suspect.component}` shows follows from the fault in `{best.component}`."
+            )
         if best.score >= MARGIN * suspect.score:
-            return Dismissal("ruled_out", f"What it shows is far weaker than the evidence for {leader.id}.")
+            return Dismissal(
+                "ruled_out", f"`{suspect.component}` accounts for far less of the harm than `{best.component}`."
+            )
         return None
 
     def countercheck(self, hypothesis: Hypothesis) -> list[Finding]:
-        return having(self.prompt.citing(hypothesis.findings, "timeline"), "supports")
+        found = self._examination(hypothesis)
+        passed = tuple(check.text[:100] for check in found.checks if check.passed) if found else ()
+        return [one for one in having(hypothesis.findings, "supports") if one.text.startswith(passed)]
 
     def suspects(self) -> dict[str, str]:
-        """Keep the overview's order, except that a failed countercheck counts against a suspect."""
-        mistimed = {
-            hypothesis.component: against[0].text
-            for hypothesis in self.prompt.hypotheses
-            if (against := having(self.prompt.citing(hypothesis.findings, "timeline"), "contradicts"))
+        """A closer look can overturn the overview: one that its own examination refuted goes behind the others."""
+        standing = {one.component for one in self._in_the_running()}
+        confirmed = {one.component for one in self.prompt.hypotheses if one.confidence in SUPPORTED}
+        known = {one.component: one for one in [*self.ranking.suspects, *self._examined.values()] if one.summary}
+        ranked = sorted(
+            known.values(), key=lambda one: (one.component not in confirmed, one.component not in standing, -one.score)
+        )
+        return {
+            one.component: f"Follows from `{one.source}`: {one.summary}."
+            if one.source
+            else f"{wording.statement(one)[:-1]}: {one.summary}."
+            for one in ranked
         }
-        ranking = sorted(self.ranking, key=lambda one: -one.score / (MISTIMED if one.component in mistimed else 1))
-        reasons = {one.component: mistimed.get(one.component) or str(one.signs[0]) for one in ranking if one.signs}
-        for caller, callee in calls_in(self.prompt.overview):
-            if ranking and caller == ranking[0].component and ranking[0].doubt:
-                reasons.setdefault(callee, f"It shows no sign, but `{caller}` calls it and may only pass its fault on.")
-        return reasons
 
     def change(self, hypothesis: Hypothesis) -> Json:
-        component = self._component(hypothesis)
-        suspect, fault = self._suspect(component), self._fault(component)
-        own = suspect.own_signs if suspect else []
-        # What the component itself says of its error is worth quoting, even beside stronger signs.
-        signs = [sign.text for rank, sign in enumerate(own) if rank < 2 or sign.kind == "error log"]
-        signs = signs or [hypothesis.statement]
-        diffs = self.prompt.citing(hypothesis.findings, "git_diff")
-        commits = "".join(f" {one.text}" for one in having(diffs, "supports") or diffs)
-        return {
-            "title": f"{fault.title} {component}",
-            "description": f"`{component}` {fault.claim}. {fault.remedy}{commits} What changed: {'; '.join(signs)}.",
-            "verification": f'Under the same traffic, "{self.prompt.title}" no longer holds,'
-            f" and this change has reversed: {signs[0]}.",
-        }
+        found = self._examination(hypothesis) or Examination(component=self._component(hypothesis))
+        return wording.change(found, self._guilty_commit(hypothesis.findings), self.prompt.title)
+
+    def _guilty_commit(self, findings: list[Finding]) -> str:
+        return next((one.text for one in having(self.prompt.citing(findings, "git_diff"), "supports")), "")
 
     def _component(self, hypothesis: Hypothesis) -> str:
-        """A hypothesis that a person wrote may name its component only in its statement."""
-        mentioned = [suspect.component for suspect in self.ranking if suspect.component in hypothesis.statement]
-        return hypothesis.component or max(mentioned, key=len, default="")
+        """A hypothesis that a person wrote may name its component only in its statement, or by another spelling."""
+        given, spellings = hypothesis.component, self.ranking.components
+        return (
+            spellings.get(given.lower(), given) if given else statements.component_in(hypothesis.statement, spellings)
+        )
+
+    def _examination(self, hypothesis: Hypothesis) -> Examination | None:
+        component = self._component(hypothesis)
+        for evidence in self.prompt.evidence.values():
+            if "examination" in evidence.facts and evidence.arguments.get("component") == component:
+                component = evidence.facts["examination"]["component"]
+        return self._examined.get(component)
 
     def _suspect(self, component: str) -> Suspect | None:
-        return self._known.get(component.casefold())
+        return self._examined.get(component) or next(
+            (one for one in self.ranking.suspects if one.component == component), None
+        )
 
-    def _fault(self, component: str) -> Fault:
-        suspect = self._suspect(component)
-        return FAULTS.get(suspect.own_signs[0].kind, UNKNOWN) if suspect and suspect.own_signs else UNKNOWN
+    def _lead(self, suspect: Suspect | None, findings: list[Finding]) -> Claim | None:
+        cited = references(findings) or [OVERVIEW]
+        return Claim(wording.statement(suspect), suspect.component, cited) if suspect else None
 
-    def _claim(self, component: str) -> Claim:
-        return Claim(f"`{component}` {self._fault(component).claim}.", component)
-
-    def _lead(self, component: str, evidence_refs: list[str]) -> Claim | None:
-        return Claim(self._claim(component).statement, component, evidence_refs) if component else None
-
-    def _in_the_running(self, suspect: Suspect) -> list[Suspect]:
-        """Return the other suspects, best first, less those whose hypothesis was rejected."""
-        out = {rival.component for rival in self.prompt.rivals if rival.status == "rejected"} | {suspect.component}
-        return [other for other in self.ranking if other.component not in out]
+    def _in_the_running(self) -> list[Suspect]:
+        """Return the suspects, best first, less those that follow from another, or that an examination refuted."""
+        out = {one.component for one in self.prompt.rivals if one.status == "rejected"}
+        out |= {one.component for one in self.prompt.hypotheses if one.disposition == "rejected"}
+        out |= {
+            name
+            for name, found in self._examined.items()
+            if any(one.name == "timing" and not one.passed for one in found.checks)
+        }
+        return [one for one in self.ranking.suspects if one.component not in out and not one.source]
 
     def _outweighing(self, suspect: Suspect) -> Suspect | None:
-        best = next(iter(self._in_the_running(suspect)), None)
-        return best if best and best.score >= max(CONVINCING, MARGIN * suspect.score) else None
-
-
-def _what_it_logs(suspect: Suspect) -> str:
-    """A new error line often says in plain words what a metric only implies."""
-    return next((f" Its log shows {sign.text}." for sign in suspect.own_signs[1:] if sign.kind == "error log"), "")
+        best = next(iter(self._in_the_running()), None)
+        return best if best and best.component != suspect.component and best.score >= MARGIN * suspect.score else None

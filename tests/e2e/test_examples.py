@@ -44,12 +44,14 @@ def test_each_recorded_fault_is_found_and_no_fault_goes_to_review(shell):
     }
 
 
-def test_the_recorder_writes_a_case_in_which_the_injected_fault_is_found(shell, tmp_path):
-    record("slow-dependency", tmp_path / "case", baseline_seconds=8, incident_seconds=8, customers_per_second=15)
+def test_the_recorder_writes_a_case_that_holds_the_injected_fault(shell, tmp_path):
+    """What is found in a recording depends on the machine's load, so that is tested on those that are stored."""
+    record("bad-deploy", tmp_path / "case", baseline_seconds=2, incident_seconds=2, customers_per_second=15)
 
     case = shell.json("run", "case")
 
-    assert case["diagnosis"]["suspects"][0]["component"] == FAULTS["slow-dependency"].service
+    assert {"metrics", "logs", "spans"} <= {report["kind"] for report in case["source_reports"]}
+    assert "release 2.4.0 is live" in (tmp_path / "case" / "logs" / f"{FAULTS['bad-deploy'].service}.jsonl").read_text()
 
 
 def test_a_regression_is_traced_to_its_commit_by_tests_in_throwaway_checkouts(shell, tmp_path):

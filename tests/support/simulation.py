@@ -134,7 +134,9 @@ class Simulation:
                 if rows := [self._renamed(row) for row in rows + self.extra.get(table, [])]:
                     path = folder / f"{table}.json"
                     path.write_text(json.dumps(rows))
-                    database.execute(f"INSERT INTO {table} BY NAME SELECT * FROM read_json(?)", [str(path)])
+                    database.execute(
+                        f"INSERT INTO {table} BY NAME SELECT * FROM read_json(?, sample_size = -1)", [str(path)]
+                    )
         return Telemetry(folder / "telemetry.duckdb", Window(START, START + timedelta(seconds=WINDOW), self.complaint))
 
     def _renamed(self, row):
@@ -144,3 +146,11 @@ class Simulation:
 
 def time_at(second):
     return (START + timedelta(seconds=second)).isoformat(" ", "microseconds")
+
+
+def series(component, metric, before, during, peer=None):
+    return [
+        {"time": time_at(second), "component": component, "peer": peer, "metric": metric}
+        | {"value": before if second < 0 else during}
+        for second in range(-BASELINE, WINDOW, 15)
+    ]

@@ -1,7 +1,7 @@
 """The source for a folder of telemetry files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from evidence_svc.sources.files import inspection
@@ -12,9 +12,9 @@ from evidence_svc.sources.source import Inspection
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds
 from evidence_svc.tools.catalogue import tools_for
+from evidence_svc.tools.overview import overview
 from evidence_svc.tools.sql import sql_tool
-from evidence_svc.tools.summary import overview
-from evidence_svc.tools.tool import Tool
+from evidence_svc.tools.tool import Answer, Tool
 from rootward.common.v1.evidence_pb2 import Incident, SourceReport
 from rootward.errors import CallerError
 from rootward.redaction import Redactor
@@ -66,9 +66,10 @@ class FolderSource:
         found = self.subject.window if self.subject.window.found else None
         return Inspection(loaded.reports + runbooks, loaded.warnings + idle, found_window=found)
 
-    def overview(self) -> str:
+    def overview(self) -> Answer:
         files = inspection.summary(self.subject.memo(inspection.inspect))
-        return f"{self.subject.memo(overview).rstrip()}\n{files}"
+        answer = self.subject.memo(overview)
+        return replace(answer, text=f"{answer.text}\n{files}")
 
     def guidance(self) -> str:
         """The folder's runbooks. They are in no table, so no tool can return them as evidence."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from evidence_svc.analysis.kinds import Measure, measure_of
+from evidence_svc.analysis.metric_meanings import Quantity, meaning_of
 from evidence_svc.sources.live.labels import naming_labels
 from evidence_svc.sources.live.results import quoted
 
@@ -65,7 +65,7 @@ def families(names: Collection[str]) -> list[str]:
     summed = {stem for stem in stems if f"{stem}_count" in held}
     parts = {f"{stem}_{part}" for stem in summed for part in ("sum", "count", "bucket")}
     chosen = (name for name in (held - parts) | summed if not _UNINFORMATIVE.fullmatch(name))
-    return sorted(chosen, key=lambda name: (measure_of(name) is Measure.OTHER and name != START_TIME, name))
+    return sorted(chosen, key=lambda name: (meaning_of(name).quantity is Quantity.OTHER and name != START_TIME, name))
 
 
 def questions(

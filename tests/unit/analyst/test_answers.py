@@ -1,40 +1,48 @@
-"""The analyst's answer to single prompts, made of data blocks and the tools' line forms."""
+"""The analyst's answer to single prompts, made of data blocks and the results' facts."""
 
 import json
 
 import pytest
 
 from rootward.datablocks import render
+from rootward.facts import serialized
+from rootward.facts.telemetry import Check, ComponentFacts, Examination, RankingFacts, Suspect
 from rootward.gateway.v1.gateway_pb2 import Message
 from rootward_analyst import answer
 
 KINDS = ["query", "defer", "switch", "finish", "reject", "diagnose"]
-CPU = "- own, strong, cpu: cpu_cores 0.1 -> 1.9 (x19)"
-VICTIM = "- inherited from `billing`, strong, latency: latency_p90 20 -> 320 (x16)"
-CLEAR_LEAD = f"1. `billing` score 1.40\n{CPU}\n2. `orders` score 0.15\n{VICTIM}"
-CLOSE_RACE = f"1. `billing` score 0.90\n{CPU}\n2. `orders` score 0.80\n{CPU}"
-LASTED = (
-    "- began with the incident, cpu: cpu_cores (from +5 s; changed in 0 of 9 samples before the start and 4 of 4 after)"
-)
-OLDER = "- there before, cpu: cpu_cores (from -400 s; changed in 8 of 9 samples before the start and 4 of 4 after)"
+BILLING = Suspect(component="billing", score=0.8, claim="is short of CPU", summary="cpu_cores rose from 0.1 to 1.9")
+VICTIM = Suspect(component="orders", source="billing", summary="latency rose from 20 ms to 320 ms")
+RIVAL = BILLING.model_copy(update={"component": "orders", "score": 0.6})
+PASSED = Check(name="bystanders", passed=True, text="What does not depend on it stayed healthy: `mail`")
+OLDER = Check(name="timing", passed=False, text="What it shows was there well before the incident")
 
 
-def ask(role, overview, *blocks, **task):
+def ranking(*suspects):
+    return RankingFacts(suspects=suspects, components={name: name for name in ("billing", "orders", "mail")})
+
+
+def examined(suspect, *checks, **fields):
+    evidence = [] if suspect.source else [suspect.summary]
+    found = Examination(**suspect.model_dump(), evidence=evidence, checks=checks, **fields)
+    return {"tool": "component", "arguments": {"component": suspect.component}}, ComponentFacts(examination=found)
+
+
+def ask(role, overview, *blocks, results=(), **task):
+    results = dict(enumerate([({"tool": "overview"}, overview), *results], start=1))
+    task = {"role": role, "hypothesis_id": "H1", "kinds": KINDS, "credit": 9, "unread": ["E2", "E3"], **task}
     text = [
-        render("tools", {"tools": ["component", "timeline", "git_diff"]}),
-        render("evidence", {"id": "E1", "tool": "overview", "arguments": {}}, overview),
+        render("tools", {"tools": ["component", "timeline", "contents"]}),
+        *(render("evidence", {"id": f"E{number}", **query}, "Text.") for number, (query, _) in results.items()),
         *blocks,
-        render("task", {"role": role, "hypothesis_id": "H1", "kinds": KINDS, "credit": 9, **task}),
+        render("task", task),
     ]
-    return json.loads(answer([Message(role="user", content="\n".join(text))]))
+    facts = {f"E{number}": serialized([facts], str) for number, (_, facts) in results.items() if facts}
+    return json.loads(answer([Message(role="user", content="\n".join(text))], facts))
 
 
 def brief(component, id="H1", **fields):
     return render("hypothesis", {"id": id, "statement": f"It is {component}.", "component": component, **fields})
-
-
-def result(id, tool, component, body=None):
-    return render("evidence", {"id": id, "tool": tool, "arguments": {"component": component}}, body)
 
 
 def rivals(*components):
@@ -42,102 +50,106 @@ def rivals(*components):
     return render("rivals", {"rivals": entries})
 
 
-def supports(evidence, id="B1"):
-    return {"id": id, "direction": "supports", "text": f"Seen in {evidence}.", "evidence_refs": [evidence]}
-
-
-def examine_billing(role, overview, timeline, *blocks, **task):
-    shown = [
-        result("E2", "component", "billing", overview[3:].split("\n2. ")[0]),
-        result("E3", "timeline", "billing", timeline),
-    ]
-    return ask(
-        role, overview, brief("billing", findings=[supports("E1")]), *shown, *blocks, unread=["E2", "E3"], **task
-    )
+def supported(component, check=PASSED, id="H1"):
+    findings = [{"id": "B1", "direction": "supports", "text": f"{check.text}.", "evidence_refs": ["E2"]}]
+    return brief(component, id, confidence="supported", assessment=f"`{component}` is short of CPU.", findings=findings)
 
 
 def test_framing_names_rivals_and_their_faults():
-    first, second = ask("framing", CLEAR_LEAD)["hypotheses"]
-    assert first == {"statement": "`billing` is short of CPU.", "component": "billing"}
+    first, second = ask("framing", ranking(BILLING, VICTIM))["hypotheses"]
+    assert (first["statement"], first["component"]) == ("`billing` is short of CPU.", "billing")
     assert second["component"] == "orders"
 
 
-def test_a_lone_suspect_gets_a_neighbour_as_its_rival():
-    hypotheses = ask("framing", f"1. `billing` score 1.40\n{CPU}\nCalls:\n`billing` -> `ledger`")["hypotheses"]
-    assert [hypothesis["component"] for hypothesis in hypotheses] == ["billing", "ledger"]
-
-
-@pytest.mark.parametrize(("credit", "tools"), [(9, ["component", "timeline"]), (1, ["component"])])
-def test_it_asks_only_what_it_can_afford(credit, tools):
-    next_step = ask("full_turn", CLEAR_LEAD, brief("billing"), credit=credit)["next"]
-    assert [query["tool"] for query in next_step["queries"]] == tools
-
-
-def test_a_closing_assessment_asks_nothing():
-    assert ask("full_turn", CLEAR_LEAD, brief("billing"), closing=True)["next"]["kind"] == "finish"
-
-
-def test_a_passed_countercheck_gives_strong_support_and_keeps_earlier_findings():
-    reply = examine_billing("brief_rewrite", CLEAR_LEAD, LASTED)
-    assert (reply["confidence"], reply["next"]["kind"]) == ("strongly_supported", "finish")
-    assert [(one["id"], one["evidence_refs"]) for one in reply["findings"]] == [
-        ("B1", []),
-        (None, ["E2"]),
-        (None, ["E3"]),
-    ]
-
-
-def test_a_failed_countercheck_rejects_and_retires_the_first_impression():
-    reply = examine_billing("consolidation", CLEAR_LEAD, OLDER)
-    assert (reply["confidence"], reply["next"]["kind"]) == ("weakened", "reject")
-    assert [entry["finding_id"] for entry in reply["retire"]] == ["B1"]
-    assert examine_billing("short_step", CLEAR_LEAD, OLDER)["next"]["intent"] == "contradiction"
+def test_it_asks_nothing_without_credit_or_in_a_closing_assessment():
+    assert ask("full_turn", ranking(BILLING), brief("billing"))["next"]["queries"][0]["tool"] == "component"
+    for task in ({"credit": 0}, {"closing": True}):
+        assert ask("full_turn", ranking(BILLING), brief("billing"), **task)["next"]["kind"] == "finish"
 
 
 @pytest.mark.parametrize(
-    ("overview", "task", "kind"),
+    ("checks", "fields", "confidence", "kind", "words"),
     [
-        (CLEAR_LEAD, {}, "diagnose"),
-        (CLEAR_LEAD, {"refusal": "Not yet."}, "finish"),
-        (CLEAR_LEAD, {"protocol": 0}, "finish"),
+        ([PASSED], {}, "strongly_supported", "finish", "`billing` is short of CPU: cpu_cores rose"),
+        ([], {}, "plausible", "finish", "allows no check"),
+        ([PASSED], {"doubts": ["its name is only a guess"]}, "plausible", "finish", "its name is only a guess"),
+        ([PASSED, OLDER], {}, "weakened", "reject", "there well before"),
     ],
 )
-def test_it_asks_once_to_end_early_where_that_saves_calls(overview, task, kind):
-    assert examine_billing("consolidation", overview, LASTED, rivals("orders", "web"), **task)["next"]["kind"] == kind
+def test_only_a_passed_countercheck_and_no_doubt_give_support(checks, fields, confidence, kind, words):
+    reply = ask("consolidation", ranking(BILLING), brief("billing"), results=[examined(BILLING, *checks, **fields)])
+    assert (reply["confidence"], reply["next"]["kind"]) == (confidence, kind)
+    assert words in reply["assessment"]
+
+
+@pytest.mark.parametrize(
+    ("task", "kind"), [({}, "diagnose"), ({"refusal": "Not yet."}, "finish"), ({"protocol": 0}, "finish")]
+)
+def test_it_asks_once_to_end_early_where_that_saves_calls(task, kind):
+    blocks, results = [brief("billing"), rivals("orders", "web")], [examined(BILLING, PASSED)]
+    assert ask("consolidation", ranking(BILLING, VICTIM), *blocks, results=results, **task)["next"]["kind"] == kind
 
 
 def test_a_victim_hands_over_to_the_component_that_accounts_for_it():
-    blocks = [brief("orders"), result("E2", "component", "orders", f"`orders` score 0.15; x.\n{VICTIM}")]
-    switching = ask("consolidation", CLEAR_LEAD, *blocks, rivals("billing"), unread=["E2"], proposals_left=2)
+    given = {"results": [examined(VICTIM)], "proposals_left": 2}
+    switching = ask("consolidation", ranking(BILLING, VICTIM), brief("orders"), rivals("billing"), **given)
     assert (switching["next"]["kind"], switching["next"]["hypothesis_id"]) == ("switch", "H2")
     assert "propose" not in switching
-    proposing = ask("consolidation", CLEAR_LEAD, *blocks, unread=["E2"], proposals_left=2)
+    proposing = ask("consolidation", ranking(BILLING, VICTIM), brief("orders"), **given)
     assert (proposing["next"]["kind"], proposing["propose"]["component"]) == ("reject", "billing")
 
 
 def test_a_failed_query_is_not_asked_again():
     failure = render("failure", {"tool": "component", "arguments": {"component": "nope"}, "error": "No such."})
-    reply = ask("full_turn", CLEAR_LEAD, brief("nope"), failure)
+    reply = ask("full_turn", ranking(BILLING), brief("nope"), failure)
     assert (reply["confidence"], reply["next"]["kind"]) == ("weak", "finish")
 
 
-@pytest.mark.parametrize(("overview", "decided"), [(CLEAR_LEAD, True), (CLOSE_RACE, False)])
-def test_review_and_diagnosis_decide_only_with_a_clear_lead(overview, decided):
-    blocks = [
-        result("E3", "timeline", "billing"),
-        brief("billing", confidence="supported", findings=[supports("E3")]),
-        brief("orders", "H2", confidence="plausible"),
-    ]
-    assert ask("early_review", overview, *blocks)["approve"] is decided
-    diagnosis = ask("diagnosis", overview, *blocks)
+def test_a_persons_hypothesis_is_weighed_by_what_is_seen_of_the_component_that_it_mentions():
+    mine = render("hypothesis", {"id": "H1", "statement": "I think Billing ran out of memory."})
+    reply = ask("consolidation", ranking(BILLING), mine, results=[examined(BILLING, PASSED)])
+    against = [one["text"] for one in reply["findings"] if one["direction"] == "contradicts"]
+    assert against == ["Nothing seen in `billing` speaks of memory."]
+    assert "short of CPU" in reply["assessment"]
+
+
+def test_an_overview_without_facts_is_made_up_for_by_a_query():
+    vague = render("hypothesis", {"id": "H1", "statement": "Unknown."})
+    assert ask("full_turn", None, vague)["next"]["queries"] == [{"tool": "contents", "arguments": {}}]
+    reply = ask("full_turn", None, vague, results=[({"tool": "contents"}, ranking(BILLING))], proposals_left=1)
+    assert reply["propose"]["component"] == "billing"
+
+
+@pytest.mark.parametrize(
+    ("other", "rival", "assessment"),
+    [
+        (VICTIM, brief("orders", "H2"), "consequence"),
+        (RIVAL, brief("orders", "H2"), "unresolved"),
+        (VICTIM, render("hypothesis", {"id": "H2", "statement": "It is the full moon."}), "ruled_out"),
+    ],
+)
+def test_review_and_diagnosis_decide_unless_a_rival_comes_close(other, rival, assessment):
+    given = ranking(BILLING, other), supported("billing"), rival
+    results, decided = [examined(BILLING, PASSED, title="Relieve", target="CPU is idle")], assessment != "unresolved"
+    assert ask("early_review", *given, results=results)["approve"] is decided
+    diagnosis = ask("diagnosis", *given, results=results)
     assert diagnosis["verdict"] == ("supported" if decided else "inconclusive")
-    assert diagnosis["alternatives"][0]["assessment"] == ("consequence" if decided else "unresolved")
-    assert (diagnosis["change"] is not None) is decided
-    assert [suspect["component"] for suspect in diagnosis["suspects"]] == ["billing", "orders"]
+    assert diagnosis["alternatives"][0]["assessment"] == assessment
+    assert (diagnosis["change"] and diagnosis["change"]["title"]) == ("Relieve billing" if decided else None)
+    assert diagnosis["root_cause"].startswith("`billing` is short of CPU.")
+
+
+def test_a_query_overturns_the_overview():
+    blocks = supported("orders", id="H2"), brief("billing", disposition="rejected")
+    diagnosis = ask(
+        "diagnosis", ranking(BILLING, RIVAL), *blocks, results=[examined(RIVAL, PASSED), examined(BILLING, OLDER)]
+    )
+    assert (diagnosis["verdict"], diagnosis["hypothesis_id"]) == ("supported", "H2")
+    assert [suspect["component"] for suspect in diagnosis["suspects"]] == ["orders", "billing"]
 
 
 def test_there_is_no_diagnosis_without_a_countercheck():
-    diagnosis = ask("diagnosis", CLEAR_LEAD, brief("billing", confidence="supported", findings=[supports("E1")]))
+    diagnosis = ask("diagnosis", ranking(BILLING), supported("billing"), results=[examined(BILLING)])
     assert (diagnosis["verdict"], diagnosis["countercheck"]["adequate"]) == ("inconclusive", False)
 
 

@@ -2,7 +2,9 @@ import pytest
 
 from evidence_svc.api.desk import Desk
 from evidence_svc.tools.arguments import AnyComponent, OneComponent
-from evidence_svc.tools.figures import overview_figures, query_figures
+from evidence_svc.tools.component import describe_component
+from evidence_svc.tools.overview import overview
+from evidence_svc.tools.traces import describe_calls
 from rootward.common.v1.evidence_pb2 import Query
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.redaction import Redactor
@@ -17,7 +19,7 @@ def telemetry(tmp_path_factory):
 
 
 def test_the_overview_has_every_call_and_the_leading_sign_at_its_true_time(telemetry):
-    figures = overview_figures([object(), telemetry])
+    figures = overview(telemetry).figures
     assert {(call.caller, call.callee) for call in figures.calls} == {(a, b) for a in CALLS for b in CALLS[a]}
     cpu = next(series for series in figures.series if (series.component, series.kind) == ("billing", "cpu"))
     raised = [time for time, value in zip(cpu.seconds, cpu.values, strict=True) if value > cpu.during / 2]
@@ -26,14 +28,12 @@ def test_the_overview_has_every_call_and_the_leading_sign_at_its_true_time(telem
 
 
 def test_a_component_without_a_sign_shows_its_level_series(telemetry):
-    figures = query_figures(telemetry, "component", OneComponent(component="MAIL"))
+    figures = describe_component(telemetry, OneComponent(component="MAIL")).figures
     assert {(series.component, series.kind) for series in figures.series} == {("mail", "")}
 
 
-def test_only_tools_that_speak_of_series_have_figures(telemetry):
-    assert "own time" in query_figures(telemetry, "calls", AnyComponent()).series[0].label
-    assert query_figures(telemetry, "search", AnyComponent()) is None
-    assert overview_figures([object()]) is None
+def test_calls_are_drawn(telemetry):
+    assert any("own time" in series.label for series in describe_calls(telemetry, AnyComponent()).figures.series)
 
 
 def test_figures_are_masked(tmp_path):
@@ -45,7 +45,7 @@ def test_figures_are_masked(tmp_path):
 
 
 def test_figures_survive_storage_and_damaged_ones_are_no_error(telemetry):
-    figures = overview_figures([telemetry])
+    figures = overview(telemetry).figures
     assert from_text(as_text(figures)) == figures
     assert as_text(Figures()) == ""
     assert all(from_text(text) == Figures() for text in ("nonsense", "7", '{"series": 1}'))

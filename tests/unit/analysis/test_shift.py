@@ -1,20 +1,25 @@
-"""Shifts of a single series, and the words that classify a metric."""
+"""Shifts of a single series."""
+
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence_svc.analysis.kinds import Measure, measure_of
+from evidence_svc.analysis.clock import Clock
+from evidence_svc.analysis.observation import Course
 from evidence_svc.analysis.onset import onset_of
-from evidence_svc.analysis.shift import fall, rise
-from evidence_svc.analysis.signs import Course
+from evidence_svc.analysis.shift import shift as measure
+from tests.support.simulation import START
 
+rise = partial(measure, clock=Clock(START, 180))
+fall = partial(rise, direction=-1)
 values = st.lists(st.floats(0.001, 1e6), min_size=1, max_size=20)
 
 
 def series(baseline, incident):
     """Three samples to a window, the first just after its start."""
-    return [((index - len(baseline)) / 3 + 0.17, value) for index, value in enumerate([*baseline, *incident])]
+    return [((index - len(baseline)) * 60 + 30, value) for index, value in enumerate([*baseline, *incident])]
 
 
 def test_a_step_is_measured_between_its_two_levels():
@@ -55,37 +60,13 @@ def test_units_do_not_matter(baseline, incident, factor, move):
 @given(st.lists(st.floats(-1e12, 1e12), min_size=2, max_size=20), st.sampled_from([rise, fall]))
 def test_any_numbers_give_a_bounded_shift(numbers, move):
     shift = move(series(numbers[:-1], numbers[-1:]))
-    assert 0 <= shift.size < 10
+    assert 0 <= shift.size < 1
     assert 0 <= shift.clarity <= 1
 
 
 @pytest.mark.parametrize(
-    ("baseline", "incident", "verdict"),
-    [
-        ([1] * 9, [9, 9, 9], "began with the incident"),
-        ([1] * 8 + [9], [9, 9, 1], "began with the incident"),
-        ([1] * 5 + [9] * 4, [9, 9, 9], "there before"),
-        ([1] * 9, [1, 9, 1], "brief"),
-    ],
+    ("baseline", "incident", "onset"),
+    [([1] * 9, [9, 9, 9], 30), ([1] * 8 + [9], [9, 9, 1], -30), ([1] * 9, [9, 1, 1, 9, 9, 9], 30)],
 )
-def test_onset(baseline, incident, verdict):
-    assert onset_of(Course("", series(baseline, incident), 1, 9)).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("metric", "measure"),
-    [
-        ("http_request_duration_seconds", Measure.LATENCY),
-        ("responseTimeP99", Measure.LATENCY),
-        ("http_5xx_total", Measure.ERRORS),
-        ("request errors", Measure.ERRORS),
-        ("Availability", Measure.SUCCESS),
-        ("CPUUtilization", Measure.CPU),
-        ("db_pool_wait_seconds", Measure.SATURATION),
-        ("tcp_retransmits", Measure.PACKET_LOSS),
-        ("qps", Measure.TRAFFIC),
-        ("members", Measure.OTHER),
-    ],
-)
-def test_metrics_are_known_by_ordinary_words(metric, measure):
-    assert measure_of(metric) is measure
+def test_the_onset_is_the_first_change_that_counts(baseline, incident, onset):
+    assert onset_of(Course("", series(baseline, incident), 1, 9)) == onset

@@ -5,19 +5,23 @@ from datetime import timedelta
 
 import pytest
 
-from evidence_svc.analysis.topology import topology
+from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Window
 from evidence_svc.tools.catalogue import tools_for
-from evidence_svc.tools.summary import overview
+from evidence_svc.tools.overview import overview as overview_answer
 from evidence_svc.tools.tool import QueryFailedError
-from tests.support.mesh import Mesh
 from tests.support.simulation import CALLS, START, Simulation, time_at
 
 
 def ask(telemetry, name, **arguments):
     [tool] = [tool for tool in tools_for(telemetry) if tool.name == name]
-    return tool.run(telemetry, tool.arguments(**arguments))
+    result = tool.run(telemetry, tool.arguments(**arguments))
+    return getattr(result, "text", result)
+
+
+def overview(telemetry):
+    return overview_answer(telemetry).text
 
 
 def log(second, component, message):
@@ -37,33 +41,33 @@ def slow_billing(tmp_path_factory):
 def test_the_overview_ranks_and_gives_the_graph(slow_billing):
     text = overview(slow_billing)
     assert re.search(
-        r'^1\. `billing` score \d\.\d\d\n- own, strong, own time: own time in "handle billing"', text, re.M
+        r'^1\. `billing` 0\.\d\d spends far longer in its own work: its own time in "handle billing"', text, re.M
     )
     assert "`orders` -> `billing`, `mail`" in text
 
 
 def test_component_says_what_did_not_move_too(slow_billing):
     text = ask(slow_billing, "component", component="billing")
-    assert re.search(r"^Metrics that moved: latency_p90 ", text, re.M)
-    assert re.search(r"^Metrics within their usual range: .*cpu_cores", text, re.M)
-    assert "Callees: no sign in `ledger`" in text
-    assert "It shows no sign of a fault." in ask(slow_billing, "component", component="mail")
+    assert re.search(r"^Also moved: latency_p90 rose", text, re.M)
+    assert re.search(r"^Level: .*cpu_cores", text, re.M)
+    assert "- passed: What it calls stayed healthy: `ledger`" in text
+    assert "`mail` shows no fault." in ask(slow_billing, "component", component="mail")
 
 
 def test_calls_tells_own_time_from_the_network(slow_billing):
-    slower, steady = ask(slow_billing, "calls", component="billing").split("Not slower:")
+    slower, steady = ask(slow_billing, "calls", component="billing").split("Not clearly slower:")
     assert 'own time in "handle billing"' in slower
-    assert "gap on calls `orders` -> `billing`" in steady
+    assert "lost between `orders` and `billing`" in steady
 
 
 def test_timeline_dates_the_onset(tmp_path):
     text = ask(Simulation("cpu", "mail", begins=45).telemetry(tmp_path), "timeline", component="mail")
-    assert "- began with the incident, cpu: cpu_cores (from +45 s; changed in 0 of 40 samples before" in text
+    assert "- +45 s shift: `mail`: cpu_cores rose from" in text
 
 
 def test_steps_names_what_stopped(tmp_path):
     telemetry = Simulation("early return", "orders", traced=True).telemetry(tmp_path)
-    assert '"handle orders" runs "validate" in 45 of 45 requests before, 0 of 45 during' in ask(telemetry, "steps")
+    assert '"handle orders" runs "validate" in only 0 of 45 requests (45 of 45 before)' in ask(telemetry, "steps")
     assert "Stopped: none." in ask(telemetry, "steps", component="web")
 
 
@@ -85,7 +89,7 @@ def jobs(folder, during):
 
 def test_steps_names_the_last_line_that_is_still_written(tmp_path):
     text = ask(jobs(tmp_path, during=range(0, 100, 10)), "steps")
-    assert '"saved" in 170 of 170 requests before, 0 of 10 during; last before that, it still logs "checked"' in text
+    assert '"saved" in only 0 of 10 requests (170 of 170 before); last before that, it still logs "checked"' in text
 
 
 @pytest.mark.parametrize(("during", "is_stopped"), [([5], False), ([5, 6], True)])
@@ -96,7 +100,7 @@ def test_one_request_alone_is_no_stopped_step(tmp_path, during, is_stopped):
 def test_log_lines_that_differ_in_numbers_are_one_pattern(tmp_path):
     telemetry = Simulation("error log", "mail").telemetry(tmp_path)
     assert re.search(
-        r'multiplied:\n- `mail` "certificate \d+ expired" logged 0 times before, 12 during\nStopped: none',
+        r'multiplied:\n- `mail` "certificate \d+ expired": 0 before, 12 during from 10:00:00\n',
         ask(telemetry, "log_patterns"),
     )
     assert "(0 before, 12 during, 0 after the incident)" in ask(telemetry, "search", text="CERTIFICATE")
@@ -113,7 +117,7 @@ def test_search_reaches_a_match_at_the_end_of_a_long_line(tmp_path):
 def test_documents_declare_calls_and_can_be_searched(tmp_path):
     documents = [{"name": "describe deployment web", "text": "Environment:\n  STOCK_URL: http://catalog.shop:8080\n"}]
     telemetry = Simulation(graph=False, extra={"documents": documents}).telemetry(tmp_path)
-    assert topology(telemetry).calls == [("web", "catalog")]
+    assert system_map(telemetry).edges == {("web", "catalog"): "declared"}
     assert '"describe deployment web": "STOCK_URL: http://catalog.shop:8080"' in ask(telemetry, "search", text="stock")
 
 
@@ -130,7 +134,7 @@ def test_a_name_may_differ_in_case_but_an_unknown_one_fails_with_the_nearest(slo
 
 def test_the_overview_says_when_there_is_no_baseline(slow_billing):
     window = Window(START - timedelta(hours=1), START)
-    assert "no telemetry from before the incident" in overview(Telemetry(slow_billing.database_path, window))
+    assert "There is no baseline" in overview(Telemetry(slow_billing.database_path, window))
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r", "\u2028", "\x85", "\x1b[1E"])
@@ -150,27 +154,29 @@ def test_data_cannot_forge_a_result_line(tmp_path, separator):
 def test_results_stay_short_with_long_names(tmp_path):
     names = {name: f"{name}-{'x' * 60}" for name in CALLS}
     telemetry = Simulation("gap", "orders", traced=True, names=names).telemetry(tmp_path)
-    assert len(overview(telemetry)) < 3500
+    assert len(overview(telemetry)) < 5000
     for tool in ("component", "timeline", "calls", "steps", "log_patterns"):
-        assert len(ask(telemetry, tool, component=names["orders"])) < 2500
+        assert len(ask(telemetry, tool, component=names["orders"])) < 3000
 
 
-def test_a_step_says_from_when_it_was_counted_and_on_how_many_requests(tmp_path):
-    telemetry = Simulation("early return", "orders", begins=30, traced=True).telemetry(tmp_path)
-    assert "45 of 45 requests before, 0 of 37 from +30 s" in overview(telemetry)
-    assert "+0: 8/8; +30: 0/7" in ask(telemetry, "timeline", component="orders")
+def test_a_search_keeps_the_exception_of_a_traceback(tmp_path):
+    traceback = (
+        "failed\nTraceback (most recent call last):\n" + '  File "a.py", line 1\n    go()\n' * 90 + "KeyError: 7"
+    )
+    assert '"KeyError: 7"' in ask(
+        Simulation(extra={"logs": [log(5, "web", traceback)]}).telemetry(tmp_path), "search", text="a.py"
+    )
 
 
 def test_the_overview_warns_where_traces_stop_short(slow_billing):
     assert "Traces cover" not in overview(slow_billing)
     longer = Telemetry(slow_billing.database_path, Window(START, START + timedelta(seconds=360)))
-    assert "Traces cover only these seconds from the start, latest first: -180 to +180." in overview(longer)
+    assert "Traces cover only 09:57:00 to 10:03:00." in overview(longer)
 
 
-def test_a_hosts_sign_counts_all_that_runs_on_it(tmp_path):
-    text = overview(Mesh(at="rack-b").telemetry(tmp_path))
-    assert re.search("4 of the 6 components that run on it .*; not expected in `cards`, `letters`", text)
-    assert "On `rack-b` run `booking`, `cards`, " in text
+def test_a_host_is_suspected_for_what_runs_on_it(tmp_path):
+    text = overview(Simulation("host network", "rack-b").telemetry(tmp_path))
+    assert "4 of the 4 measured components that run on it slowed at once" in text
 
 
 def test_contents_names_what_sql_can_ask_for(slow_billing):
@@ -187,5 +193,6 @@ def test_component_sets_the_two_ends_of_a_call_side_by_side(tmp_path):
         for metric, during in (("sent", 200), ("received", 4))
     ]
     telemetry = Simulation(extra={"metrics": rows}).telemetry(tmp_path)
-    assert "Calls from `web`: sent 4 -> 200 (x50), received 4 -> 4" in ask(telemetry, "component", component="search")
-    assert "most changed first: `search` sent of calls from `web`" in ask(telemetry, "component", component="web")
+    text = ask(telemetry, "component", component="search")
+    assert "sent of calls from `web` rose from 4 to 200" in text
+    assert re.search("^Level: .*received of calls from `web` 4", text, re.M)

@@ -1,0 +1,69 @@
+"""Errors in logs that are new, or have multiplied."""
+
+from collections.abc import Iterator
+
+from evidence_svc.analysis import notation
+from evidence_svc.analysis.constants import CLEAR, DOUBTFUL, STRONG
+from evidence_svc.analysis.detectors.changes import announces_a_change
+from evidence_svc.analysis.log_patterns import LogPattern, log_patterns
+from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
+from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
+from evidence_svc.analysis.proportions import size_of_surprise
+from evidence_svc.analysis.system_map import system_map
+from evidence_svc.analysis.vitals import still_serving
+from evidence_svc.store.telemetry import Telemetry
+
+_SLOWING = (MECHANISMS["slow query"], MECHANISMS["lock"])
+
+
+def observations(telemetry: Telemetry) -> Iterator[Observation]:
+    places, patterns = telemetry.memo(system_map), telemetry.memo(log_patterns)
+    seen_before = {pattern.component for pattern in patterns if pattern.before} | telemetry.memo(_measured_before)
+    for pattern in patterns:
+        if not (pattern.appears or pattern.is_event):
+            continue
+        mechanism = mechanism_of(pattern.line)
+        if mechanism is MECHANISMS["error"]:
+            mechanism = mechanism_of(pattern.words)
+        if mechanism.blames == "nobody" or not (pattern.is_error or mechanism.any_level):
+            continue
+        if pattern.is_event and not mechanism.once_is_enough and announces_a_change(pattern.line):
+            continue
+        size = size_of_surprise(2 * pattern.surprise)
+        if mechanism.once_is_enough and not pattern.before:
+            # A release stops the old process too, and then a new one serves.
+            came_back = pattern.is_event and pattern.component in telemetry.memo(still_serving)
+            size = size if came_back else max(size, STRONG)
+        elif not (mechanism.contagious or pattern.before):  # Servers say such things once, and then keep quiet.
+            size = max(size, CLEAR)
+        if not pattern.covered.before or pattern.component not in seen_before:
+            size = max(size * DOUBTFUL, CLEAR * DOUBTFUL if pattern.is_error else 0)
+        callee = None if mechanism.blames == "self" else places.blamed_in(pattern.component, pattern.words)
+        yield _observation(pattern, mechanism, size, callee)
+
+
+def _measured_before(telemetry: Telemetry) -> set[str]:
+    query = "SELECT component FROM metrics WHERE time < $1 UNION SELECT component FROM spans WHERE start_time < $1"
+    return {name for (name,) in telemetry.rows(query, [telemetry.window.start])}
+
+
+def _observation(pattern: LogPattern, mechanism: Mechanism, size: float, callee: str | None) -> Observation:
+    name, line = notation.name(pattern.component), notation.quoted(pattern.line, 190)
+    where = f" at {notation.plain(pattern.place, 90)}" if pattern.place and not callee else ""
+    when = f"{notation.times(pattern.during)} from" if pattern.during > 1 else "at"
+    when += f" {pattern.time.at(pattern.onset)}"
+    before = f" ({pattern.before or 'never'} before)" if pattern.covered.before else ""
+    return Observation(
+        pattern.component,
+        Kind.FAILURE,
+        f"{name} logs {line}{where} {when}{before}",
+        size,
+        pattern.onset,
+        Harm.SLOW if mechanism in _SLOWING and not pattern.is_error else Harm.FAILING,
+        mechanism,
+        callee,
+        target=f"{name} no longer logs {notation.quoted(pattern.line, 80)}",
+        rows=pattern.rows,
+        course=None if mechanism.once_is_enough else pattern.course,
+        quote=f"{pattern.words} {pattern.place}",
+    )

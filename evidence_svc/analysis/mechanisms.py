@@ -1,0 +1,19 @@
+"""The table of mechanisms in mechanisms.toml."""
+
+import re
+import tomllib
+from importlib.resources import files
+
+from evidence_svc.analysis.observation import Mechanism
+
+MECHANISMS = {
+    name: Mechanism(name, **{"rank": rank} | entry)
+    for rank, (name, entry) in enumerate(
+        tomllib.loads(files(__package__).joinpath("mechanisms.toml").read_text("utf-8")).items(), start=1
+    )
+}
+_WORDED = [(re.compile(one.says, re.IGNORECASE), one) for one in MECHANISMS.values() if one.says]
+
+
+def mechanism_of(message: str) -> Mechanism:
+    return next((one for says, one in _WORDED if says.search(message)), MECHANISMS["error"])

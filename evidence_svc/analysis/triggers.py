@@ -1,0 +1,41 @@
+"""Whether a change set a fault off. It must come first, and something other than timing must link the two."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from evidence_svc.analysis.clock import Clock
+from evidence_svc.analysis.observation import Observation
+from rootward.terms import exact_terms, telling_words
+
+
+@dataclass(frozen=True)
+class Trigger:
+    change: Observation
+    link: str  # why it is more than a coincidence
+    is_exact: bool  # by a value or a version, not only by a word
+
+
+def precedes(change: Observation, effect: Observation, time: Clock) -> bool:
+    return change.onset is not None and effect.onset is not None and change.onset <= effect.onset + time.slack
+
+
+def trigger_of(effects: list[Observation], changes: Iterable[Observation], time: Clock) -> Trigger | None:
+    """Return the change that is linked best, and among those the latest."""
+    found = [trigger for change in changes if (trigger := _linked(change, effects, time))]
+    return max(found, key=lambda one: (one.is_exact, one.change.size, len(one.link), one.change.onset), default=None)
+
+
+def _linked(change: Observation, effects: list[Observation], time: Clock) -> Trigger | None:
+    dated = [effect for effect in effects if effect.onset is not None]
+    if not dated or not precedes(change, min(dated, key=lambda effect: effect.onset or 0), time):
+        return None
+    said = " ".join(effect.quote for effect in dated)
+    own_name = set(re.findall(r"[a-z]+", change.component.lower()))
+    if exact := sorted(exact_terms(change.quote) & exact_terms(said)):
+        return Trigger(change, f"the failures name {', '.join(exact[:3])}", True)
+    if change.comparison and min(effect.onset or 0 for effect in dated) - (change.onset or 0) <= time.slack:
+        return Trigger(change, change.comparison, True)
+    if words := sorted(telling_words(change.quote) & telling_words(said) - own_name):
+        return Trigger(change, f"both name {', '.join(words[:3])}", False)
+    return None
