@@ -7,6 +7,7 @@ from rootward_analyst.telemetry import commits, statements, wording
 
 MARGIN = 3.0  # how many times another's score outweighs one
 MOST_RIVALS = 3
+_WHAT_ELSE = "What else changed as the incident began?"
 
 
 class TelemetryInquiry:
@@ -77,7 +78,7 @@ class TelemetryInquiry:
             reason = next(iter(having(findings, "contradicts")), None)
             assessment = reason.text if reason else f"`{component}` shows no fault of its own."
             source = self._lead(self._suspect(found.source), findings)
-            return Judgement("weakened", assessment, "", refuted=True, points_to=source or leader)
+            return Judgement("weakened", assessment, _WHAT_ELSE, refuted=True, points_to=source or leader)
         return self._weigh(found, findings)
 
     def _unexamined(self, hypothesis: Hypothesis, component: str, leader: Claim | None) -> Judgement:
@@ -99,18 +100,22 @@ class TelemetryInquiry:
         rival = next((one for one in self._in_the_running() if one.component != found.component), None)
         if mistimed := [check for check in failed if check.name == "timing"]:
             assessment = f"{name} is not the cause. {mistimed[0].text}: {found.summary}."
-            return Judgement("weakened", assessment, "", refuted=True, points_to=self._lead(rival, findings))
+            return Judgement("weakened", assessment, _WHAT_ELSE, refuted=True, points_to=self._lead(rival, findings))
         if stronger := self._outweighing(found):
             assessment = (
                 f"{name} accounts for little of the harm, far less than `{stronger.component}`: {found.summary}."
             )
-            return Judgement("weak", assessment, "", refuted=True, points_to=self._lead(stronger, findings))
+            return Judgement("weak", assessment, _WHAT_ELSE, refuted=True, points_to=self._lead(stronger, findings))
         reasons = [*found.doubts, *(check.text[0].lower() + check.text[1:] for check in failed)]
         if not found.checks:
             reasons.append("the evidence allows no check that a mere victim would fail")
         if reasons:
             assessment = wording.unproven(found, reasons[0], commit)
             step = f"Look at {name} itself while the trouble lasts. {found.remedy}".rstrip()
+            if failed and rival:
+                step = (
+                    f"Relieve or restart {name} alone. If `{rival.component}` stays in trouble, these are two faults."
+                )
             return Judgement(
                 "plausible",
                 assessment,

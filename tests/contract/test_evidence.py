@@ -87,7 +87,7 @@ async def test_concurrent_first_queries_share_one_database(stub, root, tmp_path)
     request = query(about(write_files(root, METRICS)), "sql", query="SELECT count(*) AS n FROM metrics")
     responses = await asyncio.gather(*(stub.RunQuery(request) for _ in range(4)))
     assert {response.result.text for response in responses} == {"(1 row)\nn\n50"}
-    assert len(list((tmp_path / "data/evidence-cache").iterdir())) == 1
+    assert len(list((tmp_path / "data/evidence-cache").glob("*.duckdb"))) == 1
 
 
 async def test_an_open_window_is_not_stable(stub, root):

@@ -19,6 +19,9 @@ _SLOWING = (MECHANISMS["slow query"], MECHANISMS["lock"])
 def observations(telemetry: Telemetry) -> Iterator[Observation]:
     places, patterns = telemetry.memo(system_map), telemetry.memo(log_patterns)
     seen_before = {pattern.component for pattern in patterns if pattern.before} | telemetry.memo(_measured_before)
+    seen_before |= {
+        callee for (_, callee), calls in places.calls.items() if any(min(call.slices) < 0 for call in calls)
+    }
     for pattern in patterns:
         if not (pattern.appears or pattern.is_event):
             continue
