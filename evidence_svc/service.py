@@ -38,12 +38,13 @@ def create(
     loki: str | None = None,
     jaeger: str | None = None,
     opensearch: str | None = None,
+    kubeconfig: Path | None = None,
     config: Path | None = None,
     database_url: str | None = None,
     redact_personal_data: bool = False,
 ) -> Service:
     """Only folders inside `roots` are read, and only configured servers are contacted, once a request needs them."""
-    live = load_config(config, prometheus, loki, jaeger, opensearch)
+    live = load_config(config, prometheus, loki, jaeger, opensearch, kubeconfig)
     redactor = Redactor(redact_personal_data, tuple(secret for each in live.servers for secret in each.secrets()))
     tenant_roots = TenantRoots(roots, private=data_dir / COPIES)
     cache = DatabaseCache(data_dir / "evidence-cache", redactor, catalogue=Catalogue(live.log_formats, live.log_fields))
@@ -54,7 +55,7 @@ def create(
         from evidence_svc.sources.live.servers import Servers
 
         servers = Servers(live, redactor)
-    connectors: list[Connector] = [TelemetryConnector(cache, uploads, servers), GitConnector()]
+    connectors: list[Connector] = [TelemetryConnector(cache, uploads, servers, live.kubernetes), GitConnector()]
     if live.mcp:
         from evidence_svc.sources.mcp.source import McpConnector
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 VERSION = "v1"
-KINDS = "incident|tools|guidance|evidence|index|failure|hypothesis|note|rivals|task"
+KINDS = "incident|alerts|tools|guidance|evidence|index|failure|hypothesis|note|rivals|task"
 
 # Content can never open or close a block, so evidence cannot pass for state or instruction.
 _TAG_START = re.compile(rf"<(?=\s*+/?\s*+(?:{KINDS})\b)", re.IGNORECASE)

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from evidence_svc.sources.files.logs.formats import OperatorsFormat, Role
+from evidence_svc.sources.kubernetes.settings import KubernetesConfig
 from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
 from rootward.errors import CallerError
 from rootward.runtime.config_files import CaFile, explained, read_toml
@@ -196,6 +197,7 @@ class SourcesConfig(Table):
     jaeger: list[JaegerConfig] = []
     opensearch: list[OpenSearchConfig] = []
     mcp: list[McpConfig] = []
+    kubernetes: list[KubernetesConfig] = []
     log_formats: list[OperatorsFormat] = []
     log_fields: dict[Role, list[str]] = {}
 
@@ -221,14 +223,16 @@ def load_config(
     loki: str | None,
     jaeger: str | None = None,
     opensearch: str | None = None,
+    kubeconfig: Path | None = None,
 ) -> SourcesConfig:
     """Each URL adds a source with default settings to those of the file."""
     tables = read_toml(path, "the sources file") if path else {}
-    for kind, url in (("prometheus", prometheus), ("loki", loki), ("jaeger", jaeger), ("opensearch", opensearch)):
+    urls = {"prometheus": prometheus, "loki": loki, "jaeger": jaeger, "opensearch": opensearch}
+    for kind, place in (urls | {"kubernetes": kubeconfig}).items():
         if isinstance(tables.get(kind), dict):
             tables[kind] = [tables[kind]]
-        if url and isinstance(tables.setdefault(kind, []), list):
-            tables[kind].append({"url": url})
+        if place and isinstance(tables.setdefault(kind, []), list):
+            tables[kind].append({"url" if kind in urls else "kubeconfig": place})
     try:
         return SourcesConfig.model_validate(tables)
     except ValidationError as error:

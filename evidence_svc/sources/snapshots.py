@@ -9,6 +9,7 @@ from tempfile import NamedTemporaryFile
 from pydantic import BaseModel, ValidationError
 
 from evidence_svc.sources.files.source import FolderNotes
+from evidence_svc.sources.kubernetes.live import ClusterNotes
 from evidence_svc.sources.live.period import Period
 from evidence_svc.sources.source import Request
 
@@ -28,6 +29,7 @@ class Snapshot(BaseModel):
     database: str = ""
     folder: FolderNotes = FolderNotes()
     pulls: dict[str, Pulled] = {}
+    cluster: ClusterNotes | None = None
     gaps: dict[str, str] = {}
     is_settled: bool = True
 

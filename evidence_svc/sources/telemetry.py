@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,8 @@ from evidence_svc.sources.files.hints import checked_hints
 from evidence_svc.sources.files.inspection import why_unusable
 from evidence_svc.sources.files.listing import Listing, list_folder
 from evidence_svc.sources.files.source import FolderSource, bounds_of, folder_notes
+from evidence_svc.sources.kubernetes import live as kubernetes
+from evidence_svc.sources.kubernetes.settings import KubernetesConfig
 from evidence_svc.sources.recent import Recent
 from evidence_svc.sources.snapshots import Snapshot, case_key, keep_snapshot, kept_snapshot
 from evidence_svc.sources.source import Opened, Request, UnusableEvidenceError
@@ -24,6 +27,7 @@ from evidence_svc.sources.uploads.copies import UploadCopies
 from evidence_svc.store.metric_hints import checked_metric_hints
 from evidence_svc.store.window import Bounds, Window
 from evidence_svc.tools.component import COMPONENT
+from evidence_svc.tools.kubernetes import KUBE_HEALTH, KUBE_OBJECT
 from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
 from evidence_svc.tools.timeline import TIMELINE
 from evidence_svc.tools.traces import CALLS, STEPS
@@ -50,12 +54,19 @@ class TelemetryConnector:
     cache: DatabaseCache
     uploads: UploadCopies
     servers: "Servers | None"
+    clusters: Sequence[KubernetesConfig] = ()
     # A case's inspection and its overview come one after the other, and share a pull.
     _recent: Recent[Snapshot] = field(default_factory=lambda: Recent(_lifetime))
 
     def tool_names(self) -> list[str]:
         statistics = [tool.name for tool in (COMPONENT, TIMELINE, CALLS, STEPS, LOG_PATTERNS, SEARCH)]
-        return ["sql", *statistics, *(self.servers.tool_names() if self.servers else [])]
+        return [
+            "sql",
+            KUBE_HEALTH.name,
+            KUBE_OBJECT.name,
+            *statistics,
+            *(self.servers.tool_names() if self.servers else []),
+        ]
 
     def open(self, request: Request) -> list[Opened]:
         names_files = bool(request.sources.folder or request.sources.upload_id)
@@ -78,6 +89,8 @@ class TelemetryConnector:
         opened: list[Opened] = [(name, UnusableEvidenceError(why)) for name, why in snapshot.gaps.items()]
         if self.servers:
             opened += self.servers.sources(request.tenant, snapshot.pulls)
+        if snapshot.cluster:
+            opened.append((kubernetes.NAME, kubernetes.ClusterSource(snapshot.cluster)))
         return [(snapshot.name, self._tables(request, snapshot)), *opened] if snapshot.database else opened
 
     def _tables(self, request: Request, snapshot: Snapshot) -> FolderSource | UnusableEvidenceError:
@@ -101,21 +114,41 @@ class TelemetryConnector:
         except UnusableEvidenceError as error:
             gaps[FILES] = str(error)
         # Saved files are of some time past, and what a live store holds now would only mislead.
-        if not self.servers or (folder and not bounds.start):
-            return self._loaded(request, listing, gaps, None)
-        window = _period_to_pull(bounds)
+        window = _period_to_pull(bounds) if self.servers and (bounds.start or not folder) else None
+        cluster = kubernetes.cluster_for(
+            self.clusters, request.tenant, bounds, has_files=bool(listing.files), has_stores=bool(window)
+        )
+        if not window and not cluster:
+            return self._loaded(request, listing, gaps, None, None)
         files = (listing.folder, listing.fingerprint(), *listing.runbooks, *gaps.items())
         snapshot = self._recent.get(
-            (request.tenant, window.start, window.end, request.incident.timezone, files),
-            partial(self._loaded, request, listing, gaps, window),
+            (
+                request.tenant,
+                window and (window.start, window.end),
+                cluster and bounds,
+                request.incident.timezone,
+                files,
+            ),
+            partial(self._loaded, request, listing, gaps, window, cluster),
             is_good=lambda snapshot: not snapshot.database or self.cache.holds(snapshot.database),
         )
         assert isinstance(snapshot, Snapshot)
         return snapshot
 
-    def _loaded(self, request: Request, listing: Listing, gaps: dict[str, str], window: Window | None) -> Snapshot:
+    def _loaded(
+        self,
+        request: Request,
+        listing: Listing,
+        gaps: dict[str, str],
+        window: Window | None,
+        cluster: KubernetesConfig | None,
+    ) -> Snapshot:
         pulls, failures = self.servers.pull(request.tenant, window) if self.servers and window else ({}, {})
-        names = [FILES] * bool(listing.files or listing.skipped) + list(pulls)
+        try:
+            notes, objects = kubernetes.read_cluster(cluster) if cluster else (None, None)
+        except UnusableEvidenceError as error:
+            notes, objects, failures[kubernetes.NAME] = None, None, str(error)
+        names = [FILES] * bool(listing.files or listing.skipped) + list(pulls) + [kubernetes.NAME] * bool(notes)
         if not names and not gaps and (request.sources.folder or request.sources.upload_id):
             gaps[FILES] = (
                 f"The folder {request.sources.folder or 'that was uploaded'} is empty: it has no telemetry files. "
@@ -124,10 +157,11 @@ class TelemetryConnector:
         snapshot = Snapshot(
             name="+".join(names),
             pulls={name: pulled for name, (pulled, _) in pulls.items()},
-            is_settled=not failures and all(pulled.period.settled for pulled, _ in pulls.values()),
+            cluster=notes,
+            is_settled=not failures and not cluster and all(pulled.period.settled for pulled, _ in pulls.values()),
         )
         if names:
-            with_rows = replace(listing, pulled=[rows for _, rows in pulls.values()])
+            with_rows = replace(listing, pulled=[rows for _, rows in pulls.values()], cluster=objects)
             try:
                 snapshot.database = self.cache.load(with_rows, bounds_of(request.incident), request.incident.timezone)
                 snapshot.folder = folder_notes(listing, self.cache.redactor)

@@ -3,6 +3,7 @@
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.component import COMPONENT
 from evidence_svc.tools.contents import CONTENTS
+from evidence_svc.tools.kubernetes import KUBE_HEALTH, KUBE_OBJECT, holds_a_cluster
 from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
 from evidence_svc.tools.overview import inventory
 from evidence_svc.tools.timeline import TIMELINE
@@ -20,6 +21,8 @@ def tools_for(telemetry: Telemetry) -> list[Tool[Telemetry]]:
         (STEPS, held.spans),
         (LOG_PATTERNS, held.logs),
         (SEARCH, held.logs or held.documents),
+        (KUBE_HEALTH, holds_a_cluster(telemetry)),
+        (KUBE_OBJECT, holds_a_cluster(telemetry)),
         (CONTENTS, held.metrics or held.spans or held.logs or held.documents),
     ]
     return [tool for tool, rows in answerable if rows]

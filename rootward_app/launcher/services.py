@@ -150,6 +150,7 @@ def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
         loki=settings.sources.loki,
         jaeger=settings.sources.jaeger,
         opensearch=settings.sources.opensearch,
+        kubeconfig=settings.sources.kubeconfig,
         config=settings.sources.sources_config,
         database_url=settings.storage.url(),
         redact_personal_data=settings.sources.redact_personal_data,

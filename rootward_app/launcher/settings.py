@@ -106,6 +106,9 @@ class SourceSettings:
     opensearch: Annotated[
         str | None, _source("opensearch", "URL", "An OpenSearch or Elasticsearch to read logs from.")
     ] = None
+    kubeconfig: Annotated[
+        Path | None, _source("kubeconfig", "FILE", "A Kubernetes cluster to read, by its current context.")
+    ] = None
     sources_config: Annotated[
         Path | None, _source("sources-config", "FILE", "Live sources with their settings, and log formats.")
     ] = None
@@ -114,7 +117,7 @@ class SourceSettings:
     ] = False
 
     def are_live(self) -> bool:
-        return bool(self.prometheus or self.loki or self.jaeger or self.opensearch or self.sources_config)
+        return any((self.prometheus, self.loki, self.jaeger, self.opensearch, self.kubeconfig, self.sources_config))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from rootward.common.v1.evidence_pb2 import Incident
 from rootward.errors import CallerError
 from rootward.redaction import Redactor
 from rootward.words import clipped
+from scheduler_svc.api.alert_subject import subject_of
 
 # An alert that has fired for days is still about what changed when it began.
 MAX_SECONDS_AFTER_START = 900
@@ -43,17 +44,18 @@ def sighting_of(alert: Alert, rules: AlertRules, redactor: Redactor, now: Timest
     if not (0 <= alert.start.seconds <= LATEST_SECONDS and 0 <= alert.start.nanos < 10**9):
         raise CallerError("An alert's start must be a time from 1970 to 9999.", field="alerts.start")
     start = alert.start if alert.HasField("start") else now
-    label = next((name for name in rules.service_labels if name in labels), "")
-    service = labels[label] if label else ["no service", alert_name(alert)]
+    label, name = subject_of(labels, rules.service_labels)
+    service = name or ["no service", alert_name(alert)]
     kept = Alert(
         labels=_kept(labels, redactor, (*KEPT_FIRST, label)),
         annotations=_kept(alert.annotations, redactor, KEPT_FIRST),
         start=start,
     )
+    shortened = clipped(redactor.text(name), MAX_NAME_CHARACTERS)  # such as a pod's name without its suffix
     return Sighting(
         hash=text_hash(json.dumps([labels, start.ToMilliseconds()], sort_keys=True)),
         service_hash=text_hash(json.dumps([service, [labels.get(name) for name in rules.scope_labels]])),
-        service=kept.labels.get(label, ""),
+        service=kept.labels.get(label, "") if name == labels.get(label) else shortened,
         alert=kept,
     )
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from rootward import datablocks
+from rootward.alerts import alert_details, alert_name
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident
 from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_NEUTRAL, Finding, Note
 from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, OVERVIEW, STOCK_QUESTION, clipped
@@ -20,6 +21,8 @@ PageReader = Callable[[Evidence, int, int], str]
 
 Item = TypeVar("Item")
 
+ALERT_CHARACTERS = 400
+ALERTS_SHOWN = 10
 ARGUMENT_CHARACTERS = 300
 ASSESSMENT_CHARACTERS = 400
 REASON_CHARACTERS = 1000
@@ -40,6 +43,16 @@ class Blocks:
         if incident.HasField("end"):
             data |= {"end": incident.end.ToJsonString()}
         return datablocks.render("incident", data)
+
+    def later_alerts(self, state: CaseState) -> list[str]:
+        """Those that joined after the case began, which its description lacks."""
+        later = [
+            self.room.cut(
+                f"{alert_name(a)} at {a.start.ToJsonString()}. {'; '.join(alert_details(a))}", ALERT_CHARACTERS
+            )
+            for a in self.latest(state.alerts[len(state.created.alerts) :][-ALERTS_SHOWN:])
+        ]
+        return [datablocks.render("alerts", {"fired_since": later})] if later else []
 
     def guidance(self, text: str) -> str:
         body = text[: self.room.guidance]

@@ -110,7 +110,7 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, room)
     past = history(state, own, shown, blocks, own.last_turn if turn.role == answer.ROLE_SHORT_STEP else own.last_brief)
     rivals, brief = blocks.rivals(state, own), blocks.hypothesis(own)
-    task = "\n".join([*past.news, _investigation_task(state, turn, own, room)])
+    task = "\n".join([*past.news, *blocks.later_alerts(state), _investigation_task(state, turn, own, room)])
     texts, bounds = dict(past.texts), worth_caching(state, own, shown)
     if turn.role != PROTOCOLS[policy.lean_protocol].later or turn.closing:
         # This hypothesis's next turn has another role, so only the stable text will be sent again.
@@ -172,7 +172,7 @@ def _opening(state: CaseState, blocks: Blocks) -> list[str]:
 
 
 def _testimony(state: CaseState, blocks: Blocks) -> list[str]:
-    return [blocks.evidence(fact) for fact in blocks.latest(state.evidence.testimony)]
+    return [*blocks.later_alerts(state), *map(blocks.evidence, blocks.latest(state.evidence.testimony))]
 
 
 def _task(state: CaseState, turn: Turn, **details: object) -> str:

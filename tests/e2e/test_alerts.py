@@ -103,6 +103,24 @@ async def test_the_labels_say_which_service_it_is(tmp_path):
         assert len({first, *await hook.case_ids(*strangers)}) == 5
 
 
+async def test_an_exporters_alerts_open_cases_on_what_they_are_about(hook):
+    exporter = {"job": "kube-state-metrics", "service": "mon-kube-state-metrics", "namespace": "shop"}
+    own_pod = {"pod": "mon-kube-state-metrics-6b7c8d9f4-x7k2p"}
+    ids = await hook.case_ids(
+        alert("KubePodCrashLooping", pod="till-7d9c5b6f4d-x2k9p", **exporter),
+        alert("KubeDeploymentReplicasMismatch", deployment="till", **own_pod, **exporter),
+        alert("KubePodNotReady", pod="stock-0", **exporter),
+        alert("KubeNodeNotReady", node="elm", **own_pod, **exporter),
+        alert("KubeJobFailed", job_name="sweep-28493010", **exporter),
+        alert("KubeQuotaExceeded", **exporter),
+        alert("NodeFilesystemAlmostOutOfSpace", job="node-exporter", service="", instance="oak:9100"),
+        alert("KubeletDown", job="kubelet", service=""),
+    )
+    assert len(set(ids)) == 7
+    subjects = [case.incident.title.partition(":")[0].partition(" on ")[2] for case in await hook.cases()]
+    assert sorted(subjects) == ["elm", "kubelet", "oak", "shop", "stock", "sweep", "till"]
+
+
 async def test_after_the_period_only_a_new_alert_starts_a_case(tmp_path, database_url, clock):
     async with hooked(tmp_path, database_url, alert_join_seconds=600) as hook:
         (first,) = await hook.case_ids(alert(), alert("ErrorRate"))

@@ -43,7 +43,7 @@ class Shell:
         with self.started(*words, **variables) as process:
             stdout, stderr = process.communicate(timeout=300)
         assert process.returncode == status, stderr
-        assert "Traceback" not in stderr
+        assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(words, status, stdout, stderr)
 
     def json(self, *words, status=0):

@@ -13,6 +13,7 @@ from evidence_svc.analysis.detectors import (
     skipped_steps,
     stopped_traffic,
 )
+from evidence_svc.analysis.kubernetes import detector as kubernetes
 from evidence_svc.analysis.observation import Observation
 from evidence_svc.store.telemetry import Telemetry
 
@@ -27,6 +28,7 @@ DETECTORS = (
     stopped_traffic.observations,
     availability.observations,
     limits.observations,
+    kubernetes.observations,
 )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from evidence_svc.analysis.kubernetes.fault import listed
 from evidence_svc.analysis.kubernetes.logs import UNREACHED, UNRESOLVED, Logs, naming
+from evidence_svc.analysis.kubernetes.service_names import ServiceNames
 from evidence_svc.store.kubernetes.addresses import Address, addresses
 from evidence_svc.store.kubernetes.cluster import App, Cluster
 from evidence_svc.store.kubernetes.objects import ConnectionCheck, Key, Service
@@ -21,6 +22,7 @@ class Calls:
                     self._callers[address.service.key].append((app, address))
                 elif name := in_cluster_name(cluster, app.namespace, address.host):
                     self.unresolved[name].append(app)
+        self.names = ServiceNames(cluster, self.addresses)
         self._checks: defaultdict[str, list[ConnectionCheck]] = defaultdict(list)
         for check in cluster.state.checks:
             self._checks[check.service].append(check)
@@ -45,8 +47,11 @@ class Calls:
         for caller, address in self.callers_of(service):
             if (port is None or address.port in (None, port)) and (clause := self.failure_from(caller, service)):
                 return clause
-        failed = [each.port for each in self._checks.get(service.name, ()) if port in (None, each.port)]
-        return f"a connection test to {service.name}:{listed(failed)} fails" if failed else ""
+        return self.failed_test(service.name, port)
+
+    def failed_test(self, name: str, port: int | None = None) -> str:
+        failed = [each.port for each in self._checks.get(name, ()) if not each.succeeded and port in (None, each.port)]
+        return f"a connection test to {name}:{listed(failed)} fails" if failed else ""
 
     def failure_from(self, caller: App, service: Service) -> str:
         target = naming(service.name, service.ip if service.ip != "None" else "")

@@ -1,6 +1,7 @@
 """Why a container that was started does not keep running."""
 
 import re
+from dataclasses import replace
 
 from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
 from evidence_svc.analysis.kubernetes.complaints import complaint_fault
@@ -118,11 +119,11 @@ def _killed_by_probe(ailing: AilingPod, container: Container, run: Run, status: 
 def _own_exit(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus, ending: str) -> Fault:
     lines = [*ailing.logs.matching(ailing.app), *([Line(run.message, None)] if run.message else [])]
     if found := complaint_fault(ailing.app, ailing.spec, container, lines[-30:], ending):
-        return found
+        return replace(found, size=VAGUE) if status.ready else found
     if run.exit_code == 0:
         text = f"container {container.name}{_command(container)} ends with exit code 0 and is restarted each time"
         return Fault("command", "exits instead of serving", text, f"Run a command that stays: {ailing.edit}.", LIKELY)
-    fatal = [line for line in lines if re.search(_FATAL, line.text, re.IGNORECASE)] or lines
+    fatal = [line for line in lines if line.is_error or re.search(_FATAL, line.text, re.IGNORECASE)] or lines
     words = f"; its last error is {fatal[-1].quoted(_last_cause(fatal[-1]), 200)}" if fatal else ""
     previous = kubectl("-n", ailing.pod.namespace, "logs", ailing.pod.name, "-c", container.name, "--previous")
     text = ending + (f", run{_command(container)}" if container.command or container.args else "") + words

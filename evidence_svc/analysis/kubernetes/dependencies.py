@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from evidence_svc.analysis.kubernetes.ailing_pod import edit, edit_app
 from evidence_svc.analysis.kubernetes.calls import Calls, in_cluster_name
 from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, listed
 from evidence_svc.analysis.kubernetes.logs import UNREACHED, UNRESOLVED, naming
-from evidence_svc.store.kubernetes.addresses import Address
+from evidence_svc.store.kubernetes.addresses import TELEMETRY, Address, variables
 from evidence_svc.store.kubernetes.cluster import App
 from evidence_svc.store.kubernetes.objects import Service
 
-ALIKE = 0.8
 _WRONG_SERVER = r"Unimplemented|unknown service|Method not found|\b404\b"
-_FILLER = re.compile(r"service|svc|addr(ess)?|host(name)?|url|uri|endpoint|server|[^a-z0-9]")
 
 
 def address_faults(calls: Calls, app: App) -> Iterator[tuple[App, Fault]]:
@@ -26,8 +23,7 @@ def address_faults(calls: Calls, app: App) -> Iterator[tuple[App, Fault]]:
             fault = _leads_nowhere(calls, app, address)
         if fault:
             yield app, fault
-    if fault := _own_resolver(calls, app):
-        yield app, fault
+    yield from ((app, found) for check in (_own_resolver, _stray_port, _unknown_name) if (found := check(calls, app)))
 
 
 def _setting(address: Address) -> str:
@@ -43,31 +39,6 @@ def _remedy(app: App, address: Address, right: str) -> str:
     return f"Point {address.setting} at {right}{', and restart the pods' * bool(address.origin)}: {where}."
 
 
-def _core(name: str) -> str:
-    return _FILLER.sub("", name.lower())
-
-
-def _meant(calls: Calls, app: App, address: Address) -> Service | None:
-    """A Service that the app does not otherwise address, and that the variable's name or its value resembles."""
-    taken = {each.service.key for each in calls.addresses[app] if each.service}
-    free = [each for each in calls.cluster.all(Service, "Service", app.namespace) if each.key not in taken]
-    free = [each for each in free if all(each is not own for own in app.services)]
-    host, setting = _core(address.host.partition(".")[0]), _core(address.setting)
-
-    def likeness(service: Service) -> float:
-        name = _core(service.name)
-        if not name or not (set(name) & set(host + setting)):
-            return 0
-        is_named = setting == name or (len(setting) > 2 and name.startswith(setting))
-        by_value = 0.0 if address.service else SequenceMatcher(None, host, name).ratio()
-        is_part = not address.service and len(name) > 3 and len(host) > 3 and (name in host or host in name)
-        has_port = any(each.port == address.port for each in service.ports)
-        return max(by_value, ALIKE * (is_named or is_part)) + 0.1 * has_port + 0.1 * (setting == name)
-
-    best = max(free, key=likeness, default=None)
-    return best if best and likeness(best) >= ALIKE else None
-
-
 def _right_address(service: Service, address: Address) -> str:
     ports = [each.port for each in service.ports]
     port = address.port if address.port in ports or not ports or not address.port else ports[0]
@@ -77,40 +48,76 @@ def _right_address(service: Service, address: Address) -> str:
 def _leads_nowhere(calls: Calls, app: App, address: Address) -> Fault | None:
     cluster = calls.cluster
     name = in_cluster_name(cluster, app.namespace, address.host)
-    if name and (callee := cluster.app_named(*name)) and not callee.services:
-        return None  # That workload lacks its Service.
-    if name and ("Service", *name) in cluster.manifests:
-        return None
+    callee = cluster.app_named(*name) if name else None
+    if name and ((callee and not callee.services) or ("Service", *name) in cluster.manifests):
+        return None  # The address is right, and the Service is what is missing.
     is_missing = bool(name and cluster.has_seen("Service", name[0]))
-    target = naming(address.host) + (
-        f".{{0,12}}{address.port}" if address.port and not name and _is_literal(address) else ""
-    )
-    is_up = any(pod.is_ready for pod in app.pods)
-    lines = (calls.logs.lasting if is_up and not name else calls.logs.recent)(app, target, UNREACHED)
-    if not lines and not is_missing and not name:
-        return None
-    meant = _meant(calls, app, address)
-    failure = f"it logs {lines[-1].quoted(target, 140)}" if lines else ""
-    failure = failure or calls.failure_to_resolve(calls.callers_of_app(app), address.host)
-    failure = failure or (calls.nameless_failure(app) if meant else "")
+    meant = calls.names.meant(app, address)
+    failure = _failure_of(calls, app, address, is_suspect=bool(name or meant))
+    failure = failure or (calls.nameless_failure(app) if meant and not _is_literal(address) else "")
     if not failure and not is_missing and not (meant and meant.name == address.host.partition(".")[0]):
         return None
-    is_unknown = is_missing or (lines and re.search(UNRESOLVED, lines[-1].text, re.IGNORECASE)) or name
-    wrong = "no Service has that name, so it does not resolve in DNS" if is_unknown else "that address is not reached"
+    is_unknown = is_missing or bool(re.search(UNRESOLVED, failure, re.IGNORECASE)) or (name and meant)
+    wrong = "no Service has that name, so it does not resolve in DNS" if name else "that name does not resolve in DNS"
     right = _right_address(meant, address) if meant else ""
-    text = f"{_setting(address)}, but {wrong}" + (f"; the Service is {right}" if right else "")
+    text = f"{_setting(address)}, but {wrong if is_unknown else 'that address is not reached'}"
     size = (SURE if meant else LIKELY if is_unknown else VAGUE) if failure else VAGUE if meant else ODD
     return Fault(
         "address",
         "has a wrong address for a dependency" if meant or is_unknown else "cannot reach a dependency",
-        text + (f"; {failure}" if failure else ""),
+        "; ".join(filter(None, [text, right and f"the Service is {right}", failure])),
         _remedy(app, address, right or "a host that exists"),
         size,
     )
 
 
+def _failure_of(calls: Calls, app: App, address: Address, *, is_suspect: bool) -> str:
+    """An address that looks right must fail for long, and in the app's own log."""
+    target = naming(address.host) + (rf".{{0,12}}\b{address.port}\b" if address.port and _is_literal(address) else "")
+    is_up = any(pod.is_ready for pod in app.pods)
+    read = calls.logs.lasting if is_up and not is_suspect else calls.logs.recent
+    for each in (app, *(calls.callers_of_app(app) if is_suspect else ())):
+        if lines := read(each, target, UNREACHED):
+            return f"{each.name} logs {lines[-1].quoted(target, 140)}"
+    return ""
+
+
 def _is_literal(address: Address) -> bool:
     return address.host == "localhost" or address.host.replace(".", "").isdecimal()
+
+
+def _stray_port(calls: Calls, app: App) -> Fault | None:
+    """A port that is set apart from its host, which may be in a Secret or built into the program."""
+    is_up = all(pod.is_ready for pod in app.pods)
+    if not (lines := (calls.logs.lasting if is_up else calls.logs.recent)(app, UNREACHED)):
+        return None
+    services = calls.cluster.all(Service, "Service", app.namespace)
+    known = {str(each.port) for service in services for each in service.ports}
+    known |= {str(each.container_port) for each in app.spec.ports}
+    paired = {each.port_setting for each in calls.addresses[app]}
+    for container in app.spec.containers:
+        for name, (value, origin) in variables(calls.cluster, app.namespace, container).items():
+            if not name.endswith("_PORT") or name in paired or not value.isdecimal() or value in known:
+                continue
+            words = [word for word in name.lower().split("_")[:-1] if calls.names.core(word)]
+            # The word nearest the end says most: ORDER_MYSQL_PORT is a port of MySQL.
+            fitting = (s for word in reversed(words) for s in services if word in s.name.split("-") and s.ports)
+            if service := next((each for each in fitting if all(each is not own for own in app.services)), None):
+                right = str(service.ports[0].port)
+                text = f"the environment variable {name} is {value}, but {service} has port {right}"
+                text += f"; it logs {lines[-1].quoted(UNREACHED, 140)}"
+                remedy = _remedy(app, Address(container.name, name, origin, "", None, None), right)
+                return Fault("address", "has the wrong port in the address of a dependency", text, remedy, 0.9)
+    return None
+
+
+def _unknown_name(calls: Calls, app: App) -> Fault | None:
+    """A name that no setting shows."""
+    lines = [line for line in calls.logs.lasting(app, UNRESOLVED) if not TELEMETRY.search(line.text)]
+    if not lines:
+        return None
+    text, remedy = f"it keeps logging {lines[-1].quoted(UNRESOLVED)}", "Correct the name where it is set."
+    return Fault("name resolution", "cannot resolve the DNS name of a dependency", text, remedy, VAGUE)
 
 
 def _wrong_port(calls: Calls, app: App, address: Address, service: Service) -> Iterator[tuple[App, Fault]]:
@@ -141,13 +148,12 @@ def _wrong_port(calls: Calls, app: App, address: Address, service: Service) -> I
 
 
 def _wrong_service(calls: Calls, app: App, address: Address, service: Service) -> Fault | None:
-    setting, name = _core(address.setting), _core(service.name)
-    if not address.is_variable or setting in name or name in setting:
+    meant = calls.names.named_by(app, address.setting) if address.is_variable else None
+    if not meant or meant is service or any(meant is own for own in app.services):
+        return None
+    if set(calls.cluster.selected_by(meant)) & set(calls.cluster.selected_by(service)):
         return None
     lines = [line for each in (app, *calls.callers_of_app(app)) for line in calls.logs.recent(each, _WRONG_SERVER)]
-    is_doubled = sum(each.service is service for each in calls.addresses[app]) > 1
-    if not (lines or is_doubled) or not (meant := _meant(calls, app, address)) or _core(meant.name) != setting:
-        return None
     right = _right_address(meant, address)
     text = f"{_setting(address)}, another Service than the {right} that its name stands for"
     text += f"; calls fail with {lines[-1].quoted(_WRONG_SERVER, 130)}" if lines else ""

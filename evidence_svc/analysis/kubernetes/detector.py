@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC
 
 from evidence_svc.analysis.kubernetes.diagnosis import Findings, examine
-from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, VAGUE, Fault, counted, kubectl, listed
+from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, counted, kubectl, listed
 from evidence_svc.analysis.kubernetes.lifecycle import Diagnosis
 from evidence_svc.analysis.kubernetes.revisions import drift, last_rollout
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
@@ -15,7 +15,9 @@ from evidence_svc.store.telemetry import Telemetry
 
 CHRONIC_SECONDS = 6 * 3600  # what has been broken this long did not set off a fresh incident
 RECENT_ROLLOUT_SECONDS = 3600
+ASIDE = 0.15
 CHANGE_SIZE = 0.3
+EVERYWHERE = "in the cluster"
 
 
 def observations(telemetry: Telemetry) -> list[Observation]:
@@ -24,9 +26,19 @@ def observations(telemetry: Telemetry) -> list[Observation]:
         return []
     findings = telemetry.memo(examine)
     diagnoses = _without_old_news(telemetry, cluster, findings.workloads)
+    if any(each.size >= SURE for each in (*findings.machines, *(one.fault for one in diagnoses))):
+        diagnoses = [_as_aside(each) for each in diagnoses]
     peers = _Peers(cluster, findings)
     found = [each for diagnosis in diagnoses for each in _of_workload(peers, diagnosis)]
     return [*found, *_of_owners(peers, diagnoses, findings.machines), *_rollouts(telemetry, cluster)]
+
+
+def _as_aside(diagnosis: Diagnosis) -> Diagnosis:
+    """Beside a sure fault, the vague troubles that every cluster has must not add up to a rival."""
+    fault = diagnosis.fault
+    return (
+        replace(diagnosis, fault=replace(fault, size=ASIDE)) if fault.size == VAGUE and not fault.owner else diagnosis
+    )
 
 
 def _without_old_news(telemetry: Telemetry, cluster: Cluster, diagnoses: list[Diagnosis]) -> list[Diagnosis]:
@@ -69,7 +81,9 @@ class _Peers:
         self._healthy: dict[str, list[App]] = {}
         for app in cluster.apps:
             if app not in self._troubled:
-                for place in {p for pod in app.pods if pod.is_ready for p in (pod.node, f"in {app.namespace}") if p}:
+                for place in {
+                    p for pod in app.pods if pod.is_ready for p in (pod.node, f"in {app.namespace}", EVERYWHERE) if p
+                }:
                     self._healthy.setdefault(place, []).append(app)
 
     def of_workload(self, diagnosis: Diagnosis) -> str:
@@ -81,17 +95,19 @@ class _Peers:
         if diagnosis.fault.size <= LIKELY and callees & self._troubled:
             return ""
         node = next((pod.node for pod in diagnosis.pods if pod.node in self._healthy), None)
-        if not (others := [each for each in self._healthy.get(node or f"in {app.namespace}", ()) if each is not app]):
-            return ""
-        where = f"on its node {node}" if node else f"in {app.namespace}"
-        return f"the pods of {counted(len(others), 'other workload')} {where} are ready, with no such fault"
+        return self._others_ready(app, f"in {app.namespace}", node)
+
+    def _others_ready(self, app: App | None, place: str, node: str | None = None) -> str:
+        for where, key in ((f"on its node {node}", node or ""), (place, place), (EVERYWHERE, EVERYWHERE)):
+            if count := sum(each is not app for each in self._healthy.get(key, ())):
+                return f"the pods of {counted(count, 'other workload')} {where} are ready, with no such fault"
+        return ""
 
     def of_owner(self, owner: str) -> str:
         if owner in self.cluster.nodes or owner in self.cluster.pods_on:
             others = [place for place in self._healthy if place != owner and not place.startswith("in ")]
             return f"pods on other nodes ({listed(sorted(others))}) are ready" if others else ""
-        admitted = self._healthy.get(f"in {owner}")
-        return f"the {counted(len(admitted), 'workload')} already admitted there are ready" if admitted else ""
+        return self._others_ready(None, f"in {owner}")
 
 
 def _of_workload(peers: _Peers, diagnosis: Diagnosis) -> Iterator[Observation]:
@@ -164,7 +180,7 @@ def _of_owners(peers: _Peers, diagnoses: list[Diagnosis], machines: list[Fault])
 def _observation(component: str, fault: Fault, comparison: str, target: str) -> Observation:
     remedy = fault.remedy or "Read the pod's events and log for the reason."
     mechanism = Mechanism(fault.name, fault.claim, f"Mend the {fault.name} of", remedy) if fault.name else None
-    harm = Harm.FAILING if fault.size > ODD else None
+    harm, mechanism = (Harm.FAILING, mechanism) if fault.size > ODD else (None, None)
     return Observation(
         component, Kind.STATE, _line(fault.text), fault.size, None, harm, mechanism, None, target, comparison
     )

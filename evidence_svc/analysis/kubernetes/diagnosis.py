@@ -5,28 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from evidence_svc.analysis.kubernetes.calls import Calls
-from evidence_svc.analysis.kubernetes.complaints import CREDENTIALS, DATABASE_NAME, FORBIDDEN, complaint_fault
 from evidence_svc.analysis.kubernetes.dependencies import address_faults
 from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, counted, kubectl, listed
 from evidence_svc.analysis.kubernetes.lifecycle import DNS_SERVERS, Diagnosis, diagnose
+from evidence_svc.analysis.kubernetes.logged import logged_faults
 from evidence_svc.analysis.kubernetes.logs import UNREACHED, UNRESOLVED, Logs, naming
 from evidence_svc.analysis.kubernetes.nodes import CONTROL_PLANE, node_faults, stopped_units, unit_fault
 from evidence_svc.analysis.kubernetes.policies import policy_faults
 from evidence_svc.analysis.kubernetes.routing import routing_faults
 from evidence_svc.store.kubernetes.cluster import App, Cluster, stored_cluster
 from evidence_svc.store.telemetry import Telemetry
-
-# What a server says when it turns clients away, with the mechanism, the claim and the remedy.
-_REFUSALS = [
-    (
-        r"too many (?:connections|clients)|max number of clients|max_(?:user_)?connections|connection slots",
-        ("connection limit", "has no connections left", "Raise its connection limit, or close idle connections."),
-    ),
-    (
-        r"--(?:super-)?read-only option|read.only (?:transaction|replica|mode)|READONLY You",
-        ("read-only mode", "is read-only and refuses writes", "Make it writable, or send writes to the primary."),
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -67,28 +55,7 @@ def _faults_between_workloads(calls: Calls) -> Iterator[tuple[App, Fault]]:
     for app in cluster.apps:
         if app.pods:
             yield from address_faults(calls, app)
-            yield from _logged_faults(calls, app)
-
-
-def _logged_faults(calls: Calls, app: App) -> Iterator[tuple[App, Fault]]:
-    """Faults that leave every pod ready, and show only in what a program keeps logging."""
-    logs = calls.logs
-    # A server logs its clients' wrong passwords too.
-    is_server = any(calls.callers_of(each) for each in app.services) and not calls.addresses[app]
-    lines = logs.lasting(app, FORBIDDEN if is_server else f"{FORBIDDEN}|{CREDENTIALS}|{DATABASE_NAME}")
-    for container in app.spec.containers[:1]:
-        has_secrets = container.env_from or any(each.secret or "PASS" in each.name.upper() for each in container.env)
-        if fault := complaint_fault(app, app.spec, container, lines, "it keeps failing"):
-            # Without a baseline, failed logins may as well be those of its own users.
-            is_doubtful = fault.name == "credentials" and not (has_secrets or calls.addresses[app])
-            yield app, replace(fault, size=ODD if is_doubtful else LIKELY)
-    is_up = any(pod.is_ready for pod in app.pods)
-    for pattern, (name, claim, remedy) in _REFUSALS:
-        if lines := (logs.lasting if is_up else logs.recent)(app, pattern):
-            stores = [callee for callee, _ in calls.callees_of(app) if not calls.callees_of(callee)]
-            named = [each for each in stores if logs.recent(app, naming(each.name)) or logs.recent(each, pattern)]
-            server = next(iter(named or (stores if len(stores) == 1 else [])), app)
-            yield server, Fault(name, claim, f"{app.name} logs {lines[-1].quoted(pattern)}", remedy, 0.8)
+            yield from logged_faults(calls, app)
 
 
 def _failing_together(cluster: Cluster, found: list[Diagnosis]) -> Iterator[Diagnosis]:
@@ -129,8 +96,8 @@ def _as_victim(
     if dns and dns is not app and (lines := calls.logs.recent(app, UNRESOLVED)):
         return _victim(app, own, dns, f"it logs {lines[-1].quoted(UNRESOLVED)}")
     # Addresses are often built into the program, and then only its log names them.
-    for culprit in list(culprits)[:20] if is_ailing else ():
-        names = naming(*(each for service in culprit.services for each in (service.name, service.ip) if each != "None"))
+    for culprit in list(culprits)[:20] if own and own.fault.size > ODD else ():
+        names = naming(culprit.name, *(each for s in culprit.services for each in (s.name, s.ip) if each != "None"))
         if (
             culprit is not app
             and culprits[culprit].fault.size > size
@@ -142,8 +109,7 @@ def _as_victim(
 
 def _victim(app: App, own: Diagnosis | None, culprit: App, evidence: str) -> Diagnosis:
     pods = own.pods if own else ()
-    state = f"its pod is {listed(pod.status if pod.status != 'Running' else 'not Ready' for pod in pods)}; " * bool(
-        pods
-    )
+    states = listed("not Ready" if pod.status == "Running" else pod.status for pod in pods)
+    state = f"its pod is {states}; " if pods else ""
     size = LIKELY if pods else VAGUE
     return Diagnosis(app, Fault("", "", "", size=size, owner=culprit.component, suffering=state + evidence), pods)

@@ -56,11 +56,20 @@ def _pod_fault(ailing: AilingPod, sick_nodes: dict[str, Fault]) -> Fault:
         return scheduling_fault(ailing, sick_nodes) or _overlooked(ailing)
     own = _eviction(ailing) or startup_fault(ailing) or crash_fault(ailing) or _unreadiness(ailing)
     sickness = sick_nodes.get(pod.node or "")
+    if pod.node and pod.node not in ailing.cluster.nodes and own.size < SURE and _was_lost(ailing):
+        text = f"the node controller reports NodeNotReady for pod {pod.name} on it"
+        remedy = f"Check the machine, its kubelet and its runtime: {kubectl('describe', 'node', pod.node)}."
+        return Fault("kubelet", "is not ready", text, remedy, LIKELY, pod.node, text)
     # A node that only misroutes Services or is short of something does not explain a wrong setting.
     is_down = sickness and sickness.size == SURE and sickness.name != "kube-proxy"
     if sickness and pod.node and (is_down or own.size < SURE or own.owner == pod.node):
         return Fault("", "", "", owner=pod.node, suffering=f"pod {pod.name} on {pod.node} is {_state(pod)}")
     return own
+
+
+def _was_lost(ailing: AilingPod) -> bool:
+    """The role `view` may not read nodes, but the last word on a pod can be that its node is gone."""
+    return any(event.reason == "NodeNotReady" for event in ailing.events[:1])
 
 
 def _state(pod: Pod) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -16,11 +17,13 @@ LINES_KEPT = 200
 RECENT = timedelta(minutes=5)
 STARTING = timedelta(seconds=30)  # programs fail to reach each other while they start, and then recover
 REPEATS = 3
+ERROR_LEVELS = ("ERROR", "FATAL")
 
 UNRESOLVED = (
     r"no such host|UnknownHost|ENOTFOUND|EAI_AGAIN|name or service not known|name resol|could not (?:resolve|translate)"
     r"|can(?:no|')t resolve|(?:unable|failed) to resolve|produced zero addresses|host not found|server misbehaving"
     r"|NXDOMAIN|bad address|DNS resolution failed|lookup \S+.{0,60}(?:timeout|refused)"
+    r"|unable to find instance|no (?:instances|servers) available"
 )
 UNREACHED = (
     rf"{UNRESOLVED}|refused|timed? ?out|unreachable|no route to host|unavailable|reset by peer|link failure"
@@ -39,6 +42,7 @@ _UNTIMED_LOG = r"(?i)(^|[^a-z])logs?([^a-z]|$)"
 class Line:
     text: str
     time: datetime | None
+    is_error: bool = False  # by its level
 
     def quoted(self, pattern: str, limit: int = 170) -> str:
         """The part of the entry around what the pattern finds."""
@@ -52,6 +56,7 @@ class Line:
 
 def naming(*hosts: str) -> str:
     """A pattern for any of these hosts as a whole name."""
+    hosts += ("127.0.0.1", "[::1]") * ("localhost" in hosts)
     return rf"(?<![\w-])(?:{'|'.join(re.escape(host) for host in hosts if host) or '(?!)'})(?![\w-])"
 
 
@@ -87,7 +92,7 @@ class Logs:
 
     @cached_property
     def _troubles(self) -> dict[str, list[Line]]:
-        return self._lines(_TROUBLE)
+        return self._lines(_TROUBLE, ERROR_LEVELS)
 
     @cached_property
     def _listening(self) -> dict[str, list[str]]:
@@ -96,17 +101,19 @@ class Logs:
             for name, lines in self._lines(_LISTENING).items()
         }
 
-    def _lines(self, pattern: str) -> dict[str, list[Line]]:
+    def _lines(self, pattern: str, levels: Sequence[str] = ()) -> dict[str, list[Line]]:
         found: defaultdict[str, list[Line]] = defaultdict(list)
         rows = self._telemetry.rows(
-            f"""SELECT component, time, left(message, 6000), left(attributes, 6000) FROM logs
-            WHERE component NOT NULL AND regexp_matches(concat(message, ' ', attributes), ?)
+            f"""SELECT component, time, left(message, 6000), left(attributes, 6000), level FROM logs
+            WHERE component NOT NULL AND (regexp_matches(concat(message, ' ', attributes), ?) OR level IN ?)
             QUALIFY row_number() OVER (PARTITION BY component ORDER BY time DESC, rowid DESC) <= {LINES_KEPT}
             ORDER BY time, rowid""",
-            [pattern],
+            [pattern, [*levels, ""]],
         )
-        for component, time, message, attributes in rows:
-            found[self._app_name(component)].append(Line(_whole(message, attributes), time.replace(tzinfo=UTC)))
+        for component, time, message, attributes, level in rows:
+            found[self._app_name(component)].append(
+                Line(_whole(message, attributes), time.replace(tzinfo=UTC), level in ERROR_LEVELS)
+            )
         for name, lines in self._telemetry.rows(
             """SELECT name, list_filter(string_split(text, chr(10))[-5000:], lambda line: regexp_matches(line, $1))
             FROM documents WHERE regexp_matches(name, $2) ORDER BY name""",

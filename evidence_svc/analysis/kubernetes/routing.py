@@ -59,7 +59,8 @@ def _selector(cluster: Cluster, calls: Calls, service: Service) -> Found:
     command = kubectl("-n", service.namespace, "set", "selector", "service", service.name, labels or "LABELS")
     remedy = f"Make the selector match the pods: {command}."
     # A Service that nobody is seen to use may be left over, if the workload has another.
-    is_needed = failure or calls.callers_of(service) or (service.name == app.name and not app.services)
+    is_its_own = service.name == app.name
+    is_needed = calls.callers_of(service) or (failure and is_its_own) or (not app.services and (failure or is_its_own))
     size = SURE if is_needed else VAGUE if not app.services else ODD
     yield (
         app,
@@ -77,8 +78,10 @@ def _with_failure(fault: Fault, failure: str) -> Fault:
 
 
 def _ports(cluster: Cluster, calls: Calls, service: Service) -> Found:
-    for app in cluster.selected_by(service):
-        if not any(pod.is_ready for pod in app.pods):
+    selected, namesake = cluster.selected_by(service), cluster.app_named(service.namespace, service.name)
+    for app in selected:
+        is_stranger = namesake and namesake not in selected and not _serves(app, service)
+        if is_stranger or not any(pod.is_ready for pod in app.pods):
             continue
         for port in service.ports:
             if calls.has_answered(service, port.port):
@@ -86,7 +89,13 @@ def _ports(cluster: Cluster, calls: Calls, service: Service) -> Found:
             failure = calls.failure_at(service, port.port)
             fault = _protocol(app, service, port, bool(failure)) or _target(cluster, calls, app, service, port)
             if fault:
-                yield app, _with_failure(fault, failure)
+                is_side_port = calls.has_answered(service) and not calls.callers_of(service)
+                yield (
+                    app,
+                    _with_failure(replace(fault, size=min(fault.size, VAGUE)) if is_side_port else fault, failure),
+                )
+        if not calls.has_answered(service) and (failed := calls.failed_test(service.name)):
+            yield app, Fault("", "", f"{failed}, though pods behind {service} are ready", size=VAGUE)
 
 
 def _protocol(app: App, service: Service, port: ServicePort, is_failing: bool) -> Fault | None:
@@ -134,15 +143,19 @@ def _target(cluster: Cluster, calls: Calls, app: App, service: Service, port: Se
 def _absent_services(cluster: Cluster, calls: Calls) -> Found:
     """A Service that a manifest declares, or that callers address, for a workload that has none of that name."""
     declared = {(each.namespace, each.name): each for each in cluster.absent if isinstance(each, Service)}
-    for namespace, name in {*declared, *calls.unresolved}:
+    tested = [(app.namespace, app.name) for app in cluster.apps if not app.services and calls.failed_test(app.name)]
+    for namespace, name in sorted({*declared, *calls.unresolved, *tested}):
+        if cluster.get(Service, "Service", namespace, name):
+            continue
         manifest = declared.get((namespace, name))
         app = cluster.app_named(namespace, name) or (manifest and _bearer(cluster, manifest))
         if not app or not cluster.has_seen("Service", namespace) or (app.services and not manifest):
             continue
         callers = calls.unresolved.get((namespace, name), [])
-        failure = calls.failure_to_resolve(callers, name)
-        text = f"Service {name} does not exist in {namespace}, though "
-        text += f"{listed(each.name for each in callers)} addresses it" if callers else "a manifest declares it"
+        failure = calls.failure_to_resolve(callers, name) or calls.failed_test(name)
+        text = f"Service {name} does not exist in {namespace}"
+        text += f", though {listed(each.name for each in callers)} addresses it" if callers else ""
+        text += ", and a manifest declares it" if manifest else ""
         size = SURE if failure else LIKELY if manifest and (callers or not app.services) else VAGUE if callers else ODD
         expose = kubectl("-n", namespace, "expose", f"{app.kind.lower()}/{app.name}", f"--name={name}")
         missing = Fault("Service", "has no Service", text, f"Apply its manifest again, or {expose}.", size)

@@ -53,7 +53,9 @@ def _first_obstacle(ailing: AilingPod, message: str, sick_nodes: dict[str, Fault
     """Each node reports the first filter that it fails, so the nodes that came furthest tell what is in the way."""
     nodes = [node for node in ailing.cluster.nodes.values() if node.labels is not None]
     wanted = [node for node in nodes if _is_wanted(ailing.spec, node)]
-    sick = [node.name for node in wanted if node.name in sick_nodes and not _is_control_plane(node)]
+    sick = [
+        node.name for node in wanted if node.name in sick_nodes and _is_unwell(node) and not _is_control_plane(node)
+    ]
     late = next((explain(ailing) for pattern, explain in _LATE_FILTERS if re.search(pattern, message)), None)
     if not late and (resources := re.findall(r"Insufficient ([\w./-]*\w)", message) or _beyond_any(ailing, wanted)):
         late = _capacity(ailing, resources, wanted)
@@ -82,6 +84,10 @@ def _is_wanted(spec: PodSpec, node: Node) -> bool:
     labels = node.labels or {}
     by_affinity = not spec.node_affinity or any(term.matches(labels) for term in spec.node_affinity)
     return by_affinity and spec.node_selector.items() <= labels.items()
+
+
+def _is_unwell(node: Node) -> bool:
+    return any((each.type == "Ready") != (each.status == "True") for each in node.conditions)
 
 
 def _is_control_plane(node: Node) -> bool:

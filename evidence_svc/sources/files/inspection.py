@@ -81,6 +81,12 @@ def inspect(telemetry: Telemetry) -> Inspection:
         elif not each.rows_before:
             warnings.append(f"The {each.table} have no baseline: none are from before the window.")
     warnings += _strays(telemetry)
+    gaps = telemetry.rows(
+        "SELECT DISTINCT body ->> 'message' FROM kubernetes WHERE section = 'gaps' ORDER BY 1 LIMIT 5"
+    )
+    warnings += [
+        f"Part of the cluster was not read, and may not be healthy. {notation.plain(gap, 600)}" for (gap,) in gaps
+    ]
     if broken := sum(report.broken_rows for report in reports):
         warnings.append(f"Broken rows were left out: {broken}.")
     if unused := sum(not report.kind for report in reports):

@@ -18,6 +18,7 @@ import duckdb
 
 from evidence_svc.sources.files.database import UnusableFileError
 from evidence_svc.sources.files.hints import NO_HINT, Hint
+from evidence_svc.sources.kubernetes.findings import Findings
 from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.quoting import literal
 
@@ -124,11 +125,12 @@ class Listing:
     idle_hints: list[Hint] = field(default_factory=list)
     hints: Sequence[Hint] = ()
     pulled: Sequence[PulledRows] = ()
+    cluster: Findings | None = None  # read live
 
     def fingerprint(self) -> str:
         """Changes whenever a file is added, removed, renamed, written to or given another hint."""
         versions = [(file.name, file.version, file.hint) for file in self.files]
-        pulls = [each.version for each in self.pulled]
+        pulls = [each.version for each in self.pulled] + ([self.cluster.title] if self.cluster else [])
         return hashlib.sha256(ascii((versions, pulls, self.skipped, self.ignored, self.hints)).encode()).hexdigest()
 
 

@@ -98,7 +98,9 @@ def _load(database: Database, listing: Listing) -> None:
         database.leave_unused(name, why)
     database.kinds.update(dict.fromkeys(listing.ignored, IGNORED))
     unpacker = Unpacker(database, listing.hints, len(listing.files))
-    files = load_kubernetes(database, [inner for file in listing.files for inner in unpacker.unpacked(file)])
+    files = load_kubernetes(
+        database, [inner for file in listing.files for inner in unpacker.unpacked(file)], listing.cluster
+    )
     logs = LogRows(database, (file.name for file in files))
     # Headings such as `web_cart` can be read only when the other files have told which components exist.
     unnamed = []

@@ -21,20 +21,25 @@ from evidence_svc.store.kubernetes.objects import Pod, Service
 from rootward.workloads import service_of_pod
 
 KIND = "kubernetes"
+LIVE = "live-kubernetes"
 MAX_FILE_BYTES = 256 * 10**6
 MAX_DOCUMENT_CHARACTERS = 2 * 10**6
 OPENING_BYTES = 2**14
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
 _OUTPUT_BY_COMMAND = re.compile(r'\s*\{\s*"[^"\n]*kubectl [^\n]*?"\s*:\s*"')
-_SECRET = re.compile(r"""\bkind["']?: *["']?Secret""")
+# A Secret's values are only encoded, which masking cannot be sure to see.
+_NOT_FOR_SEARCHES = re.compile(r"""\bkind["']?: *["']?Secret""")
 _CHECKS = re.compile(r"connect|reach|netcat|\bnc\b", re.IGNORECASE)
 
 
-def load_kubernetes(database: Database, files: Sequence[File]) -> list[File]:
+def load_kubernetes(database: Database, files: Sequence[File], live: Findings | None = None) -> list[File]:
     """Return the files that are left for other loaders, with the pod logs that were found inside the rest."""
     texts: list[Findings] = []
     logs: list[tuple[str, Findings]] = []
     others = []
+    if live:
+        texts, logs = [live], [(LIVE, live)]
+        database.kinds[LIVE], database.rows[LIVE] = KIND, len(live)
     for file in files:
         try:
             found = _read(database, file) if _is_ours(file) else None
@@ -77,8 +82,7 @@ def _read(database: Database, file: File) -> list[Findings] | None:
         except ValueError:
             return None
     found = [findings for title, output in outputs.items() for findings in read_text(title, output)]
-    # The text stays for searches. A Secret's values are in it only encoded, which masking cannot be sure to see.
-    kept = {n: t for n, t in outputs.items() if len(t) <= MAX_DOCUMENT_CHARACTERS and not _SECRET.search(t)}
+    kept = {n: t for n, t in outputs.items() if len(t) <= MAX_DOCUMENT_CHARACTERS and not _NOT_FOR_SEARCHES.search(t)}
     mask = database.redactor.text
     database.insert("documents", [(file.name, mask(name), mask(output)) for name, output in kept.items()])
     database.rows[file.name] = sum(map(len, found))
@@ -93,7 +97,9 @@ def _took_checks(database: Database, file: File, cluster: Cluster) -> bool:
     if file.hint.kind or file.suffix not in ("", ".txt") or not _CHECKS.search(Path(file.name).name):
         return False
     with suppress(*FILE_FAULTS):
-        text, services = file.text(MAX_DOCUMENT_CHARACTERS), {each.name for each in cluster.all(Service, "Service")}
+        text = file.text(MAX_DOCUMENT_CHARACTERS)
+        services = {each.name for each in (*cluster.all(Service, "Service"), *cluster.absent)}
+        services |= {app.name for app in cluster.apps}
         if checks := list(connection_checks(text, services, cluster.nodes)):
             cluster.state.checks += checks
             database.insert("documents", [(file.name, file.name, database.redactor.text(text))])
@@ -141,7 +147,11 @@ def _log_files(database: Database, cluster: Cluster, sources: list[tuple[str, Fi
             pod = cluster.get(Pod, "Pod", namespace, name)
             app = cluster.app_of(pod) if pod else None
             if text.strip():
-                logs[f"{origin}/{namespace}/{app.name if app else service_of_pod(name)}.log"].append(text)
+                logs[f"{origin}/{namespace}/{app.name if app else service_of_pod(name)}.log"].append(
+                    text.rstrip() + "\n"
+                )
     for name, texts in logs.items():
         path = Path(mkdtemp(dir=database.scratch), "pod.log")
-        yield File(path, name, False, path.write_bytes("".join(texts).encode(errors="replace")), ())
+        yield File(
+            path, name, False, path.write_bytes(database.redactor.text("".join(texts)).encode(errors="replace")), ()
+        )

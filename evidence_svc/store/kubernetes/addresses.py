@@ -12,7 +12,7 @@ _HOST = r"[A-Za-z0-9][\w.-]{0,252}"
 _URL = re.compile(rf"://(?:[^\s/@]{{1,400}}@)?({_HOST})(?::(\d{{1,5}}))?(?![\w$-])")
 _HOST_AND_PORT = re.compile(rf"(?:^|[\s,=@(\"'/])(?!\d+:)({_HOST}):(\d{{2,5}})(?=$|[\s,;/)?\"'])")
 _HOST_SETTING = re.compile(r"(.*?)[_.-]?(HOST(NAME)?|ADDR(ESS)?|SERVER|ENDPOINT)S?", re.IGNORECASE)
-_TELEMETRY = re.compile(
+TELEMETRY = re.compile(
     r"otel|otlp|jaeger|zipkin|trac(e|ing)|metric|statsd|collector|skywalking|sw_agent|sentry|dd_agent", re.IGNORECASE
 )
 _OWN_ADDRESS = re.compile(r"listen|bind|advertis|no_proxy|allowed|origin|image|^host(name)?$", re.IGNORECASE)
@@ -32,7 +32,7 @@ class Address:
     @property
     def is_for_telemetry(self) -> bool:
         """Requests do not wait for it, and it is often left pointing at nothing."""
-        return bool(_TELEMETRY.search(f"{self.setting} {self.host}"))
+        return bool(TELEMETRY.search(f"{self.setting} {self.host}"))
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}" if self.port else self.host

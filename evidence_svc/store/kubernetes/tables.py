@@ -16,7 +16,7 @@ class Gap(Part):
 
 
 class Reading(Part):
-    """When a live cluster was read. Its lists are whole."""
+    """When a live cluster was read."""
 
     time: datetime
 

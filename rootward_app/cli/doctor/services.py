@@ -16,7 +16,7 @@ from rootward.common.v1.error_pb2 import (
     ERROR_REASON_UNAUTHENTICATED,
     ERROR_REASON_UNUSABLE_EVIDENCE,
 )
-from rootward.common.v1.evidence_pb2 import Incident
+from rootward.common.v1.evidence_pb2 import Incident, SourceReport
 from rootward.errors import CallerError, RootwardError, calling
 from rootward.evidence.v1.evidence_pb2 import InspectSourcesRequest
 from rootward.evidence.v1.evidence_pb2_grpc import EvidenceServiceStub
@@ -156,9 +156,13 @@ async def _sources(channel: grpc.aio.Channel) -> list[Check]:
         if error.reason == ERROR_REASON_UNUSABLE_EVIDENCE:  # It has no live source.
             return []
         raise
-    return [
-        Check.passed(f"source {report.name}", report.detail or f"It has {report.kind}.")
-        if report.kind
-        else Check.failed(f"source {report.name}", report.detail, SOURCE_REMEDY)
-        for report in found.reports
-    ]
+    return [_source(report) for report in found.reports]
+
+
+def _source(report: SourceReport) -> Check:
+    name = f"source {report.name}"
+    if report.kind == "gap":
+        return Check(name, Status.WARNING, report.detail, "Cases run without these, and say so.")
+    if report.kind:
+        return Check.passed(name, report.detail or f"It has {report.kind}.")
+    return Check.failed(name, report.detail, SOURCE_REMEDY)
