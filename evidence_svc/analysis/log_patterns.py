@@ -12,6 +12,7 @@ from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import ENOUGH_SAMPLES, MULTIPLIED, SLICES
 from evidence_svc.analysis.observation import Course
 from evidence_svc.analysis.proportions import Share, surprise
+from evidence_svc.analysis.sampling import lines_sql
 from evidence_svc.analysis.templates import IS_ERROR_SQL, decisive_line_sql, gist_sql, pattern_sql
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
@@ -127,14 +128,14 @@ class LogPattern:
 def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
     """Access lines are left out: they are counted as requests."""
     time = clock(telemetry)
+    wanted = f"""component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES}
+        AND (NOT contains(coalesce(attributes, ''), 'status_code') OR {STATUS_SQL} IS NULL OR contains(message, chr(10)))"""
     rows = telemetry.rows(f"""
         WITH slices AS (
-            SELECT component, {pattern_sql("message")} AS pattern, {time.slice_sql("time")} AS slice, count(*) AS lines,
-                   {time.seconds_sql("min(time)")} AS first, min(rowid) AS example,
+            SELECT component, {pattern_sql("message")} AS pattern, slice, sum(lines)::BIGINT AS lines,
+                   {time.seconds_sql("min(time)")} AS first, min(row) AS example,
                    bool_or({IS_ERROR_SQL}) AS is_error, bool_or(span_id IS NOT NULL) AS traced
-            FROM logs WHERE component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES}
-              AND (NOT contains(coalesce(attributes, ''), 'status_code') OR {STATUS_SQL} IS NULL
-                   OR contains(message, chr(10))) GROUP BY ALL),
+            FROM ({lines_sql(telemetry, wanted)}) GROUP BY ALL),
         patterns AS (
             SELECT component, pattern, arg_min(example, if(slice >= 0, slice, {SLICES} - slice)) AS example,
                    bool_or(is_error) AS is_error, bool_or(traced) AS traced, list(slice ORDER BY slice) AS slices,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import SLICES
+from evidence_svc.analysis.sampling import trace_sample
 from evidence_svc.analysis.templates import route_sql, template_sql
 from evidence_svc.store.telemetry import Telemetry
 
@@ -57,7 +58,7 @@ class SpanGroup:
 
 
 def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
-    time = clock(telemetry)
+    time, sample = clock(telemetry), telemetry.memo(trace_sample)
     keys = list(dict.fromkeys(key for spellings in _ATTRIBUTES.values() for key in spellings))
     attributes = ", ".join(
         f"coalesce({', '.join(f'given[{keys.index(key) + 1}]' for key in spellings)}) AS {name}"
@@ -66,7 +67,8 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
     thrown = """concat_ws(': ', json_extract_string(events, '$[*]."exception.type"')[-1],
                           json_extract_string(events, '$[*]."exception.message"')[-1])"""
     rows = telemetry.rows(f"""
-        WITH children AS (
+        WITH spans AS {sample.storage_sql} ({sample.spans_sql}),
+        children AS (
             SELECT hash(trace_id, parent_id) AS id, count(*) AS count, min(component) AS child,
                    bool_or(error) AS failed,
                    least(sum(duration_ms),
@@ -97,13 +99,13 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
                    if(try_cast(status AS INT) >= 400, try_cast(status AS INT), NULL) AS status,
                    coalesce(error, false) AS error, coalesce(error AND failed IS NOT TRUE, false) AS is_origin,
                    CASE WHEN error THEN coalesce(nullif(try({thrown}), ''), message) END AS message,
-                   slice, start_time, duration_ms, rest
+                   slice, start_time, duration_ms, rest, weight
             FROM placed WHERE slice < {SLICES}),
         slices AS (
-            SELECT * EXCLUDE (operation, statement, message, start_time, duration_ms, rest),
+            SELECT * EXCLUDE (operation, statement, message, start_time, duration_ms, rest, weight),
                    regexp_replace(operation, '/\\d+\\b', '/*', 'g') AS named, {template_sql("statement")} AS asked,
                    {template_sql("message")} AS said, min(statement) AS example, min(message) AS quote,
-                   [count(*), {time.seconds_sql("min(start_time)")}, median(duration_ms), median(rest)] AS figures
+                   [sum(weight), {time.seconds_sql("min(start_time)")}, median(duration_ms), median(rest)] AS figures
             FROM described GROUP BY ALL)
         SELECT component, named, role, caller, callee, system, peer, address, route, asked,
                arg_min(example, (slice, example)), version, status, error, is_origin, arg_min(quote, (slice, quote)),

@@ -12,6 +12,7 @@ from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import SLICES
 from evidence_svc.analysis.proportions import Share, ShareChange, share_change, size_of_surprise
+from evidence_svc.analysis.sampling import TraceSample, trace_sample
 from evidence_svc.analysis.templates import IS_ERROR_SQL, gist_sql, pattern_sql
 from evidence_svc.store.telemetry import Telemetry
 
@@ -50,10 +51,11 @@ class SkippedStep:
 
 
 def steps(telemetry: Telemetry) -> list[Step]:
+    sample = telemetry.memo(trace_sample)
     # Requests with no log line at all fell outside the logs' coverage, and say nothing about log lines.
     rows = telemetry.rows(f"""
-        WITH spans AS NOT MATERIALIZED ({_with_hashed("spans", "trace_id", "span_id", "parent_id")}),
-        logs AS NOT MATERIALIZED ({_with_hashed("logs", "trace_id", "span_id")}),
+        WITH spans AS {sample.storage_sql} ({_with_hashed("spans", sample, "trace_id", "span_id", "parent_id")}),
+        logs AS {sample.storage_sql} ({_with_hashed("logs", sample, "trace_id", "span_id")}),
         requests AS (
             SELECT trace_id, {clock(telemetry).slice_sql("min(start_time)")} AS slice,
                    trace_id IN (SELECT trace_id FROM logs WHERE trace_id IS NOT NULL) AS logged
@@ -88,10 +90,10 @@ def steps(telemetry: Telemetry) -> list[Step]:
     return found
 
 
-def _with_hashed(table: str, *ids: str) -> str:
+def _with_hashed(table: str, sample: TraceSample, *ids: str) -> str:
     """Numbers join and group in far less time and memory than texts."""
     hashed = (f"CASE WHEN {column} IS NOT NULL THEN hash({column}) END AS {column}" for column in ids)
-    return f"SELECT * REPLACE ({', '.join(hashed)}) FROM main.{table}"
+    return f"SELECT * REPLACE ({', '.join(hashed)}) FROM main.{table} WHERE {sample.drawn_sql}"
 
 
 def skipped_steps(telemetry: Telemetry) -> list[SkippedStep]:

@@ -35,7 +35,7 @@ from evidence_svc.store.quoting import literal
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
 
-MEMORY_LIMIT = "1GB"
+MEMORY_LIMIT = "1400MB"
 MAX_LOAD_SECONDS = 900.0
 TIMED_WITHOUT_KIND = "it has times, but no numbers, messages or spans"
 NO_LEVELS = "no line has a level"

@@ -6,6 +6,7 @@ from evidence_svc.sources.files.database import Database, counted
 from evidence_svc.sources.files.logs.naming import HOSTS_NAME
 from evidence_svc.store.identity import identify
 
+MAX_PERIODS = 50
 _ADDRESS = r"\d{1,3}(\.\d{1,3}){3}"
 
 
@@ -15,7 +16,7 @@ def reconcile(database: Database) -> None:
     _move_hosts_out_of_the_graph(database)
     _drop_overlap(database, "metrics", "time, component, instance, peer, metric, value", order="file")
     _drop_overlap(database, "logs", "time, component, instance, message, span_id", order="file")
-    _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, rowid")
+    _drop_overlap(database, "spans", "trace_id, span_id, component, start_time", order="file, copy")
 
 
 def _record_guesses(database: Database) -> None:
@@ -50,23 +51,31 @@ def _move_hosts_out_of_the_graph(database: Database) -> None:
     )
 
 
-def _files_overlap(database: Database, table: str) -> bool:
-    """Whether two files cover the same time for some component."""
-    return sum(kind == table for kind in database.kinds.values()) > 1 and bool(
-        database.run(
-            f"""FROM (SELECT component, min(time) AS first, max(time) AS last FROM {table} GROUP BY component, file)
-            QUALIFY first <= lag(last) OVER (PARTITION BY component ORDER BY first, last) LIMIT 1"""
-        )
+def _overlap(database: Database, table: str) -> str | None:
+    """SQL for the rows at times that two files cover for some component, or None if there are none."""
+    if sum(kind == table for kind in database.kinds.values()) < 2:
+        return None
+    periods = database.run(
+        f"""SELECT DISTINCT first, least(last, covered) FROM (
+            SELECT *, max(last) OVER (PARTITION BY component ORDER BY first, last
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered
+            FROM (SELECT component, min(time) AS first, max(time) AS last FROM {table} GROUP BY component, file))
+        WHERE first <= covered"""
     )
+    if len(periods) > MAX_PERIODS:
+        return "true"
+    return " OR ".join(f"time BETWEEN '{first}' AND '{last}'" for first, last in periods) or None
 
 
 def _drop_overlap(database: Database, table: str, key: str, order: str) -> None:
     """Of equal rows, keep the first. Ordered by `file` alone, a line that one file really repeats stays each time."""
-    if order == "file" and not _files_overlap(database, table):
+    if not (overlap := _overlap(database, table) if order == "file" else "true"):
         return
     database.run(
-        f"""CREATE OR REPLACE TEMP TABLE copies AS SELECT rowid AS copy, file FROM {table}
-        WHERE hash({key}) IN (SELECT hash({key}) AS digest FROM {table} GROUP BY digest HAVING count(*) > 1)
+        f"""CREATE OR REPLACE TEMP TABLE copies AS
+        WITH candidates AS NOT MATERIALIZED (SELECT rowid AS copy, * FROM {table} WHERE {overlap})
+        SELECT copy, file FROM candidates
+        WHERE hash({key}) IN (SELECT hash({key}) AS digest FROM candidates GROUP BY digest HAVING count(*) > 1)
         QUALIFY rank() OVER (PARTITION BY {key} ORDER BY {order}) > 1;
         DELETE FROM {table} WHERE rowid IN (SELECT copy FROM copies)"""
     )

@@ -35,7 +35,7 @@ def are_spans(table: Table) -> bool:
 def load_spans(database: Database, table: Table, readings: list[times.Reading]) -> str:
     start = choose_time(database, table, readings)
     ids = f"""{text(table.find(Role.TRACE))} AS trace_id, {text(table.find(Role.SPAN))} AS span_id,
-        nullif({_parent(table.find(Role.PARENT))}, {text(table.find(Role.SPAN))}) AS parent_id"""
+        {_parent(table.find(Role.PARENT), text(table.find(Role.SPAN)))} AS parent_id"""
     duration = _duration_ms(database, table, ids, start)
     used = [*(table.find(role) for role in _PLACED_ROLES), *placed_names(table), *(each.column for each in readings)]
     named = table.find(Role.OPERATION)
@@ -59,13 +59,17 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
     return "spans"
 
 
-def _parent(column: Column | None) -> str:
+def _parent(column: Column | None, own: str) -> str:
     cell = text(column)
     if column and mostly(sample.startswith("[") for sample in column.samples):
         cell = f"try({cell} ->> '$[0].spanID')"
     none = (*BLANKS, "root", "-1", "0")
-    return f"""CASE WHEN strlen({cell}) > {max(map(len, none))} THEN nullif({cell}, '{"0" * 16}')
-        WHEN lower({cell}) NOT IN {none} THEN {cell} END"""
+    tidy = f"nullif(CASE WHEN lower({cell}) NOT IN {(*none, '0' * 16)} THEN {cell} END, {own})"
+    if not column or cell != text(column):
+        return tidy
+    # Nearly every cell is an ID as it stands.
+    is_plain = f"strlen({column.sql}) = 16 AND {column.sql} > '{'0' * 16}' AND NOT suffix({column.sql}, ' ')"
+    return f"CASE WHEN {is_plain} AND {column.sql} <> {own} THEN {column.sql} ELSE {tidy} END"
 
 
 def _error(table: Table) -> str:

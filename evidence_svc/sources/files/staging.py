@@ -24,6 +24,7 @@ from evidence_svc.sources.files.nested import stage_export_lines, stage_json_lin
 from evidence_svc.sources.files.table import Staged, Table, describe
 
 SMALL_BYTES = 10**6
+BATCH_BYTES = 160 * 10**6
 _FILLED = re.compile(r"\S")
 
 
@@ -67,7 +68,7 @@ def _staged_batches(logs: LogRows, files: Sequence[File]) -> Iterator[tuple[Shap
             else:
                 batches[shape].append(file)
     names = (f"staged{number}" for number in count())
-    for shape, batch in batches.items():
+    for shape, batch in ((shape, batch) for shape, alike in batches.items() for batch in _within_memory(alike)):
         staged = None
         if len(batch) > 1 and (isinstance(shape.format, Layout) or shape.format == "json lines"):
             with suppress(*FILE_FAULTS):  # One by one, below, the fault is laid on the file that has it.
@@ -79,6 +80,19 @@ def _staged_batches(logs: LogRows, files: Sequence[File]) -> Iterator[tuple[Shap
             with unused_on_fault(database, [file.name]):
                 if staged := _stage(logs, next(names), [file], shape):
                     yield shape, staged
+
+
+def _within_memory(files: list[File]) -> Iterator[list[File]]:
+    """Staged text takes twice its size, and spilling it to disk would cost more than reading it."""
+    batch: list[File] = []
+    size = 0
+    for file in files:
+        if batch and size + file.unpacked_bytes > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += file.unpacked_bytes
+    yield batch
 
 
 def _stage(logs: LogRows, name: str, files: list[File], shape: Shape) -> Staged | None:
