@@ -1,6 +1,6 @@
 """The first overview of a large folder of logs and spans, beside DuckDB just loading the same files.
 
-    python -m benchmarks.evidence [--megabytes 1000] [--rounds 3]
+    python -m benchmarks.evidence [--megabytes 1000] [--rounds 3] [--logs]
 
 Each measurement gets a fresh process and an empty cache. The rounds take turns, and each figure is their median.
 """
@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks.evidence_data import END, FAULTY, START, write_telemetry
+from benchmarks.evidence_data import END, FAULTY, START, write_logs, write_telemetry
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import list_folder
 from evidence_svc.sources.files.source import FolderSource, folder_notes
@@ -29,6 +29,7 @@ from rootward.redaction import Redactor
 
 MAXRSS_PER_MB = 10**6 if sys.platform == "darwin" else 10**6 / 1024
 WINDOW = Window(START.replace(tzinfo=None), END.replace(tzinfo=None))
+LOG_TRIALS = [(1000, 10, "text"), (10_000, 10, "text"), (1, 250_000, "text"), (1, 250_000, "JSON")]
 LATER_QUERY = '{"query": "SELECT component, count(*) FROM spans WHERE error GROUP BY ALL"}'
 
 
@@ -72,7 +73,7 @@ def overview(folder: Path, scratch: Path) -> Cost:
 
     cost = cost_of(lambda: (source().overview(), source().tools()))
     loaded = source()
-    if f"1. `{FAULTY}`" not in loaded.overview():
+    if f"1. `{FAULTY}`" not in loaded.overview().text:
         raise SystemExit("The overview does not rank the faulty service first.")
     # With the files moved away, a later tool can only answer from what was loaded.
     moved = folder.rename(folder.with_name("moved"))
@@ -82,6 +83,21 @@ def overview(folder: Path, scratch: Path) -> Cost:
     if source().subject is not loaded.subject:
         raise SystemExit("A later request read the files again.")
     return cost
+
+
+def only_load(folder: Path, scratch: Path) -> Cost:
+    cache = DatabaseCache(scratch, Redactor())
+    return cost_of(lambda: cache.load(list_folder(folder), Bounds(WINDOW.start, WINDOW.end), ""))
+
+
+def time_logs(workshop: Path) -> None:
+    """Logs of text and JSON, which Python reads line by line unless they are large and regular."""
+    print(f"{'Loading':40} CPU s")
+    for files, lines, layout in LOG_TRIALS:
+        folder = workshop / f"{files}-{layout}"
+        write_logs(folder, files, lines, layout)
+        cost = in_a_fresh_process(only_load, folder)
+        print(f"{f'{files:,} x {lines:,} lines of {layout}':40} {cost.cpu_seconds:5.1f}")
 
 
 def in_a_fresh_process(measure: Callable[[Path, Path], Cost], folder: Path) -> Cost:
@@ -97,8 +113,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--logs", action="store_true", help="time many small logs and a long one instead")
     arguments = parser.parse_args()
     with TemporaryDirectory() as workshop:
+        if arguments.logs:
+            time_logs(Path(workshop))
+            return
         whole, tenth = Path(workshop, "whole"), Path(workshop, "tenth")
         # A child's peak memory starts from its parent's, so the parent stays small.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:

@@ -1,5 +1,6 @@
 """Writes CSV files of spans and logs from a made-up shop, in which one service turns slow."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -28,6 +29,19 @@ _LOGS = """SELECT strftime(make_timestamp(microseconds), '%Y-%m-%dT%H:%M:%S.%fZ'
         WHEN 2 THEN format('request "{}" from 10.0.{}.{} took {} bytes', operation, step, noise % 250, noise % 9000)
         ELSE format('pool has {} idle connections of 32, longest wait {} ms', noise % 31, noise % 41)
     END AS message FROM work"""
+
+
+def write_logs(folder: Path, files: int, lines: int, layout: str) -> None:
+    folder.mkdir(parents=True)
+    for file in range(files):
+        with (folder / f"service{file}x.log").open("w", encoding="utf-8") as log:
+            for line in range(lines):
+                time, said = (
+                    FIRST + (END - FIRST) * line / lines,
+                    f"served order {file * lines + line} in {line % 97} ms",
+                )
+                record = {"time": f"{time:%FT%T.%fZ}", "level": "info", "thread": line % 16, "msg": said}
+                log.write(f"{time:%F %T,000} INFO [main] {said}\n" if layout == "text" else f"{json.dumps(record)}\n")
 
 
 def write_telemetry(folder: Path, size: int) -> None:

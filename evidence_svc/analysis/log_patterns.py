@@ -129,7 +129,8 @@ def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
     """Access lines are left out: they are counted as requests."""
     time = clock(telemetry)
     wanted = f"""component IS NOT NULL AND message IS NOT NULL AND slice < {SLICES}
-        AND (NOT contains(coalesce(attributes, ''), 'status_code') OR {STATUS_SQL} IS NULL OR contains(message, chr(10)))"""
+        AND (NOT contains(coalesce(attributes, ''), 'status_code') OR {STATUS_SQL} IS NULL
+             OR contains(message, chr(10)))"""
     rows = telemetry.rows(f"""
         WITH slices AS (
             SELECT component, {pattern_sql("message")} AS pattern, slice, sum(lines)::BIGINT AS lines,

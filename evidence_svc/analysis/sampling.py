@@ -33,7 +33,8 @@ class TraceSample:
             return "SELECT *, 1 AS weight FROM main.spans"
         is_rare = f"hash(trace_id) IN (SELECT unnest('{json.dumps(self.rare)}'::UBIGINT[]))"
         return f"""SELECT * EXCLUDE (is_whole), if(is_whole, 1, {self.every}) AS weight
-            FROM (SELECT *, trace_id IS NULL OR {is_rare} AS is_whole FROM main.spans) WHERE is_whole OR {self.drawn_sql}"""
+            FROM (SELECT *, trace_id IS NULL OR {is_rare} AS is_whole FROM main.spans)
+            WHERE is_whole OR {self.drawn_sql}"""
 
     @property
     def storage_sql(self) -> str:

@@ -10,7 +10,7 @@ from evidence_svc.sources.files.exposition import is_exposition
 from evidence_svc.sources.files.header import Layout, find_layout
 from evidence_svc.sources.files.hints import Hint
 from evidence_svc.sources.files.listing import File
-from evidence_svc.sources.files.logs.tables import are_log_records
+from evidence_svc.sources.files.logs.tables import are_log_records, is_tabular
 from evidence_svc.sources.files.logs.text import LogLines, find_log_lines
 from evidence_svc.sources.files.records import Record, json_object
 from evidence_svc.sources.files.vocabulary import Role, rank
@@ -19,6 +19,8 @@ OPENING_CHARACTERS = 2**19
 OPENING_LINES = 40
 # A log may open with a long banner or stack trace, and the programs that share one may speak late.
 OPENING_LINES_OF_A_LOG = 300
+# From here on it pays to let DuckDB read a JSON log, where it can.
+LARGE_LOG_BYTES = 5 * 10**6
 Format = Layout | LogLines | Literal["json lines", "export lines", "json", "exposition", "parquet", "text"]
 # Its lines may be longer than the opening.
 _OTLP_LINE = re.compile(r'\s*\{\s*"resource(Spans|Logs|Metrics)"\s*:\s*\[\s*\{\s*"')
@@ -77,7 +79,9 @@ def _text_format(database: Database, file: File, lines: list[str], filled: list[
     may_be_a_log = not hint.columns and hint.kind in ("", "logs")
     found = _json_format(file, filled[:OPENING_LINES], records)
     if found == "json lines" and may_be_a_log and are_log_records(database.log_catalogue, file.name, records):
-        return LogLines()
+        return LogLines(
+            is_tabular=file.unpacked_bytes > LARGE_LOG_BYTES and is_tabular(database.log_catalogue, records)
+        )
     if found or (found := "exposition" if is_exposition(filled) else _timed_layout(lines)):
         return found
     if not may_be_a_log:

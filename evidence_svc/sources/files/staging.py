@@ -59,15 +59,17 @@ def stage(logs: LogRows, files: Sequence[File]) -> Iterator[Table]:
 
 def _staged_batches(logs: LogRows, files: Sequence[File]) -> Iterator[tuple[Shape, Staged]]:
     database = logs.database
+    names = (f"staged{number}" for number in count())
     batches: defaultdict[Shape, list[File]] = defaultdict(list)
     for file in files:
         with unused_on_fault(database, [file.name]):
             shape = shape_of(database, file)
-            if isinstance(shape.format, LogLines):
-                load_log_lines(logs, file, shape.format, shape.opening)
-            else:
+            if not isinstance(shape.format, LogLines):
                 batches[shape].append(file)
-    names = (f"staged{number}" for number in count())
+            elif shape.format.is_tabular and (staged := _whole_as_a_table(database, next(names), file)):
+                yield shape, staged
+            else:
+                load_log_lines(logs, file, shape.format, shape.opening)
     for shape, batch in ((shape, batch) for shape, alike in batches.items() for batch in _within_memory(alike)):
         staged = None
         if len(batch) > 1 and (isinstance(shape.format, Layout) or shape.format == "json lines"):
@@ -80,6 +82,17 @@ def _staged_batches(logs: LogRows, files: Sequence[File]) -> Iterator[tuple[Shap
             with unused_on_fault(database, [file.name]):
                 if staged := _stage(logs, next(names), [file], shape):
                     yield shape, staged
+
+
+def _whole_as_a_table(database: Database, name: str, file: File) -> Staged | None:
+    """None if any line is no JSON. It may be part of a crash, which only reading the lines in turn keeps."""
+    with suppress(*FILE_FAULTS):
+        staged = stage_json_lines(database, name, [file])
+        if not database.broken_rows[file.name]:
+            return staged
+    database.run(f"DROP TABLE IF EXISTS {name}")
+    database.broken_rows[file.name], database.notes[file.name] = 0, []
+    return None
 
 
 def _within_memory(files: list[File]) -> Iterator[list[File]]:

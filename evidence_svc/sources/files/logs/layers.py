@@ -23,6 +23,7 @@ from evidence_svc.sources.files.logs.requests import describe_found_request, des
 from rootward.redaction_rules import is_name_of_a_secret
 
 MAX_LAYERS = 8
+MOST_BEFORE_A_TIME = 200
 MAX_PLANS = 2000
 # Further apart than this, the clocks of two layers differ by a zone and not by a delay.
 CLOCKS_APART = 25 * 60 * SECOND
@@ -119,14 +120,17 @@ class Peeler:
     def _laid_out(self, entry: Entry, text: str) -> tuple[Plan, Fields, str] | None:
         if entry.body and not entry.is_record:
             return None
+        # What a record says outweighs a message that happens to start like a line, unless that has a time.
+        is_settled = entry.body and entry.has_own_level
+        if is_settled and ":" not in text[:MOST_BEFORE_A_TIME]:
+            return None
         layout = self._choose(text)
         found = layout.regex.match(text, 0, MATCHED_CHARACTERS) if layout else None
         if not (layout and found):
             return None
         fields = found.groupdict()
         is_timed = "time" in fields or "clock" in fields
-        # What a record says outweighs a message that happens to start like a line.
-        if (entry.body and entry.has_own_level and not is_timed) or (layout.last_resort and entry.time is not None):
+        if (is_settled and not is_timed) or (layout.last_resort and entry.time is not None):
             return None
         return self.plan(fields, layout), fields, text[found.end() :]
 

@@ -38,7 +38,8 @@ _PARTS = {
     "program": r"(?:/\S*/)?(?P<service>[A-Za-z(][^\s:\[]*+)(?: [A-Z][\w ]{0,30}(?=\[))?(?:\[(?P<process_id>\d++)\])?"
     r"(?: ?(?:\([^)]{0,200}\)|<\w++>))?: ?",
     "request": r'"(?P<request>(?:[^"\\]|\\.)*+)" (?P<status>\d{1,3})\b',
-    "combined": r"(?:\S++,? ){0,3}?(?P<client_address>\S++) \S++ (?P<user>\S*+) \[?(?P<time>{time})\]? {request}"
+    "combined": r"(?=[^\"]*+\")(?:\S++,? ){0,3}?(?P<client_address>\S++) \S++ (?P<user>\S*+) "
+    r"\[?(?P<time>{time})\]? {request}"
     r'(?: (?P<bytes>\d++|-))?+(?: "(?P<referrer>[^"]*+)" "(?P<user_agent>[^"]*+)")?+',
 }
 _PART = re.compile(rf"\{{({'|'.join(_PARTS)})\}}")

@@ -119,7 +119,7 @@ class Reading:
         self._authors: dict[tuple[tuple[str, str], ...], Author] = {}
         self._lost: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
-        self._trusts_component = self.origin.is_export or self._all_have_a_component()
+        self.trusts_component = self.origin.is_export or self._all_have_a_component()
 
     def _all_have_a_component(self) -> bool:
         trial = peeler_for(self.rows.database, self.origin, set())
@@ -142,7 +142,7 @@ class Reading:
         trace, span = names.pop("trace_id", None), names.pop("span_id", None)
         key = tuple(names.items())
         if (who := self._authors.get(key)) is None:
-            who = self._authors[key] = self.rows.author(self.origin, names, self._trusts_component)
+            who = self._authors[key] = self.rows.author(self.origin, names, self.trusts_component)
         for role in ("container", "component"):
             if role in names and names[role] != who.component:
                 entry.attributes[role] = names[role]

@@ -35,6 +35,7 @@ _CHANGE = re.compile(
     r"deploy\w*|releases?|rollouts?|changes?|changed|migrations?|audit|version|revision|commit|sha|image"
 )
 _NAMED_AS_LOG = re.compile(r"logs?|events?")
+_WRITTEN_AS_A_LOG = re.compile(r"\.(log|jsonl?|ndjson)\b", re.IGNORECASE)
 _TALLY = re.compile(r"count|value|total|sum|rate|requests|hits|mean|avg|p\d\d+")
 
 
@@ -81,6 +82,18 @@ def are_log_records(catalogue: Catalogue, file: str, records: Sequence[Fields]) 
         return False
     might_be_spans = all(any(rank(name, role) for name in samples) for role in (Role.TRACE, Role.SPAN))
     return (not might_be_spans or {"level", "message"} <= plan.roles) and are_logs(catalogue, file, samples)
+
+
+def is_tabular(catalogue: Catalogue, records: Sequence[Fields]) -> bool:
+    """Whether, as rows of a table, most of these log records would need no reading."""
+    plans = [plan_for(catalogue, each, catalogue.record_format(each)) for each in map(flattened, records)]
+    return mostly(
+        plan.format is ANY_RECORD
+        and {"level", "message"} <= plan.roles
+        and not plan.is_of_requests
+        and any(role == "time" and rank(key, Role.TIME) for key, role, _ in plan.steps)
+        for plan in plans
+    )
 
 
 def load_log_records(rows: LogRows, file: str, hint: Hint, records: Sequence[Fields]) -> None:
@@ -136,13 +149,18 @@ def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -
     )
     message = next((named[key].samples for key, role, _ in plan.steps if role == "message"), ())
     for file, group in groupby(_unread(database, count), lambda row: row[0]):
-        with rows.reading(Origin(file, message[:200], lambda: message, table.hint, is_export=True)) as reading:
+        with rows.reading(_origin(table, file, message)) as reading:
             reading.peeler.fix_format(named, layout)
+            reading.trusts_component = reading.origin.is_export or _is_always_named(plan, named)
             for _, moment, *values in group:
                 reading.add_record(dict(zip(named, values, strict=True)), Entry(moment))
     if untimed:
         report_untimed(database, table, time, readings[0].column)
     return "logs"
+
+
+def _origin(table: Table, file: str, messages: Sequence[str]) -> Origin:
+    return Origin(file, messages[:200], lambda: messages, table.hint, is_export=not _WRITTEN_AS_A_LOG.search(file))
 
 
 def _unread(database: Database, count: int) -> Iterator[tuple[Any, ...]]:
@@ -159,6 +177,11 @@ def _by_role(plan: Plan, named: Mapping[str, Column]) -> dict[str, Column]:
         if role:
             found.setdefault(role, named[key])
     return found
+
+
+def _is_always_named(plan: Plan, named: Mapping[str, Column]) -> bool:
+    component = _by_role(plan, named).get("component")
+    return component is not None and all(len(component.samples) >= len(each.samples) for each in named.values())
 
 
 def _needs_reading(database: Database, table: Table, plan: Plan, named: Mapping[str, Column]) -> str:
@@ -194,7 +217,7 @@ def _move_plain_rows(
     for file, *cells in database.run(f"SELECT DISTINCT {', '.join(keys)} FROM ({plain})"):
         names = {role: cell.strip() for role, cell in zip(keyed, cells, strict=True) if cell and cell.strip(" -")}
         level = database.log_catalogue.levels.get(names.pop("level", "").lower())
-        who = rows.author(Origin(file, (), tuple, table.hint, is_export=True), names, trusts_component=True)
+        who = rows.author(origin := _origin(table, file, ()), names, origin.is_export or _is_always_named(plan, named))
         described.append((file, *cells, *who[:3], level))
     if not described:
         return

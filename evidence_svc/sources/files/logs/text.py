@@ -16,9 +16,10 @@ _W3C_FIELDS = "#Fields:"
 
 @dataclass(frozen=True)
 class LogLines:
-    """`last_resort` is true if times must be searched for within the lines."""
+    """`last_resort`: times must be searched for within the lines. `is_tabular`: they could be read as a table."""
 
     last_resort: bool = False
+    is_tabular: bool = False
 
 
 def find_log_lines(database: Database, file: File, lines: Sequence[str], is_surely_a_log: bool) -> LogLines | None:

@@ -10,6 +10,7 @@ from datetime import timedelta
 
 import pytest
 
+from evidence_svc.sources.files import formats
 from evidence_svc.sources.files.inspection import inspect
 from tests.support.evidence import served_evidence
 from tests.support.folders import EPOCH, START, T, loaded, notes, write_files
@@ -124,6 +125,18 @@ def test_a_crash_among_json_lines_takes_the_time_before_it(tmp_path):
     assert loaded(tmp_path, {"all.log": line * 9 + crash}).rows(f"{ROWS}, level LIMIT 1") == [
         (START, "web", "FATAL", crash)
     ]
+
+
+@pytest.mark.parametrize("last", ["", "panic: no map"])
+def test_a_json_log_gives_the_same_lines_when_it_is_large(tmp_path, monkeypatch, last):
+    usual = {"time": T, "level": "info", "msg": "up", "hostname": "n1", "user": "kim"}
+    odd = [{"component": "pool"}, {"level": 50, "err": {"stack": "a\nb"}}, {"msg": "password=hunter2"}, {"app": "db"}]
+    files = {"web.log": "".join(json.dumps(usual | more) + "\n" for more in [{}] * 9 + odd) + last}
+    query = "SELECT * REPLACE (attributes ->> 'user' AS attributes) FROM logs ORDER BY ALL"
+    small = loaded(tmp_path, files).rows(query)
+    monkeypatch.setattr(formats, "LARGE_LOG_BYTES", 0)
+    large = loaded(tmp_path, files)
+    assert (large.rows(query), large.rows("SELECT rows, broken_rows FROM files")) == (small, [(13 + bool(last), 0)])
 
 
 def test_dockers_parts_are_joined_unless_the_rest_is_missing(tmp_path):

@@ -22,7 +22,7 @@ def test_runbooks_are_guidance_and_in_no_table(tmp_path):
     source = opened(tmp_path, files, {"match": "howto.txt", "kind": "runbook"})
     assert source.guidance().count(f"Restart it. token={MASK}") == 3
     assert {report.name for report in source.inspect().reports if report.kind == "runbook"} == set(runbooks)
-    shown = everything_in(source.subject) + source.overview() + str([tool.description for tool in source.tools()])
+    shown = everything_in(source.subject) + source.overview().text + str([tool.description for tool in source.tools()])
     assert not any(text in shown for text in ["Restart", *runbooks])
 
 
