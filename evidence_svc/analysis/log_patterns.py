@@ -116,8 +116,9 @@ class LogPattern:
     @property
     def course(self) -> Course:
         slices = self.covered.before + self.covered.during
-        points = [(index * self.time.width, float(self.lines.get(index, 0))) for index in slices]
-        return Course(f"lines like {notation.quoted(self.line, 60)}", points, self.usual_rate, self.rate)
+        label, pace = f"lines like {notation.quoted(self.line, 60)}", 60 / self.time.width
+        points = [(index * self.time.width, pace * self.lines.get(index, 0)) for index in slices]
+        return Course(label, points, pace * self.usual_rate, pace * self.rate, "a minute")
 
     @property
     def rows(self) -> str:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from rootward.units import SECONDS as SECONDS
+from rootward.units import amount as amount
+from rootward.units import number as number
+
 _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _DELIMITERS = str.maketrans({"`": "'", '"': "'", "<": "("})
-SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
-_BYTES = ("B", "kB", "MB", "GB", "TB")
 NAME_LIMIT = 200
 
 
@@ -33,23 +35,6 @@ def some(items: list[str], limit: int) -> str:
 
 def quoted(text: str, limit: int = 110) -> str:
     return f'"{plain(text, limit)}"'
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
-
-
-def amount(value: float, unit: str = "") -> str:
-    """Write a value as people say it: 41 MB, 65%, 120 ms."""
-    if unit in SECONDS:
-        seconds = value * SECONDS[unit]
-        return f"{number(seconds)} s" if abs(seconds) >= 1 else f"{number(seconds * 1e3)} ms"
-    if unit == "bytes":
-        power = max((power for power in range(len(_BYTES)) if abs(value) >= 1000**power), default=0)
-        return f"{number(value / 1000**power)} {_BYTES[power]}"
-    if unit in ("percent", "ratio"):
-        return f"{number(value * (100 if unit == 'ratio' else 1))}%"
-    return f"{number(value)} {unit}".rstrip()
 
 
 def change(before: float, during: float, unit: str = "") -> str:

@@ -47,6 +47,7 @@ class Course:
     points: list[Point]
     before: float
     during: float
+    unit: str = ""
     sizes: list[float] = field(default_factory=list)  # where the points are shares, the requests behind each
 
 

@@ -87,7 +87,8 @@ class ShareChange:
             else:
                 joined[-1] = first, last + share
         points = [(index * clock.width, share.value) for index, share in joined]
-        return Course(label, points, self.before.value, self.during.value, [share.total for _, share in joined])
+        sizes = [share.total for _, share in joined]
+        return Course(label, points, self.before.value, self.during.value, "ratio", sizes)
 
 
 def share_change(shares: Shares, *, rising: bool) -> ShareChange | None:

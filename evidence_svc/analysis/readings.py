@@ -32,7 +32,8 @@ class Reading:
 
     @property
     def course(self) -> Course:
-        return Course(self.series.label, self.series.points, self.shift.before, self.shift.during)
+        series = self.series
+        return Course(series.label, series.points, self.shift.before, self.shift.during, series.meaning.unit)
 
     def __str__(self) -> str:
         return f"{self.series.label} {notation.change(self.shift.before, self.shift.during, self.series.meaning.unit)}"

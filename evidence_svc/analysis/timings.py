@@ -47,7 +47,7 @@ class Timing:
 
     @property
     def course(self) -> Course:
-        return Course(f"{self.label} (ms)", self.points, self.shift.before, self.shift.during)
+        return Course(self.label, self.points, self.shift.before, self.shift.during, "ms")
 
     def __str__(self) -> str:
         return f"{self.label} {notation.change(self.shift.before, self.shift.during, 'ms')}"

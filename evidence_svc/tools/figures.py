@@ -1,16 +1,19 @@
-"""The figures that go with a result: the series that it speaks of, and for the overview the call graph."""
+"""The figures of a result: the series that it speaks of, and for the overview the call graph and time line."""
 
 import math
 from collections.abc import Iterable
 
 from evidence_svc.analysis.clock import clock
+from evidence_svc.analysis.constants import CLEAR
+from evidence_svc.analysis.explanation import Explanation
 from evidence_svc.analysis.observation import Course, Observation
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
-from rootward.common.v1.figure_pb2 import CallEdge, Figures, Series
+from rootward.common.v1.figure_pb2 import CallEdge, Figures, Occurrence, Series
 
 MOST_SERIES = 4
 MOST_CALLS = 200
+MOST_CHANGES, MOST_TROUBLED = 4, 4
 # A long baseline would squeeze the incident into a corner.
 BASELINE_WINDOWS = 2
 LEAST_BASELINE_POINTS = 12
@@ -48,11 +51,31 @@ def series_of(telemetry: Telemetry, component: str, course: Course, kind: str = 
         values=[_rounded(value) for _, value in points],
         before=_rounded(course.before),
         during=_rounded(course.during),
+        unit=course.unit,
     )
 
 
 def _rounded(value: float) -> float:
     return float(f"{value:.4g}")
+
+
+def occurrences(explained: Explanation) -> list[Occurrence]:
+    """Return the triggers and the changes nearest the onset, and the first clear trouble of each leading suspect."""
+    leading = explained.candidates[:MOST_TROUBLED]
+    linked = [change for one in leading for change in (one.trigger and one.trigger.change, one.coinciding) if change]
+    nearest = sorted(explained.changes, key=lambda one: (-one.size, abs(one.onset or 0)))
+    shown = list(dict.fromkeys([*linked, *nearest]))[:MOST_CHANGES]
+    for candidate in leading:
+        seen = [one.observation for one in candidate.inherited] if candidate.source else candidate.evidence
+        dated = [one for one in seen if one.onset is not None and one.size >= CLEAR]
+        # The most telling sign, and the earliest if that is another.
+        shown += dated[:1] + sorted(dated, key=lambda one: one.onset or 0)[: candidate is leading[0]]
+    found = [
+        Occurrence(seconds=round(one.onset, 2), kind=one.kind.value, component=one.component, text=one.text)
+        for one in dict.fromkeys(shown)
+        if one.onset is not None
+    ]
+    return sorted(found, key=lambda one: one.seconds)
 
 
 def call_graph(telemetry: Telemetry, leading: list[str]) -> Figures:

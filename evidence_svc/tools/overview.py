@@ -12,7 +12,7 @@ from evidence_svc.analysis.system_map import SystemMap, system_map
 from evidence_svc.analysis.vitals import Levels, Vitals, vitals
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.facts import ranking_facts
-from evidence_svc.tools.figures import call_graph, drawn
+from evidence_svc.tools.figures import call_graph, drawn, occurrences
 from evidence_svc.tools.lines import distinct, section, with_component, within
 from evidence_svc.tools.tool import Answer
 from rootward.facts.telemetry import Suspect
@@ -47,6 +47,7 @@ def overview(telemetry: Telemetry) -> Answer:
     lines = [*_scope(telemetry, places), *observed, *_ranking(facts.suspects, "\n".join(observed))]
     lines += _table(places, explained, telemetry.memo(vitals)) + _graph(places, explained)
     figures = call_graph(telemetry, [candidate.component for candidate in leading])
+    figures.occurrences.extend(occurrences(explained))
     for candidate in leading:
         shown = [one.observation for one in candidate.inherited] if candidate.source else distinct(candidate.evidence)
         figures.series.extend(drawn(telemetry, shown, candidate.source or candidate.component)[:2])

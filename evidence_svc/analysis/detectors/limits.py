@@ -60,7 +60,7 @@ def _full(uses: list[Series], limit: Series, mechanism: str, time: Clock) -> Obs
     before = quantile(baseline_of(points) or [0], 0.5)
     bound = notation.amount(limit.points[-1][1], limit.meaning.unit)
     label = f"{first.name} as a share of {limit.name}"
-    course = Course(label, points, before, during)
+    course = Course(label, points, before, during, "ratio")
     return Observation(
         first.component,
         Kind.STATE,

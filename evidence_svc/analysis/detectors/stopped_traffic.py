@@ -45,7 +45,7 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
             MECHANISMS["skipped step"],
             target=f"{name} gets requests again",
             rows=series.rows,
-            course=Course(f"{name} {series.label}", series.points, reading.shift.before, 0),
+            course=Course(f"{name} {series.label}", series.points, reading.shift.before, 0, series.meaning.unit),
         )
 
 

@@ -24,17 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/common/v1/figure.proto\x12\x12rootward.common.v1\"z\n\x07\x46igures\x12*\n\x06series\x18\x01 \x03(\x0b\x32\x1a.rootward.common.v1.Series\x12+\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x1c.rootward.common.v1.CallEdge\x12\x16\n\x0e\x63\x61lls_left_out\x18\x03 \x01(\x05\"\x91\x01\n\x06Series\x12\x11\n\tcomponent\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x16\n\x0einherited_from\x18\x04 \x01(\t\x12\x0f\n\x07seconds\x18\x05 \x03(\x01\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x0e\n\x06\x62\x65\x66ore\x18\x07 \x01(\x01\x12\x0e\n\x06\x64uring\x18\x08 \x01(\x01\"*\n\x08\x43\x61llEdge\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61llee\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/common/v1/figure.proto\x12\x12rootward.common.v1\"\xaf\x01\n\x07\x46igures\x12*\n\x06series\x18\x01 \x03(\x0b\x32\x1a.rootward.common.v1.Series\x12+\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x1c.rootward.common.v1.CallEdge\x12\x16\n\x0e\x63\x61lls_left_out\x18\x03 \x01(\x05\x12\x33\n\x0boccurrences\x18\x04 \x03(\x0b\x32\x1e.rootward.common.v1.Occurrence\"L\n\nOccurrence\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tcomponent\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\"\x9f\x01\n\x06Series\x12\x11\n\tcomponent\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x16\n\x0einherited_from\x18\x04 \x01(\t\x12\x0f\n\x07seconds\x18\x05 \x03(\x01\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x0e\n\x06\x62\x65\x66ore\x18\x07 \x01(\x01\x12\x0e\n\x06\x64uring\x18\x08 \x01(\x01\x12\x0c\n\x04unit\x18\t \x01(\t\"*\n\x08\x43\x61llEdge\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61llee\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.figure_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FIGURES']._serialized_start=55
-  _globals['_FIGURES']._serialized_end=177
-  _globals['_SERIES']._serialized_start=180
-  _globals['_SERIES']._serialized_end=325
-  _globals['_CALLEDGE']._serialized_start=327
-  _globals['_CALLEDGE']._serialized_end=369
+  _globals['_FIGURES']._serialized_start=56
+  _globals['_FIGURES']._serialized_end=231
+  _globals['_OCCURRENCE']._serialized_start=233
+  _globals['_OCCURRENCE']._serialized_end=309
+  _globals['_SERIES']._serialized_start=312
+  _globals['_SERIES']._serialized_end=471
+  _globals['_CALLEDGE']._serialized_start=473
+  _globals['_CALLEDGE']._serialized_end=515
 # @@protoc_insertion_point(module_scope)

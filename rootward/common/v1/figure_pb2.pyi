@@ -27,6 +27,7 @@ class Figures(_message.Message):
     SERIES_FIELD_NUMBER: _builtins.int
     CALLS_FIELD_NUMBER: _builtins.int
     CALLS_LEFT_OUT_FIELD_NUMBER: _builtins.int
+    OCCURRENCES_FIELD_NUMBER: _builtins.int
     calls_left_out: _builtins.int
     """How many more calls are known."""
     @_builtins.property
@@ -37,20 +38,61 @@ class Figures(_message.Message):
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___CallEdge]:
         """Who calls whom. Only the overview has these; of a large graph, those nearest the leading suspects."""
 
+    @_builtins.property
+    def occurrences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Occurrence]:
+        """The changes near the onset, and the first trouble of each leading suspect, in the order of time.
+        Only the overview has these.
+        """
+
     def __init__(
         self,
         *,
         series: _abc.Iterable[Global___Series] | None = ...,
         calls: _abc.Iterable[Global___CallEdge] | None = ...,
         calls_left_out: _builtins.int = ...,
+        occurrences: _abc.Iterable[Global___Occurrence] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "calls_left_out", b"calls_left_out", "series", b"series"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "calls_left_out", b"calls_left_out", "occurrences", b"occurrences", "series", b"series"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Figures: _TypeAlias = Figures  # noqa: Y015
+
+@_typing.final
+class Occurrence(_message.Message):
+    """Something that happened in the system."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    """When, in seconds from the incident's start."""
+    kind: _builtins.str
+    """"change", "failure", "shift" or "state"."""
+    component: _builtins.str
+    """Where it was seen."""
+    text: _builtins.str
+    """What was seen, as a clause."""
+    def __init__(
+        self,
+        *,
+        seconds: _builtins.float = ...,
+        kind: _builtins.str = ...,
+        component: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "kind", b"kind", "seconds", b"seconds", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Occurrence: _TypeAlias = Occurrence  # noqa: Y015
 
 @_typing.final
 class Series(_message.Message):
@@ -66,6 +108,7 @@ class Series(_message.Message):
     VALUES_FIELD_NUMBER: _builtins.int
     BEFORE_FIELD_NUMBER: _builtins.int
     DURING_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
     component: _builtins.str
     """The component that it describes."""
     label: _builtins.str
@@ -78,6 +121,8 @@ class Series(_message.Message):
     """Its level in the baseline."""
     during: _builtins.float
     """Its level during the incident."""
+    unit: _builtins.str
+    """The unit of the values, such as "ms", "bytes", "ratio" or "a minute". Empty if it is not known."""
     @_builtins.property
     def seconds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The time of each value, in seconds from the incident's start, ascending."""
@@ -97,10 +142,11 @@ class Series(_message.Message):
         values: _abc.Iterable[_builtins.float] | None = ...,
         before: _builtins.float = ...,
         during: _builtins.float = ...,
+        unit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "component", b"component", "during", b"during", "inherited_from", b"inherited_from", "kind", b"kind", "label", b"label", "seconds", b"seconds", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "component", b"component", "during", b"during", "inherited_from", b"inherited_from", "kind", b"kind", "label", b"label", "seconds", b"seconds", "unit", b"unit", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -49,3 +49,10 @@ def test_figures_survive_storage_and_damaged_ones_are_no_error(telemetry):
     assert from_text(as_text(figures)) == figures
     assert as_text(Figures()) == ""
     assert all(from_text(text) == Figures() for text in ("nonsense", "7", '{"series": 1}'))
+
+
+def test_the_time_line_dates_the_first_trouble_and_every_span_series_has_its_unit(telemetry):
+    occurrences = overview(telemetry).figures.occurrences
+    assert [one.seconds for one in occurrences] == sorted(one.seconds for one in occurrences)
+    assert 0 < next(one.seconds for one in occurrences if one.component == "billing") <= 60
+    assert {series.unit for series in describe_calls(telemetry, AnyComponent()).figures.series} == {"ms"}
