@@ -15,7 +15,7 @@ def tools_for(telemetry: Telemetry) -> list[Tool[Telemetry]]:
     """Return the tools that this data can answer."""
     held = telemetry.memo(inventory)
     answerable = [
-        (COMPONENT, held.metrics or held.spans or held.logs),
+        (COMPONENT, held.metrics or held.spans or held.logs or holds_a_cluster(telemetry)),
         (TIMELINE, held.metrics or held.spans or held.logs),
         (CALLS, held.spans),
         (STEPS, held.spans),

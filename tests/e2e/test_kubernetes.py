@@ -101,8 +101,10 @@ def test_a_quota_is_named_in_a_whole_case(plane, namespace, tmp_path):
     sources = f'[kubernetes]\nkubeconfig = "{plane.kubeconfig}"\nnamespaces = ["{namespace}"]\nmax_logs = 0\n'
     write_files(tmp_path, {"case/incident.toml": 'title = "A service is down"\n', "sources.toml": sources})
     case = Shell(tmp_path).json("run", "case", "--sources-config", "sources.toml")
-    assert case["diagnosis"]
-    assert "small allows requests.cpu=150m" in causes(read(tmp_path, plane.kubeconfig, namespace)[0])[namespace]
+    assert case["diagnosis"]["accepted"]
+    assert case["diagnosis"]["suspects"][0]["component"] == namespace
+    assert "ResourceQuota small allows requests.cpu=150m" in case["diagnosis"]["root_cause"]
+    assert f"kubectl -n {namespace} edit resourcequota/small" in case["change_request"]["description"]
 
 
 def test_an_unschedulable_pod_and_a_selector_that_matches_nothing(plane, namespace, tmp_path):

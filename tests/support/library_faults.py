@@ -458,3 +458,29 @@ def outside_name_that_does_not_resolve(c):
     c.set_env("loans", DB_HOST="db.internal.example")
     c.crashing("loans")
     c.log("loans", "ERROR could not translate host name db.internal.example to address", [30])
+
+
+@fault("search", "OOM", "512Mi")
+def killed_before_any_probe_could(c):
+    c.container("search")["livenessProbe"] = {"tcpSocket": {"port": 9200}}
+    c.crashing("search", 137)
+
+
+@fault("loans", "credentials")
+def killed_by_a_sound_probe_while_it_cannot_log_in(c):
+    c.container("loans")["livenessProbe"] = {"tcpSocket": {"port": 8081}, "initialDelaySeconds": 60}
+    c.crashing("loans", 143)
+    c.event("Pod", "loans", "Unhealthy", "Liveness probe failed: dial tcp 10.1.0.1:8081: connection refused")
+    c.event("Pod", "loans", "Killing", "Container main failed liveness probe, will be restarted", type="Normal")
+    c.log("loans", "ERROR Access denied for user 'loans'")
+
+
+@fault("search", "main and proxy both bind port 9200")
+def port_conflict_without_a_log(c):
+    c.spec("search")["containers"].append({"name": "proxy", "image": "proxy", "ports": [{"containerPort": 9200}]})
+    c.crashing("search")
+
+
+@fault("portal", "SEARCH_ADDR", "nowhere:9200", "search:9200")
+def wrong_address_without_a_log(c):
+    c.set_env("portal", SEARCH_ADDR="nowhere:9200")

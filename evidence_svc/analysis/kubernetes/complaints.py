@@ -4,13 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 
 from evidence_svc.analysis.kubernetes.ailing_pod import edit_app
-from evidence_svc.analysis.kubernetes.fault import Fault, kubectl, listed
+from evidence_svc.analysis.kubernetes.fault import CONVINCING, Fault, kubectl, listed
 from evidence_svc.analysis.kubernetes.logs import Line
 from evidence_svc.store.kubernetes.cluster import App
 from evidence_svc.store.kubernetes.parts import Container, PodSpec, SecurityContext, Variable
 
-# Short of sure, so that a dependency which is down and named in the log goes first.
-CONVINCING = 0.85
 CREDENTIALS = (
     r"Access denied for user|authentication failed|auth\w* (?:error|failure)|NOAUTH|WRONGPASS|invalid password"
     r"|ACCESS_REFUSED|Login failed for user|bad credentials|invalid username|MongoSecurityException"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
 from evidence_svc.analysis.kubernetes.complaints import complaint_fault
-from evidence_svc.analysis.kubernetes.fault import LIKELY, VAGUE, Fault, counted, kubectl, said
+from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, VAGUE, Fault, counted, kubectl, listed, said
 from evidence_svc.analysis.kubernetes.logs import Line
 from evidence_svc.analysis.kubernetes.probes import failure_of, probe_fault
 from evidence_svc.store.kubernetes.cluster import Cluster
@@ -49,9 +49,13 @@ def _is_looping(cluster: Cluster, pod: Pod, status: ContainerStatus) -> bool:
         uptime = min(pod.seconds_since_restart, pod.seconds_since_restart if uptime is None else uptime)
     if uptime is None:
         return not status.ready
-    lived = (last.finished_at - last.started_at).total_seconds() if last.started_at and last.finished_at else 0
+    lived = _lifetime(last) or 0
     is_repeated = status.restart_count > 1 or last.reason == "OOMKilled" or not status.ready
     return is_repeated and last.reason != "Unknown" and uptime < min(RECENT_SECONDS, max(SETTLED_SECONDS, 3 * lived))
+
+
+def _lifetime(run: Run) -> float | None:
+    return (run.finished_at - run.started_at).total_seconds() if run.started_at and run.finished_at else None
 
 
 def crash_fault(ailing: AilingPod) -> Fault | None:
@@ -62,12 +66,11 @@ def crash_fault(ailing: AilingPod) -> Fault | None:
     role = "init container" if status in ailing.pod.init_statuses else "container"
     ending = f"exit code {run.exit_code}, " if run.exit_code is not None else ""
     ending = f"{role} {container.name} keeps failing ({ending}{counted(status.restart_count, 'restart')})"
-    return (
-        _out_of_memory(ailing, container, run, status)
-        or _not_started(ailing, container, run, status)
-        or _killed_by_probe(ailing, container, run, status)
-        or _own_exit(ailing, container, run, status, ending)
-    )
+    if certain := _out_of_memory(ailing, container, run, status) or _not_started(ailing, container, run, status):
+        return certain
+    # A program that waits in vain for something is killed by a probe that is sound.
+    killed, own = _killed_by_probe(ailing, container, run, status), _own_exit(ailing, container, run, status, ending)
+    return killed if killed and (killed.size >= own.size or own.name == "crash") else own
 
 
 def _out_of_memory(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
@@ -106,9 +109,13 @@ def _killed_by_probe(ailing: AilingPod, container: Container, run: Run, status: 
     if killing:
         return probe_fault(ailing, container, killing[1], status.restart_count)
     # The event may have expired or been throttled. A sound probe is then no suspect.
-    for kind in ("startup", "liveness"):
-        if kind in container.probes and (
-            run.exit_code in (137, 143) or (failure_of(ailing, kind) and run.exit_code in _SIGNALLED)
+    lived = _lifetime(run)
+    for kind, probe in container.probes.items():
+        is_early = lived is not None and lived < probe.patience_seconds - probe.period_seconds
+        if (
+            kind != "readiness"
+            and not is_early
+            and (run.exit_code in (137, 143) or (failure_of(ailing, kind) and run.exit_code in _SIGNALLED))
         ):
             fault = probe_fault(ailing, container, kind, status.restart_count)
             if fault and fault.size > VAGUE:
@@ -120,6 +127,14 @@ def _own_exit(ailing: AilingPod, container: Container, run: Run, status: Contain
     lines = [*ailing.logs.matching(ailing.app), *([Line(run.message, None)] if run.message else [])]
     if found := complaint_fault(ailing.app, ailing.spec, container, lines[-30:], ending):
         return replace(found, size=VAGUE) if status.ready else found
+    if shared := _shared_port(ailing, container):
+        remedy = f"Give each container a port of its own: {ailing.edit}."
+        return Fault(
+            "ports", "has a port conflict", f"{shared}, so the address is in use; {ending}", remedy, CONVINCING
+        )
+    if run.exit_code == 137 and (limit := container.limits.get("memory")) and not ailing.event("Killing"):
+        text = f"{ending}: it gets SIGKILL from no probe, as from the OOM killer, and its memory limit is {limit}"
+        return Fault("memory limit", "seems to run out of memory", text, f"Raise the limit: {ailing.edit}.", LIKELY)
     if run.exit_code == 0:
         text = f"container {container.name}{_command(container)} ends with exit code 0 and is restarted each time"
         return Fault("command", "exits instead of serving", text, f"Run a command that stays: {ailing.edit}.", LIKELY)
@@ -127,9 +142,28 @@ def _own_exit(ailing: AilingPod, container: Container, run: Run, status: Contain
     words = f"; its last error is {fatal[-1].quoted(_last_cause(fatal[-1]), 200)}" if fatal else ""
     previous = kubectl("-n", ailing.pod.namespace, "logs", ailing.pod.name, "-c", container.name, "--previous")
     text = ending + (f", run{_command(container)}" if container.command or container.args else "") + words
+    if overrides := _overrides(ailing, container):
+        text += f"; unlike the other workloads it sets env {listed(overrides)} itself, over what envFrom gives"
     # One that is ready again may only have been waiting for something else to start.
     size = VAGUE if status.ready or not (fatal or run.exit_code) else LIKELY
     return Fault("crash", "is in a crash loop", text, f"Mend what it fails on, as {previous} shows.", size)
+
+
+def _shared_port(ailing: AilingPod, container: Container) -> str:
+    """The containers of a pod have one network between them."""
+    own = {(each.container_port, each.protocol) for each in container.ports}
+    for other in (each for each in ailing.spec.containers if each.name != container.name):
+        for port in (each for each in other.ports if (each.container_port, each.protocol) in own):
+            return f"its containers {container.name} and {other.name} both bind port {port.container_port}"
+    return ""
+
+
+def _overrides(ailing: AilingPod, container: Container) -> list[str]:
+    if not container.env_from:
+        return []
+    others = (each for app in ailing.cluster.apps if app is not ailing.app for each in app.spec.containers)
+    usual = {variable.name for each in others for variable in each.env}
+    return [each.name for each in container.env if each.value and each.name not in usual]
 
 
 def _last_cause(line: Line) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from evidence_svc.analysis.kubernetes.ailing_pod import edit, edit_app
 from evidence_svc.analysis.kubernetes.calls import Calls, in_cluster_name
-from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, listed
+from evidence_svc.analysis.kubernetes.crashes import crashing
+from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, ODD, SURE, VAGUE, Fault, listed
 from evidence_svc.analysis.kubernetes.logs import UNREACHED, UNRESOLVED, naming
 from evidence_svc.store.kubernetes.addresses import TELEMETRY, Address, variables
 from evidence_svc.store.kubernetes.cluster import App
@@ -55,13 +56,20 @@ def _leads_nowhere(calls: Calls, app: App, address: Address) -> Fault | None:
     meant = calls.names.meant(app, address)
     failure = _failure_of(calls, app, address, is_suspect=bool(name or meant))
     failure = failure or (calls.nameless_failure(app) if meant and not _is_literal(address) else "")
-    if not failure and not is_missing and not (meant and meant.name == address.host.partition(".")[0]):
+    is_named = meant is not None and meant is calls.names.named_by(app, address.setting)
+    is_own_port = any(each.container_port == address.port for each in app.spec.ports)  # such as a sidecar proxy's
+    is_doubtful = (is_named and not is_own_port) or (meant and meant.name == address.host.partition(".")[0])
+    if not failure and not is_missing and not is_doubtful:
         return None
     is_unknown = is_missing or bool(re.search(UNRESOLVED, failure, re.IGNORECASE)) or (name and meant)
     wrong = "no Service has that name, so it does not resolve in DNS" if name else "that name does not resolve in DNS"
     right = _right_address(meant, address) if meant else ""
     text = f"{_setting(address)}, but {wrong if is_unknown else 'that address is not reached'}"
     size = (SURE if meant else LIKELY if is_unknown else VAGUE) if failure else VAGUE if meant else ODD
+    if not failure and is_missing and is_named:
+        size = LIKELY
+    elif not failure and not is_unknown:
+        text = f"{_setting(address)}, which is not the Service that its name stands for"
     return Fault(
         "address",
         "has a wrong address for a dependency" if meant or is_unknown else "cannot reach a dependency",
@@ -89,7 +97,8 @@ def _is_literal(address: Address) -> bool:
 def _stray_port(calls: Calls, app: App) -> Fault | None:
     """A port that is set apart from its host, which may be in a Secret or built into the program."""
     is_up = all(pod.is_ready for pod in app.pods)
-    if not (lines := (calls.logs.lasting if is_up else calls.logs.recent)(app, UNREACHED)):
+    lines = (calls.logs.lasting if is_up else calls.logs.recent)(app, UNREACHED)
+    if not lines and not any(crashing(calls.cluster, pod) for pod in app.pods):
         return None
     services = calls.cluster.all(Service, "Service", app.namespace)
     known = {str(each.port) for service in services for each in service.ports}
@@ -105,9 +114,9 @@ def _stray_port(calls: Calls, app: App) -> Fault | None:
             if service := next((each for each in fitting if all(each is not own for own in app.services)), None):
                 right = str(service.ports[0].port)
                 text = f"the environment variable {name} is {value}, but {service} has port {right}"
-                text += f"; it logs {lines[-1].quoted(UNREACHED, 140)}"
+                text += f"; it logs {lines[-1].quoted(UNREACHED, 140)}" if lines else ", and its pod keeps crashing"
                 remedy = _remedy(app, Address(container.name, name, origin, "", None, None), right)
-                return Fault("address", "has the wrong port in the address of a dependency", text, remedy, 0.9)
+                return Fault("address", "has the wrong port in the address of a dependency", text, remedy, CONVINCING)
     return None
 
 
@@ -174,13 +183,13 @@ def _own_resolver(calls: Calls, app: App) -> Fault | None:
         return None
     lines = calls.logs.recent(app, pattern)
     failure = f"it logs {lines[-1].quoted(pattern)}" if lines else calls.nameless_failure(app) if hosts else ""
-    if not failure and not hosts:
+    is_crashing = any(crashing(calls.cluster, pod) for pod in app.pods) and spec.dns_policy == "None"
+    if not failure and not hosts and not is_crashing:
         return None
     text = f"{setting}, so cluster DNS is bypassed and Service names do not resolve" + (
         f"; {failure}" if failure else ""
     )
+    size = SURE if failure else CONVINCING if is_crashing else VAGUE
     policy = "ClusterFirstWithHostNet" if spec.host_network else "ClusterFirst"
     remedy = f"Use dnsPolicy {policy}, with no dnsConfig or hostAliases: {edit_app(app)}."
-    return Fault(
-        "DNS settings", "has DNS settings that break name resolution", text, remedy, SURE if failure else VAGUE
-    )
+    return Fault("DNS settings", "has DNS settings that break name resolution", text, remedy, size)

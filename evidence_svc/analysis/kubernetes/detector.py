@@ -5,17 +5,16 @@ from dataclasses import replace
 from datetime import UTC
 
 from evidence_svc.analysis.kubernetes.diagnosis import Findings, examine
-from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, counted, kubectl, listed
+from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, VAGUE, Fault, counted, kubectl, listed
 from evidence_svc.analysis.kubernetes.lifecycle import Diagnosis
+from evidence_svc.analysis.kubernetes.relevance import CHRONIC_SECONDS, weighed
 from evidence_svc.analysis.kubernetes.revisions import drift, last_rollout
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.store.kubernetes.cluster import App, Cluster, stored_cluster
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
 
-CHRONIC_SECONDS = 6 * 3600  # what has been broken this long did not set off a fresh incident
 RECENT_ROLLOUT_SECONDS = 3600
-ASIDE = 0.15
 CHANGE_SIZE = 0.3
 EVERYWHERE = "in the cluster"
 
@@ -25,51 +24,10 @@ def observations(telemetry: Telemetry) -> list[Observation]:
     if not cluster.live and not cluster.state.units:
         return []
     findings = telemetry.memo(examine)
-    diagnoses = _without_old_news(telemetry, cluster, findings.workloads)
-    if any(each.size >= SURE for each in (*findings.machines, *(one.fault for one in diagnoses))):
-        diagnoses = [_as_aside(each) for each in diagnoses]
+    diagnoses = weighed(telemetry, findings)
     peers = _Peers(cluster, findings)
     found = [each for diagnosis in diagnoses for each in _of_workload(peers, diagnosis)]
     return [*found, *_of_owners(peers, diagnoses, findings.machines), *_rollouts(telemetry, cluster)]
-
-
-def _as_aside(diagnosis: Diagnosis) -> Diagnosis:
-    """Beside a sure fault, the vague troubles that every cluster has must not add up to a rival."""
-    fault = diagnosis.fault
-    return (
-        replace(diagnosis, fault=replace(fault, size=ASIDE)) if fault.size == VAGUE and not fault.owner else diagnosis
-    )
-
-
-def _without_old_news(telemetry: Telemetry, cluster: Cluster, diagnoses: list[Diagnosis]) -> list[Diagnosis]:
-    """Every large cluster has something that has long been broken."""
-    started = cluster.seconds_since(telemetry.window.start.replace(tzinfo=UTC)) or 0
-    is_measured = bool(telemetry.rows("(SELECT 1 FROM metrics LIMIT 1) UNION ALL (SELECT 1 FROM spans LIMIT 1)"))
-    limit = CHRONIC_SECONDS + (started if is_measured else 0)
-    old = [
-        each
-        for each in diagnoses
-        if _seconds_ailing(cluster, each) > limit and each.app.name not in telemetry.window.complaint
-    ]
-    has_news = is_measured or sum(each.fault.size > VAGUE for each in diagnoses) > sum(
-        e.fault.size > VAGUE for e in old
-    )
-    stale = {each.app for each in old if has_news}
-    return [replace(each, fault=replace(each.fault, size=ODD)) if each.app in stale else each for each in diagnoses]
-
-
-def _seconds_ailing(cluster: Cluster, diagnosis: Diagnosis) -> float:
-    spans = []
-    for pod in diagnosis.pods:
-        ready = pod.condition("Ready")
-        has_never_run = (
-            not pod.listed_restarts and pod.status != "Running" and not any(s.previous for s in pod.statuses)
-        )
-        since = cluster.seconds_since(ready.last_transition_time) if ready and ready.status != "True" else None
-        # A crash loop restarts about every five minutes.
-        looping = 300 * max([pod.listed_restarts, *(each.restart_count for each in pod.statuses)])
-        spans.append(since or (cluster.age(pod) if has_never_run else min(looping, cluster.age(pod) or 0)) or 0)
-    return min(spans, default=0)
 
 
 class _Peers:

@@ -82,7 +82,7 @@ def _as_victim(
     calls: Calls, app: App, own: Diagnosis | None, culprits: dict[App, Diagnosis], dns: App | None
 ) -> Diagnosis | None:
     """A workload without a clear fault of its own, which needs one that has."""
-    if own and (own.fault.size > 0.9 or own.fault.owner):
+    if own and (own.fault.size >= SURE or own.fault.owner):
         return None
     is_ailing = bool(own and own.pods)
     size = own.fault.size if own else ODD

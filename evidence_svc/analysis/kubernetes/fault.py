@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evidence_svc.analysis import notation
 
 SURE = 0.95  # the system says so itself, or two settings contradict each other and something fails for it
+CONVINCING = 0.85  # short of sure, so that a dependency which is down and named in the log goes first
 LIKELY = 0.7  # the step that fails is known, but something else may be behind it
 VAGUE = 0.4  # something is wrong, with nothing to say why or that anybody suffers
 ODD = 0.1  # worth a look, and hurts nobody now

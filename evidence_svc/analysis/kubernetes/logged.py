@@ -12,7 +12,7 @@ from evidence_svc.analysis.kubernetes.complaints import (
     FORBIDDEN,
     complaint_fault,
 )
-from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, VAGUE, Fault
+from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, ODD, VAGUE, Fault
 from evidence_svc.analysis.kubernetes.logs import naming
 from evidence_svc.store.kubernetes.cluster import App
 
@@ -36,7 +36,6 @@ _REFUSALS = [
         ("read-only mode", "is read-only and refuses writes", "Make it writable, or send writes to the primary."),
     ),
 ]
-ABOVE_A_CRASH = 0.8  # so that the clients which crash on it count as its victims
 
 
 def logged_faults(calls: Calls, app: App) -> Iterator[tuple[App, Fault]]:
@@ -50,9 +49,9 @@ def logged_faults(calls: Calls, app: App) -> Iterator[tuple[App, Fault]]:
             text = f"{app.name} logs {lines[-1].quoted(pattern)}"
             server = _refusing_server(calls, app, pattern, lines[-1].text)
             if server is app:
-                yield app, Fault(name, claim, text, remedy, ABOVE_A_CRASH if _store_words(app) else VAGUE)
+                yield app, Fault(name, claim, text, remedy, CONVINCING if _store_words(app) else VAGUE)
             else:
-                yield app, Fault(name, claim, text, remedy, ABOVE_A_CRASH, server.component, text)
+                yield app, Fault(name, claim, text, remedy, CONVINCING, server.component, text)
 
 
 def _store_words(app: App) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
-from evidence_svc.analysis.kubernetes.fault import LIKELY, SURE, VAGUE, Fault, counted, listed, said
+from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, SURE, VAGUE, Fault, counted, listed, said
 from evidence_svc.store.kubernetes.parts import Container, Probe, quantity
 
 HASTY_SECONDS = 20  # less than the 30 s that a probe with default settings allows
@@ -128,7 +128,7 @@ def _timing(container: Container, kind: str, message: str) -> Finding | None:
     if kind != "readiness" and not has_waited and (is_unanswered or is_hasty):
         clause = f"gives up after {probe.patience_seconds} s ({settings}), before the program has started{starved}"
         advice = "Raise initialDelaySeconds or failureThreshold" + ", or add a startupProbe" * (kind == "liveness")
-        return "timing", clause, advice, 0.9 if is_hasty else LIKELY
+        return "timing", clause, advice, CONVINCING if is_hasty else LIKELY
     if re.search("(?i)timeout|deadline|timed out", message) and not _NO_ANSWER.search(message):
         clause = f"gets no answer within timeoutSeconds {probe.timeout_seconds}{starved}"
         advice = "Raise the CPU limit" if starved else "Raise timeoutSeconds, unless the program is overloaded"

@@ -84,12 +84,13 @@ def _ports(cluster: Cluster, calls: Calls, service: Service) -> Found:
         if is_stranger or not any(pod.is_ready for pod in app.pods):
             continue
         for port in service.ports:
-            if calls.has_answered(service, port.port):
-                continue
             failure = calls.failure_at(service, port.port)
-            fault = _protocol(app, service, port, bool(failure)) or _target(cluster, calls, app, service, port)
+            # A test over UDP succeeds whether or not anything listens.
+            fault = _protocol(app, service, port, bool(failure))
+            if not fault and not calls.has_answered(service, port.port):
+                fault = _target(cluster, calls, app, service, port)
             if fault:
-                is_side_port = calls.has_answered(service) and not calls.callers_of(service)
+                is_side_port = len(service.ports) > 1 and calls.has_answered(service) and not calls.callers_of(service)
                 yield (
                     app,
                     _with_failure(replace(fault, size=min(fault.size, VAGUE)) if is_side_port else fault, failure),

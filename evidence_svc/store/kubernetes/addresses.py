@@ -71,10 +71,11 @@ def _addresses(cluster: Cluster, app: App) -> Iterator[Address]:
                 continue
             found = _in_text(value)
             port_setting = ""
-            if not found and (stem := _HOST_SETTING.fullmatch(name)) and re.fullmatch(_HOST, value):
+            if not found and (stem := _HOST_SETTING.fullmatch(name)) and re.fullmatch(f"{_HOST}(,{_HOST})*", value):
                 port_setting = next((each for each in (f"{stem[1]}_PORT", f"{name}_PORT") if each in values), "")
                 port = values[port_setting][0] if port_setting else ""
-                found = [(value, int(port) if port.isdecimal() and len(port) < 6 else None)]
+                number = int(port) if port.isdecimal() and len(port) < 6 else None
+                found = [(host, number) for host in value.split(",")]
             for host, number in found:
                 service = service_at(cluster, app.namespace, host)
                 yield Address(container.name, name, origin, host, number, service, port_setting)

@@ -1,9 +1,11 @@
 import re
+from dataclasses import replace
 
 import pytest
 
+from evidence_svc.analysis.explanation import explanation
 from evidence_svc.analysis.kubernetes.detector import observations
-from tests.support.folders import loaded
+from tests.support.folders import WINDOW, loaded
 from tests.support.library_cluster import Library, ago, condition
 from tests.support.library_faults import FAULTS, FORBIDDEN, unit
 
@@ -64,3 +66,13 @@ def test_one_name_in_two_namespaces_is_two_components(tmp_path):
     c.app("search", 9200, "birch", namespace="staging")
     c.crashing("search", 137, "OOMKilled")
     assert [each.component for each in harms(tmp_path, c)] == ["library/search"]
+
+
+@pytest.mark.parametrize(("title", "cause"), [("Crash on search", "search"), ("loans fails", "ledger-db")])
+def test_of_two_faults_the_one_that_the_incident_is_about_is_the_cause(tmp_path, title, cause):
+    c = Library()
+    for name in ("search", "ledger-db"):
+        c.crashing(name, 137, "OOMKilled")
+    telemetry = loaded(tmp_path, c.as_files()).within(replace(WINDOW, complaint=title))
+    first = explanation(telemetry).candidates[0]
+    assert (first.component, first.share > 0.9) == (cause, True)
