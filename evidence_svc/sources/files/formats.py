@@ -1,7 +1,7 @@
 """Works out a file's format from its name and its first bytes."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evidence_svc.sources.files.database import Database, UnusableFileError
@@ -74,6 +74,10 @@ def _text_format(database: Database, file: File, lines: list[str], filled: list[
     hint = file.hint
     if hint.kind == "document":
         return "text"
+    if not hint.columns and (headings := database.log_catalogue.headings(filled[0])):
+        layout = find_layout(lines)
+        names = [*headings, *(header[0] for header in layout.headers[len(headings) :])]
+        return replace(layout, headers=tuple((name,) for name in names[: len(layout.headers)]))
     if file.suffix in (".csv", ".tsv"):
         return find_layout(lines)
     may_be_a_log = not hint.columns and hint.kind in ("", "logs")

@@ -119,7 +119,13 @@ def _load(database: Database, listing: Listing) -> None:
     database.insert(
         "files",
         [
-            (file, kind, database.rows[file], database.broken_rows[file], json.dumps(database.notes[file]))
+            (
+                file,
+                kind,
+                database.rows[file],
+                database.broken_rows[file],
+                json.dumps(database.notes[file], ensure_ascii=False),
+            )
             for file, kind in sorted(database.kinds.items())
         ],
     )

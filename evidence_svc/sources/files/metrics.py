@@ -1,6 +1,7 @@
 """Loads a table of metrics, wide or long. Python names each series once; DuckDB moves the values."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,7 +68,10 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
         for position, column in enumerate(measured)
     ]
     mask = cache(database.redactor.text)
-    named = [(*names, mask(metric), host) for *names, metric, host in _named(database, series, known)]
+    named = [
+        (*names, mask(unicodedata.normalize("NFC", metric)), host)
+        for *names, metric, host in _named(database, series, known)
+    ]
     database.fill("series", ["id", "component", "instance", "peer", "metric", "host"], named)
     matched = " AND ".join(f"staged.{key} IS NOT DISTINCT FROM groups.{key}" for key in keys)
     database.run(

@@ -38,7 +38,7 @@ _GENERIC = re.compile(
     r"logs?|logfile|metrics?|traces?|spans?|data|events?|entries|lines|hits|messages|syslog|journal(ctl|d)?|json|csv|txt"
     r"|all|combined|merged|full|raw|latest|current|old|new|before|after|baseline|during|copy|of|from|to|my|the|final"
     r"|out|output|err|errors?|stdout|stderr|console|debug|info|access|slow|general|default|file|sheet|book|table"
-    r"|apps?|application|server|services?|main|system|program|python|java|node|ruby|dotnet|bash|sh|unknown"
+    r"|apps?|application|server|services?|main|system|program|python|java|node|ruby|dotnet|bash|sh|unknown|localhost"
     r"|prod|production|staging|stage|dev|development|test|incident|case|support|bundle|archive|backup|var|opt|srv|tmp"
     r"|docker|compose|containers?|pods?|kubectl|k8s|kubernetes|cluster|aws|gcp|azure|cloud|v|t|z|[0-9a-f]{8,}"
 )
@@ -63,7 +63,7 @@ def pod_of_file(file: str) -> str | None:
 
 def component_and_instance(name: str) -> tuple[str, str | None]:
     """For a name that may or may not be a pod's. `worker-1` could be a host, so it stays whole."""
-    name = unicodedata.normalize("NFC", name)
+    name = unicodedata.normalize("NFKC", name).rstrip(".") or name
     pod = DEPLOYMENT_POD.fullmatch(name)
     return (pod[1], name) if pod else (name, None)
 

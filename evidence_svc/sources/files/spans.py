@@ -39,7 +39,7 @@ def load_spans(database: Database, table: Table, readings: list[times.Reading]) 
     duration = _duration_ms(database, table, ids, start)
     used = [*(table.find(role) for role in _PLACED_ROLES), *placed_names(table), *(each.column for each in readings)]
     named = table.find(Role.OPERATION)
-    operation = f"coalesce({text(named)}, '')"
+    operation = f"coalesce(nfc_normalize(replace({text(named)}, chr(160), ' ')), '')"
     rows = with_masked(
         database, table, f"FROM {table.sql}", "operation", operation, [named] if named else [], is_json=False
     )

@@ -15,13 +15,14 @@ DAY = 86400 * SECOND
 NUMERIC_DATE = re.compile(r"(?<![\d./-])(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)(?=[T ,_-]{1,2}\d\d?:\d\d)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _CLOCK = re.compile(r"(?<![\d+])(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:](\d{1,6})\d*)?)?")
+_COMPACT = re.compile(r"\d{8}T\d{6}")
 _NUMBER = re.compile(r"(\d{9,19})(?:\.(\d*))?")
 # The places of the year, the month and the day.
 _ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1, 2)}
 _TIDYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"(?<=\d)(?:[:_-]| - |,? @ )(?=\d\d?:00(?!:\d))(?<![T ]\d\d:)", " "),
+        (r"^([^:]*\d)(?:[:_-]| - |,? @ )(?=\d\d?:00)", r"\1 "),
         (r"^(\d\d)(\d\d) ", r"\1/\2 "),  # klog
         (r"^(\d{6}) ", r"20\1 "),  # MySQL before 5.7
         (
@@ -52,7 +53,7 @@ class Clock:
             return hinted
         clock = _CLOCK.search(text)
         if clock is None:
-            return _from_epoch(text)
+            return _parsed(text, self._zone, self._near) if _COMPACT.match(text) else _from_epoch(text)
         # Lines of one hour share all but their minutes and seconds, so the rest is worked out once.
         key = text[: clock.end(1)], text[clock.end() :]
         if key not in self._hours:
@@ -129,7 +130,7 @@ def _parsed(text: str, zone: str, near: datetime) -> int | None:
         text = pattern.sub(replacement, text)
     if region := re.search(r" ([A-Z][a-z]+/[\w/]+)$", text):
         text, zone = text[: region.start()], region[1]
-    if not re.search(r"\d.*\d:00", re.sub(r"\d(?=\d:00)", "", text)):
+    if re.match(r"\D*\d\d?:00", text):  # A time of day alone.
         return None
 
     def zone_of(name: str | None, offset: int | None) -> tzinfo | int | None:

@@ -122,6 +122,7 @@ class Joiner:
         entry = opened.entry
         if opened.lines:
             entry.message = "\n".join([entry.message.rstrip(), *opened.lines])
+            entry.level = entry.level or ("ERROR" if any(map(_EXCEPTION.match, opened.lines)) else None)
         entry.message = entry.message.strip()
         if entry.body and entry.body.details:
             self._peeler.add_details(entry)

@@ -30,6 +30,8 @@ class LogFormat(BaseModel):
     sample: str
     pattern: str = ""
     has: list[str] = []
+    # The headings of a CSV file that has none, and whose first line matches `proof`.
+    columns: list[str] = []
     fields: dict[str, str] = {}
     levels: dict[str, Level] = {}
     level: Level | None = None
@@ -67,7 +69,7 @@ class OperatorsFormat(LogFormat):
             re.compile(without_groups(expanded(self.pattern)))
         except re.error as error:
             raise ValueError(f"its pattern cannot be read: {error}") from error
-        if not is_read or not all(name.rpartition(".")[2] in self.sample for name in self.has):
+        if not is_read or not all(name.rpartition(".")[2] in f"{self.sample}{self.columns}" for name in self.has):
             raise ValueError("its sample does not fit it")
         return self
 
@@ -120,7 +122,7 @@ class Catalogue:
         unproved = (
             each.pattern
             for each in (*self.own_patterns, *self.built_in)
-            if (each.proof and not each.is_proved_by(lines)) or (each.last_resort and not last_resort)
+            if (each.pattern and each.proof and not each.is_proved_by(lines)) or (each.last_resort and not last_resort)
         )
         return self._chooser(frozenset(unproved), first)
 
@@ -128,6 +130,9 @@ class Catalogue:
         hinted = [LogFormat(name="a plain log", sample="", pattern=first, envelope=True)] if first else []
         own = [each for each in self.own_patterns if each.pattern not in unproved]
         return Chooser([each for each in self.built_in if each.pattern and each.pattern not in unproved], hinted + own)
+
+    def headings(self, first_line: str) -> list[str]:
+        return next((each.columns for each in self._records if each.columns and each.is_proved_by([first_line])), [])
 
     def record_format(self, names: Iterable[str]) -> LogFormat:
         held = set(names)

@@ -34,6 +34,8 @@ LEVEL_IN_TEXT = rf"\b({LEVELS})\b|(?i:level=\W?|\[(?:\w+:)?)((?i:{LEVELS}))\b"
 _LEVEL_IN_TEXT = re.compile(LEVEL_IN_TEXT)
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z])?|#033\[[\d;]*m")
 _PLACEHOLDER = re.compile(r"\{[@$]?(\w+)(?:[,:][^{}]*)?\}")
+# Traefik names in `serviceName` where it sends requests.
+_ROUTED_TO = re.compile(r"@(?:docker|file|internal|kubernetes\w*|swarm|consul\w*)$")
 _TELLING_ROLES = frozenset(("time", "level", "message", "template", "failure"))
 
 
@@ -189,6 +191,8 @@ class Peeler:
         if role == "level":
             return self.level(value, layout)
         if type(value) is str:
+            if role == "service" and _ROUTED_TO.search(value):
+                return None
             return value.strip() or None if role in NAMING_ROLES else value
         if role == "message" and type(value) is list:
             with suppress(TypeError, ValueError):  # journald gives the bytes of a message that has colours.

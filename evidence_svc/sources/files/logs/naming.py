@@ -10,6 +10,8 @@ from evidence_svc.sources.files.names import component_and_instance, is_generic,
 UNKNOWN = "unknown"
 HOSTS_NAME = "a host's name"
 _PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
+# Syslog names a script after its interpreter.
+_NO_PROGRAM = re.compile(r"unknown_service.*|python[\d.]*|java|node|ruby|dotnet|bash|sh")
 _LOG_FILE = re.compile(r"/.*|.*\.log([.-].*)?")
 # Docker writes `/web`, and systemd `(web)` and `web.service`.
 _DECORATION = re.compile(r"^[/(]|\)$|(@.*)?\.service$")
@@ -60,7 +62,7 @@ def author(
     """
     service, container = (_DECORATION.sub("", names.get(role, "")) or None for role in ("service", "container"))
     pod, instance, host = names.get("pod") or pod_of_file(file), names.get("instance"), names.get("host")
-    service = names.get("given") or (None if service and service.startswith("unknown_service") else service)
+    service = names.get("given") or (None if _NO_PROGRAM.fullmatch(service or "") else service)
     if host and not pod and component_and_instance(host)[1]:
         pod, host = host, None
     subject = subject or subject_of_log(file)

@@ -22,7 +22,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 def json_fields(text: str) -> Fields | None:
     try:
-        return flattened(_decode(text)) if text.startswith("{") else None
+        return flattened(_decode(text.rstrip(", "))) if text.startswith("{") else None
     except (ValueError, RecursionError):
         return None
 

@@ -161,6 +161,7 @@ def test_the_order_of_dates_is_settled_for_the_whole_file(tmp_path):
         ({"search-results (2).csv": f"time,message\n{T},ERROR full\n"}, ["search-results (2)"]),
         ({"logs/app.log": f"{T} ERROR full\n"}, ["app"]),
         ({"l.csv": f"time,host,message\n{T},n1,ERROR full\n", "m.csv": f"time,host,cpu\n{T},n1,1\n"}, ["n1"]),
+        ({"syslog": "Mar  5 14:00:00 n1 python3[7]: ERROR full\n"}, ["n1"]),
         ({"metrics.csv": f"time,cpu\n{T},1\n"}, ["metrics"]),
         ({"app.log": f"{T} ERROR full\n", "m.csv": f"time,service,cpu\n{T},app,1\n"}, []),
     ],
@@ -169,6 +170,11 @@ def test_a_guessed_component_is_recorded_and_said(tmp_path, files, guessed):
     telemetry = loaded(tmp_path, files)
     assert [name for (name,) in telemetry.rows("SELECT component FROM components WHERE kind = 'guessed'")] == guessed
     assert any("It is a guess" in warning for warning in inspect(telemetry).warnings) == bool(guessed)
+
+
+def test_a_proxy_is_not_the_service_that_it_routes_to(tmp_path):
+    telemetry = loaded(tmp_path, {"traefik.log": f"time={T} level=error msg=down serviceName=api@docker\n"})
+    assert telemetry.rows("SELECT component, attributes FROM logs") == [("traefik", '{"serviceName":"api@docker"}')]
 
 
 def test_logs_of_one_name_are_one_component_only_in_folders_that_are_alike(tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from datetime import timedelta
 
 import pytest
@@ -21,6 +22,7 @@ SAVED = {
     "grouped, decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
     "grouped": CLEAN.replace("1234.25", '"1,234.25"'),
     "capitals": CLEAN.replace("time,service,cpu", "TIME,Service,CPU"),
+    "typed names": CLEAN.replace("web", "\uff57\uff45\uff42").replace("db", "db."),
     "spaces": CLEAN.replace(",", " , "),
     "title": "Load, as exported on Tuesday\n\n" + CLEAN,
     "padded title": "Load,,\n,,\n" + CLEAN,
@@ -45,6 +47,9 @@ def test_a_file_as_saved_gives_the_clean_result(tmp_path, content):
         ("1.7096472E+09", ""),
         (T, "+08:00"),
         ("2024-03-05 14:00", ""),
+        ("2024-03-05T09:00:00.000-05:00", ""),
+        ("2024-03-05 09:00:00-05", ""),
+        ("05/Mar/2024:09:00:00 -0500", ""),
         ("2024-03-05T19:30:00+05:30", ""),
         ("2024-03-05T09:00:00.000-0500", "Asia/Tokyo"),
         ("2024-03-05 15:00:00.0 +0100 CET m=+12.5", ""),
@@ -68,7 +73,9 @@ def test_a_file_as_saved_gives_the_clean_result(tmp_path, content):
     ],
 )
 def test_spellings_of_one_instant(tmp_path, spelling, timezone):
-    telemetry = loaded(tmp_path, {"m.csv": f'time,web-cpu\n"{spelling}",1\n'}, timezone)
+    line = json.dumps({"time": spelling, "level": "info", "msg": "up"})
+    telemetry = loaded(tmp_path, {"m.csv": f'time,web-cpu\n"{spelling}",1\n', "web.jsonl": line}, timezone)
+    assert telemetry.rows("SELECT time FROM logs") == [(START,)]
     assert telemetry.rows("SELECT time FROM metrics") == [(START,)]
 
 

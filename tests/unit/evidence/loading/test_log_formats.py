@@ -51,6 +51,9 @@ LINES = {
     "PostgreSQL in hours": ("2024-03-05 17:00:00.000 +03 [7] ERROR:  deadlock", "ERROR", "deadlock"),
     "PostgreSQL on RDS": (f"{PLAIN} UTC:10.0.0.1(5123):a@b:[7]:FATAL:  full", "FATAL", "full"),
     "PostgreSQL's DETAIL": (f"{PLAIN}.000 UTC [7] a@b DETAIL:  an ERROR", "INFO", "DETAIL:  an ERROR"),
+    "PostgreSQL in syslog": (f"Mar  5 14:00:00 a pg[7]: [5-1] {PLAIN} UTC [7] ERROR:  full", "ERROR", "full"),
+    "NestJS": ("[Nest] 1  - 03/05/2024, 2:00:00 PM   ERROR [Store] full", "ERROR", "[Store] full"),
+    "a traceback with no level": (f"{T} failed\nValueError: a", "ERROR", "failed\nValueError: a"),
     "PgBouncer": (f"{PLAIN}.000 UTC [7] WARNING C-0x1: full", "WARN", "C-0x1: full"),
     "Redis's notice": ("1:M 05 Mar 2024 14:00:00.000 * Ready", "INFO", "Ready"),
     "Apache 2.2": ("[Tue Mar 05 14:00:00 2024] [error] [client 10.0.0.1] no", "ERROR", "[client 10.0.0.1] no"),
@@ -127,6 +130,8 @@ def test_each_format_reads_its_sample(rows, layout):
     assert layout.name in notes[0]
     if "/pay" in layout.sample:
         assert_is_the_request(level, attributes)
+    elif "exited" in layout.sample:
+        assert (level, message[-20:]) == ("ERROR", "exited with code 137")
     elif "Query_time" in layout.sample:
         assert json.loads(attributes) == {"duration_ms": 250}
     else:
