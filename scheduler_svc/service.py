@@ -27,6 +27,7 @@ from scheduler_svc.driver.metrics import Metrics
 from scheduler_svc.driver.peers import CONSOLIDATOR, EVIDENCE, GATEWAY, Connections
 from scheduler_svc.driver.workspaces import Workspaces
 from scheduler_svc.journal.agenda import Agenda
+from scheduler_svc.journal.store import index_older_cases
 from scheduler_svc.journal.tables import open_journal
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def create(
     With `pick_up` it is a server: it drives any case that is due, and tries paused ones again by itself.
     """
     metrics, database = Metrics(registry), open_journal(database_url or sqlite_url(data_dir / "journal.db"))
+    index_older_cases(database)
     connections = Connections({GATEWAY: gateway, CONSOLIDATOR: consolidator, EVIDENCE: evidence}, credentials)
     courier = _courier(database, destinations_config, public_url, registry) if destinations_config else None
     workspaces = Workspaces(

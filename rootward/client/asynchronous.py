@@ -100,17 +100,41 @@ class Client:
         return (await self._safe_call(self._stub.GetCase, api.GetCaseRequest(case_id=case_id))).case
 
     async def list_page(
-        self, states: Iterable[CaseState.ValueType] = (), *, page_size: int = 0, page_token: str = ""
+        self,
+        states: Iterable[CaseState.ValueType] = (),
+        *,
+        page_size: int = 0,
+        page_token: str = "",
+        search: str = "",
+        component: str = "",
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
     ) -> api.ListCasesResponse:
-        """Return one page of cases, newest first."""
-        request = api.ListCasesRequest(states=states, page_size=page_size, page_token=page_token)
+        """Return one page of cases, newest first. `since` and `until` bound the incident's start, and need a zone."""
+        request = api.ListCasesRequest(
+            states=states, page_size=page_size, page_token=page_token, search=search, component=component
+        )
+        if since is not None:
+            request.since.FromDatetime(_aware("since", since))
+        if until is not None:
+            request.until.FromDatetime(_aware("until", until))
         return await self._safe_call(self._stub.ListCases, request)
 
-    async def list_cases(self, states: Iterable[CaseState.ValueType] = ()) -> AsyncGenerator[Case, None]:
+    async def list_cases(
+        self,
+        states: Iterable[CaseState.ValueType] = (),
+        *,
+        search: str = "",
+        component: str = "",
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+    ) -> AsyncGenerator[Case, None]:
         """Yield cases, newest first, fetching pages as needed."""
         wanted, token = list(states), ""
         while True:
-            page = await self.list_page(wanted, page_token=token)
+            page = await self.list_page(
+                wanted, page_token=token, search=search, component=component, since=since, until=until
+            )
             for case in page.cases:
                 yield case
             if not (token := page.next_page_token):
@@ -194,8 +218,14 @@ class Client:
         request = api.SubmitTestResultRequest(case_id=case_id, test_id=test_id, result=result)
         return await self._safe_call(self._stub.SubmitTestResult, request)
 
-    async def close_case(self, case_id: str, note: str = "") -> Case:
-        return (await self._safe_call(self._stub.CloseCase, api.CloseCaseRequest(case_id=case_id, note=note))).case
+    async def close_case(
+        self, case_id: str, note: str = "", *, confirm: bool = False, component: str = "", reviewer: str = ""
+    ) -> Case:
+        """`confirm` says that the verdict was right. `component` corrects it, with `note` as the true cause."""
+        request = api.CloseCaseRequest(
+            case_id=case_id, note=note, confirm=confirm, component=component, reviewer=reviewer
+        )
+        return (await self._safe_call(self._stub.CloseCase, request)).case
 
     async def reopen_case(
         self,

@@ -20,12 +20,12 @@ COMMANDS = {
     },
     "Read": {
         "inspect": ("inspection:inspect", "Show what is understood of a case folder."),
-        "list": ("cases:list_cases", "List the cases."),
+        "list": ("cases:list_cases", "List or search the cases."),
         "show": ("cases:show", "Print a report, a piece of evidence or a turn."),
         "change-request": ("cases:change_request", "Print a change request as Markdown or JSON."),
     },
     "Take part": {
-        "review": ("review:review", "List, close or reopen the cases that need review."),
+        "review": ("review:review", "Confirm, correct, close or reopen a case."),
         "add-hypothesis": ("review:add_hypothesis", "Add a hypothesis to an unfinished case."),
         "add-fact": ("review:add_fact", "Add a fact to an unfinished case."),
         "test-result": ("testing:test_result", "List the open test orders, or answer one."),

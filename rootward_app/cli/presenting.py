@@ -42,6 +42,9 @@ def _next_steps(case: Case, location: Location) -> list[tuple[str, list[str]]]:
         steps.append(("Read evidence", ["show", case.id, "--evidence", case.evidence[0].id]))
     if case.HasField("change_request"):
         steps.append(("Hand over the change", ["change-request", case.id]))
+    if case.state == case_pb2.CASE_STATE_CHANGE_REQUESTED:
+        steps.append(("If it was right", ["review", case.id, "--confirm"]))
+        steps.append(("If it was wrong", ["review", case.id, "--close", "--cause", "COMPONENT", "--note", "TEXT"]))
     if case.state == case_pb2.CASE_STATE_NEEDS_REVIEW:
         steps.append(("Send it back to work", ["review", case.id, "--reopen", "--note", "TEXT"]))
         steps.append(("Close it", ["review", case.id, "--close"]))

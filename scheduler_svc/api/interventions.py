@@ -1,4 +1,4 @@
-"""What people and other systems can do to a case (C5, P6, D4). Each returns the entry to commit."""
+"""What people and other systems can do to a case (C5, P6, D4, D7). Each returns the entry to commit."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from rootward.errors import CallerError
 from rootward.facts import serialized
 from rootward.facts.code import Run, RunFacts, ends_of
 from rootward.investigation.v1.case_pb2 import CASE_STATE_BUILDING_DIAGNOSIS, CASE_STATE_CLOSED
-from rootward.investigation.v1.investigation_pb2 import ReopenCaseRequest
+from rootward.investigation.v1.investigation_pb2 import CloseCaseRequest, ReopenCaseRequest
 from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event
 from rootward.words import CASE_STATE
@@ -87,12 +87,22 @@ def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) 
     return Entry([Event(test_settled=settled)], shelf.texts)
 
 
-def close(state: CaseState, note: str) -> Entry:
-    check_length("note", note, MAX_NOTE_CHARACTERS)
-    if state.closure is not None:
+def close(state: CaseState, request: CloseCaseRequest, reviewer: str) -> Entry:
+    check_length("note", request.note, MAX_NOTE_CHARACTERS)
+    check_length("component", request.component, 300, required=bool(request.component))
+    check_length("reviewer", reviewer, 200)
+    if request.confirm and request.component:
+        raise CallerError("Confirm the verdict or name the true component, not both.", field="component")
+    closure = events.CaseClosed(
+        note=request.note, confirmed=request.confirm, component=request.component.strip(), reviewer=reviewer
+    )
+    if state.closure is None:
+        _require(state, "closed")
+    elif closure == state.closure or not (closure.confirmed or closure.component):
         return Entry()
-    _require(state, "closed")
-    return Entry([Event(case_closed=events.CaseClosed(note=note))])
+    if closure.confirmed and not (state.first_suspect or (state.conclusion and state.conclusion.diagnosis.accepted)):
+        raise _wrong_state(f"Case {state.id} names no cause to confirm. Give the true component instead.")
+    return Entry([Event(case_closed=closure)])
 
 
 def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:

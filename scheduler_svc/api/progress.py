@@ -69,6 +69,11 @@ def _next(action: Next) -> str:
     return f"; next: {kind} {action.hypothesis_id}{action.test.name}" if kind else ""
 
 
+def _closed(_: CaseState, closure: events.CaseClosed) -> str:
+    how = f"Corrected to {closure.component}" if closure.component else "Confirmed" if closure.confirmed else "Closed"
+    return f"{how}. {closure.note}"
+
+
 def _outcome(outcome: events.QueryOutcome) -> str:
     if outcome.HasField("failure"):
         return f"{outcome.failure.query.tool} failed ({clipped(outcome.failure.error, 80)})"
@@ -101,7 +106,7 @@ SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "case_resumed": lambda _, e: "Resumed",
     "case_concluded": lambda _, e: "Change requested" if e.diagnosis.accepted else "Needs review",
     "case_cancelled": lambda _, e: f"Cancelled. {e.reason}",
-    "case_closed": lambda _, e: f"Closed. {e.note}",
+    "case_closed": _closed,
     "case_reopened": lambda _, e: "Reopened",
     "alert_joined": lambda _, e: f"Alert joined: {alert_name(e)}. {e.annotations.get('summary', '')}",
 }

@@ -1,34 +1,39 @@
 """The calls that only read: pages of cases, progress, evidence and turns."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING
-from scheduler_svc.api.checks import check_range
+from scheduler_svc.api.checks import check_length, check_range
 from scheduler_svc.api.progress import as_progress
 from scheduler_svc.api.views import as_case, as_turn
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.controller.status import RUNNING, UNFINISHED, Status, status
+from scheduler_svc.controller.status import RUNNING, UNFINISHED, status
 from scheduler_svc.journal import figures
-from scheduler_svc.journal.agenda import due_time
+from scheduler_svc.journal.agenda import due_time, seconds
 from scheduler_svc.journal.cases import Journal, now
+from scheduler_svc.journal.search import Search
 from scheduler_svc.journal.store import NoSuchCaseError
+from scheduler_svc.journal.terms import exact, words_in
 
 DEFAULT_PAGE_SIZE = 20
 MAX_PAGE_SIZE = 100
+MAX_SEARCH_WORDS = 16
+FOREVER_SECONDS = 1e12
 # Below the 4 MB that a gRPC client accepts by default.
 PAGE_BYTES = 3_000_000
 EVIDENCE_PAGE_CHARACTERS = 500_000
 
 
 async def list_cases(journal: Journal, request: api.ListCasesRequest) -> api.ListCasesResponse:
-    rows, token = await _page(journal, request.states, request.page_size, request.page_token)
+    rows, token = await _page(partial(journal.store.search, _search(request)), request.page_size, request.page_token)
     response = api.ListCasesResponse(next_page_token=token)
     async for number, state in _loaded(journal, rows):
         case = as_case(state)
@@ -43,7 +48,8 @@ async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest)
     if request.case_id:
         states, token = [await journal.load(request.case_id)], ""
     else:
-        rows, token = await _page(journal, UNFINISHED, request.page_size, request.page_token, only_started=True)
+        started = partial(journal.store.page, UNFINISHED, only_started=True)
+        rows, token = await _page(started, request.page_size, request.page_token)
         states = [state async for _, state in _loaded(journal, rows)]
     response = api.ListTestOrdersResponse(next_page_token=token)
     for state in states:
@@ -113,8 +119,25 @@ async def _loaded(journal: Journal, rows: list[tuple[int, str]]) -> AsyncIterato
             yield number, await journal.load(case_id)
 
 
+def _search(request: api.ListCasesRequest) -> Search:
+    check_length("search", request.search, 1000)
+    check_length("component", request.component, 300)
+    terms = words_in(request.search)
+    check_range("the number of words in search", len(terms), 0, MAX_SEARCH_WORDS)
+    if request.search.strip() and not terms:
+        raise CallerError("search holds no word or number.", field="search")
+    if request.component.strip():
+        terms.add(exact("component", request.component))
+    since = seconds(request.since) if request.HasField("since") else -FOREVER_SECONDS
+    until = seconds(request.until) if request.HasField("until") else FOREVER_SECONDS
+    if until <= since:
+        raise CallerError("until must be after since.", field="until")
+    has_period = request.HasField("since") or request.HasField("until")
+    return Search(sorted(terms), list(request.states), (since, until) if has_period else None)
+
+
 async def _page(
-    journal: Journal, statuses: Collection[Status], size: int, token: str, *, only_started: bool = False
+    fetch: Callable[[int | None, int], list[tuple[int, str]]], size: int, token: str
 ) -> tuple[list[tuple[int, str]], str]:
     if size < 0:
         raise CallerError("page_size must not be negative.", field="page_size")
@@ -122,5 +145,5 @@ async def _page(
         raise CallerError("page_token is none that this server gave out.", field="page_token")
     size = min(size or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
     before = int(token) if token else None
-    rows = await asyncio.to_thread(journal.store.page, list(statuses), before, size + 1, only_started=only_started)
+    rows = await asyncio.to_thread(fetch, before, size + 1)
     return rows[:size], str(rows[size - 1][0]) if len(rows) > size else ""

@@ -121,8 +121,9 @@ class Investigations(InvestigationServiceServicer):
         return api.SubmitTestResultResponse(order=as_order(order), late=request.result in order.late_results)
 
     async def CloseCase(self, request: api.CloseCaseRequest, context: Context) -> api.CloseCaseResponse:
-        request = await self._masked(request, "note")
-        case = await self._change(request.case_id, lambda state: interventions.close(state, request.note))
+        request = await self._masked(request, "note", "component", "reviewer")
+        reviewer = caller().name or request.reviewer.strip()
+        case = await self._change(request.case_id, lambda state: interventions.close(state, request, reviewer))
         return api.CloseCaseResponse(case=case)
 
     async def ReopenCase(self, request: api.ReopenCaseRequest, context: Context) -> api.ReopenCaseResponse:

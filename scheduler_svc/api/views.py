@@ -43,6 +43,7 @@ def as_case(state: CaseState) -> api.Case:
         create_time=state.create_time,
         update_time=state.update_time,
         alerts=state.alerts,
+        feedback=state.feedback,
     )
     if state.pause and case.state == api.CASE_STATE_PAUSED:
         retry_time = state.pause.retry_time if state.pause.HasField("retry_time") else None

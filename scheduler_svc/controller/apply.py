@@ -8,6 +8,7 @@ from rootward.common.v1.evidence_pb2 import Evidence
 from rootward.common.v1.hypothesis_pb2 import DISPOSITION_UNSPECIFIED, ORIGIN_CALLER
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TEST_STATE_CANCELLED, TestOrder
+from rootward.investigation.v1.case_pb2 import Feedback
 from rootward.journal.v1 import event_pb2 as events
 from rootward.usage import exact
 from scheduler_svc.controller import apply_turns as turns
@@ -134,7 +135,22 @@ def _case_reopened(state: CaseState, reopened: events.CaseReopened) -> CaseState
         diagnosis=None,
         conclusion=None,
         closure=None,
+        feedback=None,
     )
+
+
+def _case_closed(state: CaseState, closure: events.CaseClosed) -> CaseState:
+    if not (closure.confirmed or closure.component):
+        return replace(state, closure=closure)
+    verdict = (state.conclusion or events.CaseConcluded()).diagnosis
+    feedback = Feedback(
+        corrected=not closure.confirmed,
+        reviewer=closure.reviewer,
+        time=state.update_time,
+        component=closure.component or state.first_suspect,
+        cause=verdict.root_cause if closure.confirmed else closure.note,
+    )
+    return replace(state, closure=closure, feedback=feedback)
 
 
 def _stored(state: CaseState, evidence: Evidence) -> CaseState:
@@ -207,7 +223,7 @@ EFFECTS: dict[str, Callable[[CaseState, Any], CaseState]] = {
     "case_resumed": lambda state, _: replace(state, pause=None),
     "case_concluded": lambda state, conclusion: replace(_tests_cancelled(state), conclusion=conclusion),
     "case_cancelled": lambda state, cancellation: replace(_tests_cancelled(state), cancellation=cancellation),
-    "case_closed": lambda state, closure: replace(state, closure=closure),
+    "case_closed": _case_closed,
     "case_reopened": _case_reopened,
     "alert_joined": lambda state, alert: replace(state, alerts=(*state.alerts, alert)),
 }

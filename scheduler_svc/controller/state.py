@@ -24,6 +24,7 @@ from rootward.common.v1.hypothesis_pb2 import (
 )
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TestOrder
+from rootward.investigation.v1.case_pb2 import Feedback
 from rootward.journal.v1 import event_pb2 as events
 from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.evidence_index import EvidenceIndex
@@ -182,6 +183,7 @@ class CaseState:
     conclusion: events.CaseConcluded | None = None
     cancellation: events.CaseCancelled | None = None
     closure: events.CaseClosed | None = None
+    feedback: Feedback | None = None
 
     @property
     def id(self) -> str:
@@ -191,6 +193,10 @@ class CaseState:
     def incident(self) -> Incident:
         """The incident as the caller gave it, with what the overview found of its window."""
         return with_window(self.created.incident, self.overview or events.OverviewTaken())
+
+    @property
+    def first_suspect(self) -> str:
+        return next((each.component for each in self.conclusion.diagnosis.suspects), "") if self.conclusion else ""
 
     @property
     def active(self) -> list[HypothesisState]:

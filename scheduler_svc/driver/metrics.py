@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -28,6 +29,11 @@ class Metrics:
         )
         self._saved = Counter("rootward_role_savings_usd", "What a cheaper model saved.", ["role"], registry=registry)
         self._pauses = Counter("rootward_case_pauses", "Pauses.", ["dependency"], registry=registry)
+        self._reviews = Counter(
+            "rootward_verdicts_reviewed", "Confirmations and corrections.", ["outcome", "result"], registry=registry
+        )
+        for outcome, result in product(OUTCOMES[:2], ("confirmed", "corrected")):
+            self._reviews.labels(outcome, result)
         self._cost = Histogram(
             "rootward_case_cost_usd",
             "What ended cases cost, where that is known. A reopened case adds only its new round.",
@@ -56,6 +62,9 @@ class Metrics:
                     dependency = event.case_paused.dependency
                     log.info("Paused: %s", event.case_paused.message)
                     self._pauses.labels(dependency if dependency in DEPENDENCIES else "other").inc()
+                case "case_closed" if state.feedback and state.conclusion:
+                    outcome = "change_requested" if state.conclusion.diagnosis.accepted else "needs_review"
+                    self._reviews.labels(outcome, "corrected" if state.feedback.corrected else "confirmed").inc()
                 case "case_concluded" | "case_cancelled":
                     log.info("Ended as %s after %d calls", CASE_STATE.word(status(state)), len(state.calls))
                     self._cases.labels(CASE_STATE.word(status(state))).inc()

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import reduce
 from itertools import chain
@@ -23,6 +23,7 @@ from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import Status, status
 from scheduler_svc.journal.agenda import due_time, seconds
+from scheduler_svc.journal.search import INDEXED_EVENTS, Search, find, index_case
 from scheduler_svc.journal.tables import CaseRow, DeliveryRow, EventRow, TextRow
 
 CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -105,6 +106,8 @@ class Store:
             if not connection.execute(MOVE_ON, self._at(state.id) | {"was": state.sequence} | _index(after)).rowcount:
                 raise ConflictError
             self._insert(connection, state.id, events, texts)
+            if any(event.WhichOneof("kind") in INDEXED_EVENTS for event in events):
+                index_case(connection, self.tenant, after)
             if state.conclusion is None and after.conclusion is not None:
                 self._queue_deliveries(connection, after)
         return after
@@ -172,6 +175,13 @@ class Store:
             found = chain.from_iterable(connection.execute(query).all() for query in queries)
             return sorted(((number or 0, case_id) for number, case_id in found), reverse=True)[:size]
 
+    def search(self, search: Search, before: int | None, size: int) -> list[tuple[int, str]]:
+        """Like `page`, which serves where only states are asked for."""
+        if not (search.terms or search.period):
+            return self.page(search.statuses, before, size)
+        with reading(self._engine) as connection:
+            return find(connection, self.tenant, search, before, size)
+
     def _at(self, case_id: str) -> dict[str, object]:
         return {"of_tenant": self.tenant, "of_case": case_id}
 
@@ -212,6 +222,7 @@ class Store:
         upload_id = state.created.sources.upload_id
         row = {"tenant": self.tenant, "id": state.id, "upload_hash": text_hash(upload_id) if upload_id else None}
         connection.execute(insert(CaseRow), row | _index(state) | values)
+        index_case(connection, self.tenant, state)
 
     def _insert(self, connection: Connection, case_id: str, events: Iterable[Event], texts: Iterable[str]) -> None:
         case = {"tenant": self.tenant, "case_id": case_id}
@@ -220,6 +231,19 @@ class Store:
             connection.execute(ADD_TEXT[self._engine.dialect.name], row)
         for event in events:
             connection.execute(ADD_EVENT, case | {"sequence": event.sequence, "payload": event.SerializeToString()})
+
+
+def index_older_cases(engine: Engine) -> None:
+    """Put the cases that were stored before there was a search index into it."""
+    with reading(engine) as connection:
+        older = connection.execute(select(CaseRow.tenant, CaseRow.id).where(col(CaseRow.began).is_(None))).all()
+    for tenant, case_id in older:
+        with suppress(NoSuchCaseError), writing(engine) as connection:
+            # Under the row's lock, the case can neither move on nor be deleted.
+            connection.execute(
+                select(CaseRow.number).where(*THE_CASE).with_for_update(), {"of_tenant": tenant, "of_case": case_id}
+            )
+            index_case(connection, tenant, Store(engine, tenant).load(case_id))
 
 
 def _index(state: CaseState) -> dict[str, object]:

@@ -27,6 +27,7 @@ class CaseRow(SQLModel, table=True):
         UniqueConstraint("tenant", "request_hash", name="journal_cases_request"),
         Index("journal_cases_newest", "tenant", "number"),
         Index("journal_cases_newest_by_status", "tenant", "status", "number"),
+        Index("journal_cases_began", "began", "tenant"),
     )
 
     number: int | None = Field(default=None, primary_key=True)
@@ -44,6 +45,19 @@ class CaseRow(SQLModel, table=True):
     # A lease only saves work. Should two workers drive one case, the journal still lets just one win each step.
     owner: str | None = Field(default=None, index=True)
     leased_until: float = Field(default=0, sa_type=Double)
+    # When its incident began. None until the case is in the search index.
+    began: float | None = Field(default=None, sa_type=Double)
+
+
+class TermRow(SQLModel, table=True):
+    """The search index. Its key keeps each term's cases in order, so the newest are found without reading the rest."""
+
+    __tablename__ = "journal_terms"
+    __table_args__ = (ForeignKeyConstraint(["number"], ["journal_cases.number"], ondelete="CASCADE"),)
+
+    tenant: str = Field(primary_key=True)
+    term: str = Field(primary_key=True)
+    number: int = Field(primary_key=True, index=True)
 
 
 class EventRow(SQLModel, table=True):

@@ -7,6 +7,9 @@ from services.grafana.panels import SHARE, USD, Panels, bars, figure, frame, gra
 CASES = "rootward_cases_total"
 CONCLUDED = 'rootward_cases_total{outcome!="cancelled"}'
 CHANGES = 'rootward_cases_total{outcome="change_requested"}'
+REVIEWED_CHANGES = 'rootward_verdicts_reviewed_total{outcome="change_requested"}'
+REVIEWED_LEADS = 'rootward_verdicts_reviewed_total{outcome="needs_review"}'
+CONFIRMED = 'rootward_verdicts_reviewed_total{outcome="change_requested",result="confirmed"}'
 TURNS = "rootward_turns_total"
 ANSWERS = "rootward_answers_total"
 INVALID = 'rootward_answers_total{result="invalid"}'
@@ -43,6 +46,17 @@ WORK: Panels = [
     bars("Queries by tool", "Those that reached the evidence service.", total(QUERIES, "tool"), "tool"),
 ]
 
+ACCURACY: Panels = [
+    figure(
+        "Verdicts confirmed",
+        "The share of reviewed change requests that were right. The others were corrected.",
+        f"{total(CONFIRMED)} / {total(REVIEWED_CHANGES)}",
+        SHARE,
+    ).span(8),
+    bars("Reviewed change requests", "By what the reviewer said.", total(REVIEWED_CHANGES, "result"), "result"),
+    bars("Reviewed leads", "Of cases that needed review.", total(REVIEWED_LEADS, "result"), "result"),
+]
+
 OBSTACLES: Panels = [
     bars(
         "Validation failures",
@@ -66,5 +80,5 @@ OBSTACLES: Panels = [
 
 
 def dashboard() -> Dashboard:
-    rows = {"Totals": HEADLINE, "Work": WORK, "Obstacles": OBSTACLES}
+    rows = {"Totals": HEADLINE, "Accuracy": ACCURACY, "Work": WORK, "Obstacles": OBSTACLES}
     return frame("rootward-investigations", "Rootward: investigations", rows)

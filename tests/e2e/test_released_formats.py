@@ -52,6 +52,7 @@ async def test_a_database_opens_whole_and_its_paused_case_goes_on(stored, engine
         async with deployed(tmp_path, chat=chat, storage=storage) as address, Client(address) as client:
             assert as_known_then(await contents(address), expected) == expected
             (paused,) = [case async for case in client.list_cases([CASE_STATE_PAUSED])]
+            assert paused in [case async for case in client.list_cases(search=paused.incident.title)]
             await client.resume_case(paused.id)
             case = await client.wait(paused.id)
     assert (case.state, list(case.failed_queries), chat.script) == (CASE_STATE_CHANGE_REQUESTED, [], [])

@@ -113,6 +113,7 @@ class Case(_message.Message):
     ALERTS_FIELD_NUMBER: _builtins.int
     START_FOUND_FIELD_NUMBER: _builtins.int
     END_FOUND_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the server. It survives export and import."""
     state: Global___CaseState.ValueType
@@ -211,6 +212,12 @@ class Case(_message.Message):
     def alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alert_pb2.Alert]:
         """The alerts that started or joined it: one for each set of labels, and at most 50."""
 
+    @_builtins.property
+    def feedback(self) -> Global___Feedback:
+        """Present once a reviewer has confirmed or corrected the verdict. It outranks `diagnosis` and `change_request`,
+        which stay as they were. Reopening the case withdraws it.
+        """
+
     def __init__(
         self,
         *,
@@ -242,14 +249,55 @@ class Case(_message.Message):
         alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
         start_found: _builtins.bool = ...,
         end_found: _builtins.bool = ...,
+        feedback: Global___Feedback | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "create_time", b"create_time", "diagnosis", b"diagnosis", "incident", b"incident", "pause", b"pause", "policy", b"policy", "review", b"review", "sources", b"sources", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "create_time", b"create_time", "diagnosis", b"diagnosis", "feedback", b"feedback", "incident", b"incident", "pause", b"pause", "policy", b"policy", "review", b"review", "sources", b"sources", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "end_found", b"end_found", "evidence", b"evidence", "failed_queries", b"failed_queries", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "start_found", b"start_found", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "end_found", b"end_found", "evidence", b"evidence", "failed_queries", b"failed_queries", "feedback", b"feedback", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "start_found", b"start_found", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Case: _TypeAlias = Case  # noqa: Y015
+
+@_typing.final
+class Feedback(_message.Message):
+    """A reviewer's word on a verdict."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORRECTED_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    corrected: _builtins.bool
+    """False if the verdict was confirmed, and true if the reviewer gave the true cause."""
+    reviewer: _builtins.str
+    """Who said so: the token's name or, on a server without tokens, the name that the caller gave. Can be empty."""
+    component: _builtins.str
+    """The component at fault: the reviewer's, or the first suspect if confirmed."""
+    cause: _builtins.str
+    """The cause: the reviewer's note, or the diagnosis's root cause if confirmed. Can be empty."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When."""
+
+    def __init__(
+        self,
+        *,
+        corrected: _builtins.bool = ...,
+        reviewer: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        component: _builtins.str = ...,
+        cause: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "component", b"component", "corrected", b"corrected", "reviewer", b"reviewer", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Feedback: _TypeAlias = Feedback  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):

@@ -203,13 +203,31 @@ class ListCasesRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     STATES_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """20 if unset, and at most 100. A page of large cases holds fewer."""
     page_token: _builtins.str
     """From the previous page. Empty for the first."""
+    search: _builtins.str
+    """Only cases that hold all these words, at most 16, in their ID, title, description, alerts, cause, change or
+    closing note. Letter case, punctuation and a plural's "s" do not count.
+    """
+    component: _builtins.str
+    """Only cases that blame this component, in any letter case: the reviewer's, or else the first suspect."""
     @_builtins.property
     def states(self) -> _containers.RepeatedScalarFieldContainer[_case_pb2.CaseState.ValueType]:
         """Only cases in one of these states. All if empty."""
+
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
+        """Only incidents that began at or after this time. One with no window counts from its case's creation."""
+
+    @_builtins.property
+    def until(self) -> _timestamp_pb2.Timestamp:
+        """Only incidents that began before this time."""
 
     def __init__(
         self,
@@ -217,10 +235,14 @@ class ListCasesRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         states: _abc.Iterable[_case_pb2.CaseState.ValueType] | None = ...,
+        search: _builtins.str = ...,
+        component: _builtins.str = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
+        until: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "states", b"states"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "since", b"since", "states", b"states", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -822,19 +844,31 @@ class CloseCaseRequest(_message.Message):
 
     CASE_ID_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    CONFIRM_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
     case_id: _builtins.str
     """The case's ID."""
     note: _builtins.str
-    """The reviewer's note, in up to 4,000 characters."""
+    """The reviewer's note, in up to 4,000 characters. With `component`, it is the true cause."""
+    confirm: _builtins.bool
+    """The verdict was right. For a case that needs review, that is its first suspect."""
+    component: _builtins.str
+    """The component that was truly at fault. Not with `confirm`."""
+    reviewer: _builtins.str
+    """Who says so. Used only on a server without tokens."""
     def __init__(
         self,
         *,
         case_id: _builtins.str = ...,
         note: _builtins.str = ...,
+        confirm: _builtins.bool = ...,
+        component: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "note", b"note"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "component", b"component", "confirm", b"confirm", "note", b"note", "reviewer", b"reviewer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -184,7 +184,7 @@ class InvestigationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListCases(self, request, context):
-        """Lists cases, newest first. With the state NEEDS_REVIEW, this is the review queue.
+        """Lists or searches cases, newest first. With the state NEEDS_REVIEW, this is the review queue.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -257,7 +257,8 @@ class InvestigationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CloseCase(self, request, context):
-        """Closes a case that has an outcome. Safe to repeat.
+        """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
+        new confirmation or correction replaces the old one, and a note alone changes nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -53,7 +53,7 @@ class InvestigationServiceStub:
     GetCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetCaseRequest, _investigation_pb2.GetCaseResponse]
     """Returns a case as it stands."""
     ListCases: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.ListCasesRequest, _investigation_pb2.ListCasesResponse]
-    """Lists cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
+    """Lists or searches cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
     WatchCase: _grpc.UnaryStreamMultiCallable[_investigation_pb2.WatchCaseRequest, _investigation_pb2.WatchCaseResponse]
     """Streams a case's progress, and ends once the case is at rest: it has an outcome, or is PAUSED,
     CANCELLED or CLOSED. After a broken stream, call again with the last position received.
@@ -79,7 +79,9 @@ class InvestigationServiceStub:
     and changes nothing.
     """
     CloseCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]
-    """Closes a case that has an outcome. Safe to repeat."""
+    """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
+    new confirmation or correction replaces the old one, and a note alone changes nothing.
+    """
     ReopenCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.ReopenCaseRequest, _investigation_pb2.ReopenCaseResponse]
     """Sends a case that has an outcome, or is CLOSED, back to work. Briefs and earlier diagnoses stay."""
     ExportCase: _grpc.UnaryStreamMultiCallable[_investigation_pb2.ExportCaseRequest, _investigation_pb2.ExportCaseResponse]
@@ -129,7 +131,7 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     GetCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetCaseRequest, _investigation_pb2.GetCaseResponse]  # type: ignore[assignment]
     """Returns a case as it stands."""
     ListCases: _aio.UnaryUnaryMultiCallable[_investigation_pb2.ListCasesRequest, _investigation_pb2.ListCasesResponse]  # type: ignore[assignment]
-    """Lists cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
+    """Lists or searches cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
     WatchCase: _aio.UnaryStreamMultiCallable[_investigation_pb2.WatchCaseRequest, _investigation_pb2.WatchCaseResponse]  # type: ignore[assignment]
     """Streams a case's progress, and ends once the case is at rest: it has an outcome, or is PAUSED,
     CANCELLED or CLOSED. After a broken stream, call again with the last position received.
@@ -155,7 +157,9 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     and changes nothing.
     """
     CloseCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]  # type: ignore[assignment]
-    """Closes a case that has an outcome. Safe to repeat."""
+    """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
+    new confirmation or correction replaces the old one, and a note alone changes nothing.
+    """
     ReopenCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.ReopenCaseRequest, _investigation_pb2.ReopenCaseResponse]  # type: ignore[assignment]
     """Sends a case that has an outcome, or is CLOSED, back to work. Briefs and earlier diagnoses stay."""
     ExportCase: _aio.UnaryStreamMultiCallable[_investigation_pb2.ExportCaseRequest, _investigation_pb2.ExportCaseResponse]  # type: ignore[assignment]
@@ -226,7 +230,7 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _investigation_pb2.ListCasesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_investigation_pb2.ListCasesResponse, _abc.Awaitable[_investigation_pb2.ListCasesResponse]]:
-        """Lists cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
+        """Lists or searches cases, newest first. With the state NEEDS_REVIEW, this is the review queue."""
 
     @_abc_1.abstractmethod
     def WatchCase(
@@ -312,7 +316,9 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _investigation_pb2.CloseCaseRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_investigation_pb2.CloseCaseResponse, _abc.Awaitable[_investigation_pb2.CloseCaseResponse]]:
-        """Closes a case that has an outcome. Safe to repeat."""
+        """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
+        new confirmation or correction replaces the old one, and a note alone changes nothing.
+        """
 
     @_abc_1.abstractmethod
     def ReopenCase(

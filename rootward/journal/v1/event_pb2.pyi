@@ -1052,16 +1052,28 @@ class CaseClosed(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NOTE_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    COMPONENT_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
     note: _builtins.str
     """The reviewer's note."""
+    confirmed: _builtins.bool
+    """True if the reviewer confirmed the verdict."""
+    component: _builtins.str
+    """The true component, if the reviewer corrected the verdict. The note is then the true cause."""
+    reviewer: _builtins.str
+    """Who closed it, if that is known."""
     def __init__(
         self,
         *,
         note: _builtins.str = ...,
+        confirmed: _builtins.bool = ...,
+        component: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "confirmed", b"confirmed", "note", b"note", "reviewer", b"reviewer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from rootward_app.cli import options
 from rootward_app.cli.location import Equipment, Location
 from rootward_app.cli.presenting import confirm, print_case
 from rootward_app.inputs.ids import numbered
+from rootward_app.inputs.times import parse_time
 from rootward_app.launcher.settings import ModelSettings, SourceSettings
 from rootward_app.report.case import case_report
 from rootward_app.report.output import print_json, print_note, print_text
@@ -34,15 +36,23 @@ async def list_cases(
     state: Annotated[
         list[str] | None, Option("--state", metavar="STATE", help="Only cases in this state. Can be repeated.")
     ] = None,
+    search: Annotated[str, Option(metavar="TEXT", help="Only cases that hold all these words.")] = "",
+    component: Annotated[str, Option(metavar="NAME", help="Only cases that blame this component.")] = "",
+    since: Annotated[str, Option(metavar="TIME", help="Only incidents that began on this day or time, or later.")] = "",
+    until: Annotated[str, Option(metavar="TIME", help="Only incidents that began before it. UTC unless it says.")] = "",
     *,
     location: Location,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the cases, newest first."""
+    """List or search the cases, newest first."""
     states = [_state(word) for word in state or ()]
     async with location.records() as client:
-        cases = [case async for case in client.list_cases(states)]
-    print_cases(cases, f"No {'such ' if states else ''}cases in {location}.", as_json=as_json)
+        found = client.list_cases(
+            states, search=search, component=component, since=_time("--since", since), until=_time("--until", until)
+        )
+        cases = [case async for case in found]
+    is_filtered = any((states, search, component, since, until))
+    print_cases(cases, f"No {'such ' if is_filtered else ''}cases in {location}.", as_json=as_json)
 
 
 async def show(
@@ -91,8 +101,15 @@ async def change_request(
             raise CallerError(f"Case {case.id} has no change request: it is {state}, with no accepted diagnosis.")
         texts = {evidence_id: await client.evidence_text(case.id, evidence_id) for evidence_id in grounds(case)}
     if as_json:
+        feedback = {"feedback": case.feedback} if case.HasField("feedback") else {}
         print_json(
-            {"case_id": case.id, "incident": case.incident, "change_request": case.change_request, "evidence": texts}
+            {
+                **feedback,
+                "case_id": case.id,
+                "incident": case.incident,
+                "change_request": case.change_request,
+                "evidence": texts,
+            }
         )
     else:
         print_text(markdown(change_request_report(case, texts)))
@@ -134,9 +151,18 @@ def _row(case: Case) -> tuple[str, ...]:
         case.id,
         phrases.moment(case.create_time),
         CASE_STATE.word(case.state).upper(),
-        clipped(case.change_request.component, 30) or "-",
+        clipped(case.feedback.component or case.change_request.component, 30) or "-",
         clipped(case.incident.title, 60),
     )
+
+
+def _time(flag: str, spelling: str) -> datetime | None:
+    if not (spelling := spelling.strip()):
+        return None
+    try:
+        return parse_time(spelling if ":" in spelling or spelling.isdecimal() else f"{spelling} 00:00", UTC)
+    except ValueError as error:
+        raise CallerError(f"{flag} {spelling!r} {error}") from error
 
 
 def _state(spelling: str) -> CaseState.ValueType:

@@ -1,12 +1,14 @@
 """What people do to a case: `rootward review`, `add-hypothesis` and `add-fact`."""
 
+import getpass
 from typing import Annotated
 
 from typer import Argument, Option
 
 from rootward.client import CallerError
 from rootward.common.v1.hypothesis_pb2 import Claim
-from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW
+from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW, Case
+from rootward.report.inert import one_line
 from rootward_app.cli import options
 from rootward_app.cli.commands.cases import print_cases
 from rootward_app.cli.location import Location
@@ -19,6 +21,10 @@ PANEL = "With --reopen"
 async def review(
     case_id: Annotated[str | None, Argument(metavar="ID", help="The case. Without one, list the queue.")] = None,
     close: Annotated[bool, Option("--close", help="Close the case.")] = False,
+    is_right: Annotated[bool, Option("--confirm", help="Close it, and record that the verdict was right.")] = False,
+    cause: Annotated[
+        str, Option(metavar="COMPONENT", help="With --close: what was truly at fault. --note says how.")
+    ] = "",
     reopen: Annotated[bool, Option("--reopen", help="Send the case back to work.")] = False,
     note: Annotated[str, Option(metavar="TEXT", help="Your note. With --reopen it becomes testimony.")] = "",
     add: Annotated[
@@ -46,7 +52,10 @@ async def review(
     location: Location,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the cases that need review; or show, close or reopen one."""
+    """List the cases that need review; or show, confirm, correct, close or reopen one."""
+    if cause and (is_right or not close):
+        raise CallerError("--cause goes with --close, and not with --confirm.")
+    close = close or is_right
     _check_flags(case_id, close, reopen, note, any((add, component, reactivate, credit, extra_cost_usd, extra_tokens)))
     claims = _claims(add or [], component or [])
     async with location.records() as client:
@@ -54,8 +63,8 @@ async def review(
             queue = [case async for case in client.list_cases([CASE_STATE_NEEDS_REVIEW])]
             print_cases(queue, "No case needs review.", as_json=as_json)
         elif close:
-            case = await client.close_case(case_id, note)
-            confirm(f"Case {case.id} is closed.", case, location, as_json=as_json)
+            case = await client.close_case(case_id, note, confirm=is_right, component=cause, reviewer=_login())
+            confirm(_closing(case), case, location, as_json=as_json)
         elif reopen:
             case = await client.reopen_case(
                 case_id,
@@ -97,6 +106,21 @@ async def add_fact(
         case = await client.add_fact(case_id, text)
     testimony = [evidence.id for evidence in case.evidence if evidence.testimony]
     confirm(f"Added {testimony[-1]} to case {case.id}, as testimony.", case, location, as_json=as_json)
+
+
+def _login() -> str:
+    """A server with tokens goes by the token's name instead."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user can have no name.
+        return ""
+
+
+def _closing(case: Case) -> str:
+    if not case.HasField("feedback"):
+        return f"Case {case.id} is closed."
+    verb = "corrected" if case.feedback.corrected else "confirmed"
+    return one_line(f"Case {case.id} is closed and {verb}: {case.feedback.component or case.feedback.cause}")
 
 
 def _check_flags(case_id: str | None, close: bool, reopen: bool, note: str, grants: bool) -> None:
