@@ -60,7 +60,7 @@ def load_kubernetes(database: Database, files: Sequence[File], live: Findings | 
 
 
 def _is_ours(file: File) -> bool:
-    if file.hint.kind or file.hint.columns or file.suffix in _TABLE_SUFFIXES:
+    if file.hint.kind not in ("", "document") or file.hint.columns or file.suffix in _TABLE_SUFFIXES:
         return False
     with suppress(*FILE_FAULTS):  # The loader of tables says what is wrong with it.
         opening = file.text(OPENING_BYTES)
@@ -82,6 +82,9 @@ def _read(database: Database, file: File) -> list[Findings] | None:
         except ValueError:
             return None
     found = [findings for title, output in outputs.items() for findings in read_text(title, output)]
+    is_damaged = any(each.problems for each in found) and is_kubernetes(text[:OPENING_BYTES], from_the_start=True)
+    if not any(found) and not is_damaged:
+        return None  # It only looked like Kubernetes, as an audit log does.
     kept = {n: t for n, t in outputs.items() if len(t) <= MAX_DOCUMENT_CHARACTERS and not _NOT_FOR_SEARCHES.search(t)}
     mask = database.redactor.text
     database.insert("documents", [(file.name, mask(name), mask(output)) for name, output in kept.items()])

@@ -14,7 +14,7 @@ from evidence_svc.store.kubernetes.objects import MODELS, NetworkPolicy, Pod, Se
 MAX_DEPTH = 200
 _LOGS = re.compile(r"^==== START logs for container \S+ of pod ([\w.-]+)/([\w.-]+) ====\n", re.MULTILINE)
 _END_OF_LOGS = "==== END logs for container "
-_JSON_START = re.compile(r"^\{", re.MULTILINE)
+_JSON_START = re.compile(r"(?<=[}\]]\n)\s*^(?=\{)", re.MULTILINE)
 _ITEMS = re.compile(r'"items"\s*:\s*\[')
 _LIST_KIND = re.compile(r'"kind"\s*:\s*"(\w+)List"')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
@@ -32,16 +32,13 @@ def without_logs(text: str, findings: Findings) -> str:
 
 
 def read_json(text: str, findings: Findings) -> None:
-    decoder, position = json.JSONDecoder(), 0
-    while start := _JSON_START.search(text, position):
+    """A dump is one value after another, each at the start of a line."""
+    for value in filter(str.strip, _JSON_START.split(text)):
         try:
-            value, position = decoder.raw_decode(text, start.start())
+            add_objects(json.JSONDecoder().raw_decode(value)[0], findings)
         except ValueError:
             findings.problems.append("its JSON is cut short or broken; the objects before that were read")
-            following = _JSON_START.search(text, start.end())
-            position = following.start() if following else len(text)
-            value = _leading_items(text[start.start() : position])
-        add_objects(value, findings)
+            add_objects(_leading_items(value), findings)
 
 
 def _leading_items(text: str) -> dict[str, Any]:

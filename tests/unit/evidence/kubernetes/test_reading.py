@@ -127,3 +127,9 @@ def test_the_tools_show_an_object_and_what_is_unhealthy(tmp_path):
     with pytest.raises(QueryFailedError, match=r"Nearest: `[A-Za-z]+/search`"):
         describe_object(telemetry, ObjectArguments(name="serch"))
     assert '"z/" (1): last.txt' in describe_contents(telemetry, Arguments()).text
+
+
+def test_a_log_that_only_looks_like_kubernetes_stays_a_log(tmp_path):
+    line = json.dumps({"kind": "order", "metadata": {}, "time": ago(9), "message": "paid"}) + "\n"
+    files = {"till.log": line * 3, "boot.txt": f"{ago(9)} read this:\napiVersion: v1\n{ago(8)} [ready\n{ago(7)} up\n"}
+    assert loaded(tmp_path, files).rows("SELECT DISTINCT kind FROM files") == [("logs",)]
