@@ -103,14 +103,15 @@ def _protocol(app: App, service: Service, port: ServicePort, is_failing: bool) -
     target = port.target_port or str(port.port)
     spoken = {each.protocol for each in app.spec.ports if target in (each.name, str(each.container_port))}
     is_probed = any(probe.port == target for each in app.spec.containers for probe in each.probes.values())
-    spoken |= {"TCP"} if is_probed else set()
+    is_named_tcp = port.name.partition("-")[0] in ("http", "https", "grpc", "tcp")
+    spoken = {"TCP"} if is_named_tcp else spoken | {"TCP"} if is_probed else spoken
     if not spoken or spoken & {each.protocol for each in service.ports if each.port == port.port}:
         return None
     text = f"port {port.port} of {service} has protocol {port.protocol}, "
     text += f"but the container's port {target} is {listed(spoken)}"
     remedy = f"Set the port's protocol to {min(spoken)}: {edit('service', service.namespace, service.name)}."
     # A container's port is TCP unless somebody says otherwise, and UDP servers often do not.
-    size = SURE if is_failing else LIKELY if is_probed and len(service.ports) == 1 else ODD
+    size = SURE if is_failing else ODD if len(service.ports) > 1 else LIKELY if is_probed or is_named_tcp else VAGUE
     return Fault("Service protocol", "has a Service with the wrong protocol", text, remedy, size)
 
 
