@@ -102,6 +102,9 @@ EXPECTED = {
     # Of three cases, two are in the bucket from 0.01 to 0.025.
     "Cost of a case, 90th percentile": 0.01 + 0.015 * 0.85,
     "Invalid answers": 1 / 19,
+    "Verdicts confirmed": 1 / 2,
+    "Reviewed change requests": {"confirmed": 1, "corrected": 1},
+    "Reviewed leads": {"corrected": 1},
     "Cases per hour": dict.fromkeys(["change_requested", "needs_review", "cancelled"], PER_HOUR),
     "Turns by role": {"framing": 3, "full_turn": 4, "short_step": 6, "consolidation": 4, "diagnosis": 2},
     "Queries by tool": {"overview": 4, "sql": 6},
@@ -170,10 +173,15 @@ async def call_directly(deployment):
 
 def investigate(shell, server, model):
     model.script += [("framing", {}), *nine_calls()]
-    assert shell.json("run", "case", *server)["state"].endswith("CHANGE_REQUESTED")
+    case = shell.json("run", "case", *server)
+    assert case["state"].endswith("CHANGE_REQUESTED")
+    shell.run("review", case["id"], "--confirm", *server)
+    shell.run("review", case["id"], "--close", "--cause", "cache", *server)
     model.script += nine_calls(adequate=False)
     model.script[5] = short_step(query("SELECT missing FROM metrics"))
-    assert shell.json("run", "case", *server)["state"].endswith("NEEDS_REVIEW")
+    case = shell.json("run", "case", *server)
+    assert case["state"].endswith("NEEDS_REVIEW")
+    shell.run("review", case["id"], "--close", "--cause", "cache", *server)
     shell.run("cancel", shell.json("run", "case", *server, status=3)["id"], *server)
 
 
