@@ -18,6 +18,7 @@ from rootward.redaction import Redactor
 
 UNUSED = "unused"
 IGNORED = "ignored"
+CHECK_TIME_EVERY = 50_000  # lines
 
 
 class UnusableFileError(Exception):

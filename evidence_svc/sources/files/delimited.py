@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import duckdb
 
-from evidence_svc.sources.files.database import Database
+from evidence_svc.sources.files.database import CHECK_TIME_EVERY, Database
 from evidence_svc.sources.files.header import Layout
 from evidence_svc.sources.files.listing import MAX_LINE_BYTES, TOO_LONG, File
 from evidence_svc.sources.files.table import Staged
@@ -72,7 +72,8 @@ def _decoded(database: Database, file: File) -> tuple[File, list[int]]:
             copy.write(line or "\n")
             if line is None:
                 long_lines.append(number)
-    database.check_time()
+            if number % CHECK_TIME_EVERY == 0:
+                database.check_time()
     return replace(file, path=path, gzipped=False, unpacked_bytes=path.stat().st_size), long_lines
 
 

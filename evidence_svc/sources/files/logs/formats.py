@@ -66,7 +66,7 @@ class OperatorsFormat(LogFormat):
         try:
             is_read = self.regex.match(self.sample.partition("\n")[0]) and self.details_regex
             self.is_proved_by([])
-            re.compile(without_groups(expanded(self.pattern)))
+            Chooser([], [self])
         except re.error as error:
             raise ValueError(f"its pattern cannot be read: {error}") from error
         if not is_read or not all(name.rpartition(".")[2] in f"{self.sample}{self.columns}" for name in self.has):

@@ -20,7 +20,6 @@ from evidence_svc.store.quoting import literal
 
 _COLUMNS = ("time", "component", "instance", "host", "level", "message", "trace_id", "span_id", "file", "attributes")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False, default=str).encode
-_CHECK_TIME_EVERY = 50_000
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,6 @@ class Reading:
 
     rows: LogRows
     origin: Origin
-    count: int = 0
     doubts: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -148,9 +146,6 @@ class Reading:
                 entry.attributes[role] = names[role]
         attributes = _as_json(entry.attributes) if entry.attributes else None
         self.rows.write((entry.time, *who[:3], entry.level, entry.message, trace, span, self.origin.file, attributes))
-        self.count += 1
-        if self.count % _CHECK_TIME_EVERY == 0:
-            self.rows.database.check_time()
 
     def finish(self) -> None:
         self.joiner.finish()

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from evidence_svc.sources.files.database import Database
-from evidence_svc.sources.files.listing import TOO_LONG, File
+from evidence_svc.sources.files.database import CHECK_TIME_EVERY, Database
+from evidence_svc.sources.files.listing import FILE_FAULTS, TOO_LONG, File
 from evidence_svc.sources.files.logs.entry import Entry
 from evidence_svc.sources.files.logs.records import Fields
 from evidence_svc.sources.files.logs.rows import LogRows, Origin, peeler_for
@@ -49,7 +50,7 @@ def load_log_lines(rows: LogRows, file: File, layout: LogLines, opening: Sequenc
     origin = Origin(file.name, opening, partial(_texts, file), file.hint, last_resort=layout.last_resort)
     columns: list[str] = []
     with rows.reading(origin) as reading:
-        for whole in file.lines():
+        for whole in _lines(rows.database, file):
             # A log that is cut while it is open starts with NULs, and logs that were joined keep their marks.
             line = (whole or "").rstrip("\n").lstrip("\0\ufeff")
             if whole is None:
@@ -64,8 +65,21 @@ def load_log_lines(rows: LogRows, file: File, layout: LogLines, opening: Sequenc
                 reading.lose("not the fields that the header names", line)
 
 
+def _lines(database: Database, file: File) -> Iterator[str | None]:
+    """A packed log that was cut short is good as far as it goes."""
+    number = 0
+    try:
+        for number, line in enumerate(file.lines(), start=1):
+            if number % CHECK_TIME_EVERY == 0:
+                database.check_time()
+            yield line
+    except FILE_FAULTS as error:
+        database.count_broken(file.name, 1, f"the rest cannot be read after line {number} ({error})")
+
+
 def _texts(file: File) -> Iterator[str]:
-    return filter(None, file.lines())
+    with suppress(*FILE_FAULTS):
+        yield from filter(None, file.lines())
 
 
 def _w3c_fields(columns: list[str], cells: list[str]) -> Fields:

@@ -203,6 +203,8 @@ async def test_only_the_configured_source_is_contacted_and_only_its_libraries_lo
     ("text", "said"),
     [
         ("[[loki]\n", "not valid TOML"),
+        ('[[log_formats]]\nname = "a"\npattern = "x"\nsample = "y"', "its sample does not fit"),
+        ('[[log_formats]]\nname = "a"\npattern = "(?i)x"\nsample = "x"', "its pattern cannot be read"),
         ("[[tempo]]\n", "tempo: unknown key"),
         ('[[loki]]\nurl = "localhost:3100"', "loki.0.url: give a URL such as"),
         ('[[loki]]\nurl = "http://a:port"', "loki.0.url: Port could not"),

@@ -99,6 +99,12 @@ def test_the_limits_on_count_and_nesting(tmp_path, monkeypatch):
         loaded(tmp_path, {"a": zipped(dict.fromkeys("abcd", LOG))})
 
 
+def test_a_packed_log_that_was_cut_short_is_read_as_far_as_it_goes(tmp_path):
+    log = "".join(f"{T} INFO {number:0>1000}\n" for number in range(1000))
+    telemetry = loaded(tmp_path, {"web.log.gz": gzip.compress(log.encode())[:-100]})
+    assert telemetry.rows("SELECT kind, rows > 900, broken_rows FROM files") == [("logs", True, 1)]
+
+
 def test_a_damaged_archive_is_reported_and_spoils_no_other_file(tmp_path, monkeypatch):
     monkeypatch.setattr(archives, "MAX_ARCHIVED_BYTES", 10**12)  # Damage can state any size.
     chance, files = random.Random(1), {"db.log": LOG}
