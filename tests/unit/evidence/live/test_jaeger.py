@@ -9,8 +9,9 @@ import urllib.request
 import pytest
 
 from rootward.errors import CallerError
+from tests.support.command import INCIDENT, Shell
 from tests.support.evidence import served_evidence, stored_bytes
-from tests.support.folders import EPOCH, WINDOW
+from tests.support.folders import EPOCH, WINDOW, write_files
 from tests.support.postgres import free_port
 from tests.support.programs import require_program
 from tests.support.prometheus import eventually
@@ -90,6 +91,15 @@ async def test_discovery_search_and_a_selector(tmp_path, url):
             "    +0.0 ms, for 400.0 ms, ledger: write FAILED",
         ]
         assert await evidence.text("jaeger_traces", **failed, period="baseline") == "No trace matches in the baseline."
+
+
+def test_the_flag_gives_a_case_its_traces(tmp_path, url):
+    write_files(tmp_path / "case", {"incident.toml": INCIDENT})
+    case = json.loads(Shell(tmp_path).run("run", "case", "--json", "--data-dir", "data", "--jaeger", url).stdout)
+    assert (case["diagnosis"]["suspects"][0]["component"], case["evidence"][0]["provenance"]["source"]) == (
+        "ledger",
+        "jaeger",
+    )
 
 
 async def test_a_window_outside_the_data_is_refused(tmp_path, url):
