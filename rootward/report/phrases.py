@@ -12,8 +12,9 @@ from rootward.investigation.v1.case_pb2 import Case, Turn
 from rootward.words import clipped
 
 ANALYST = "analyst:rules"
-# Models and the analyst put names in backticks. Only a plain name counts, so nothing else can pass as markup.
-QUOTED_NAME = re.compile(r"(?<![`\\])`(\w[\w./:=-]{0,200})`(?!`)")
+# Models and the analyst put names and commands in backticks. Only plain ones count, so nothing else becomes markup.
+QUOTED_NAME = re.compile(r"(?<![`\\])`(\w(?:[\w./:=, -]{0,300}[\w./:=-])?)`(?!`)")
+CASE_REFERENCE = re.compile(r"(?<![\w./:=-])([EH][1-9][0-9]*)(?![\w/=-]|\.\w)")
 
 
 def spoken(word: str) -> str:
@@ -44,17 +45,15 @@ def window(incident: Incident) -> str:
     return ""
 
 
-def found_window(case: Case) -> str:
+def found_window(case: Case, *, with_advice: bool = True) -> str:
     """Say which ends of the window nobody gave, and how to correct them. Empty if none was found."""
     found = [name for name, was_found in (("start", case.start_found), ("end", case.end_found)) if was_found]
     if not found:
         return ""
     times, (was, it) = " and ".join(found), ("were", "them") if found[1:] else ("was", "it")
     flags = " and ".join(f"--{name}" for name in found)
-    return (
-        f"The {times} {was} found in the data. To correct {it}, start a new case with {flags}, "
-        f"or give {it} in incident.toml or the form."
-    )
+    advice = f" To correct {it}, start a new case with {flags}, or give {it} in incident.toml or the form."
+    return f"The {times} {was} found in the data.{advice if with_advice else ''}"
 
 
 def symptom(incident: Incident) -> str:
@@ -75,7 +74,8 @@ def query(tool: str, arguments: str) -> str:
 
 def origin(evidence: Evidence) -> str:
     if evidence.testimony:
-        return "testimony: a person stated it, and no tool measured it"
+        words = f": “{evidence.excerpt}”" if evidence.excerpt else ""
+        return f"testimony of {evidence.author or 'a person'}, which no tool measured{words}"
     return query(evidence.provenance.tool, evidence.provenance.arguments)
 
 

@@ -3,9 +3,11 @@
 from rootward.investigation.v1 import case_pb2
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.document import Title, Tone
+from rootward.report.inert import one_line
 from rootward.report.phrases import spoken
-from rootward.words import CASE_STATE
+from rootward.words import CASE_STATE, clipped
 
+NOTE_CHARACTERS = 120
 VERDICTS: dict[int, tuple[str, Tone]] = {
     case_pb2.CASE_STATE_NEEDS_REVIEW: ("no cause was established", "yellow"),
     case_pb2.CASE_STATE_WAITING: ("test results are outstanding", "yellow"),
@@ -17,8 +19,26 @@ VERDICTS: dict[int, tuple[str, Tone]] = {
 
 def verdict(case: Case) -> Title:
     state = spoken(CASE_STATE.word(case.state)).upper()
-    if case.HasField("change_request"):
-        component = case.change_request.component
-        return Title(f"{state}: the cause is in {component}" if component else f"{state}: the cause was found", "green")
+    if said := reviewers_verdict(case):
+        return Title(f"{state}: {said}")
     meaning, tone = VERDICTS.get(case.state, ("no outcome yet", "default"))
-    return Title(f"{state}: {meaning}", tone)
+    return (
+        Title(f"{state}: {own_verdict(case)}", "green")
+        if case.HasField("change_request")
+        else Title(f"{state}: {meaning}", tone)
+    )
+
+
+def own_verdict(case: Case) -> str:
+    """What the investigation itself came to."""
+    if not case.HasField("change_request"):
+        return "no cause was established"
+    component = case.change_request.component
+    return f"the cause is in {component}" if component else "the cause was found"
+
+
+def reviewers_verdict(case: Case) -> str:
+    """What a reviewer said in closing the case. It may contradict the investigation, and so goes before it."""
+    if case.state == case_pb2.CASE_STATE_CLOSED and case.closing_note.strip():
+        return f"“{clipped(one_line(case.closing_note), NOTE_CHARACTERS)}”"
+    return ""

@@ -76,7 +76,7 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
         raise table.error("title is missing. Say in one line what went wrong.")
     if repo := table.text("repo"):
         incident.repo = str((folder / Path(repo).expanduser()).resolve())
-    _set_window(incident, table)
+    set_window(incident, table)
     sources = Sources(
         folder=str(folder.resolve()),
         file_hints=map(_file_hint, table.tables("files", HINT_KEYS)),
@@ -106,7 +106,7 @@ def _merged(folder: Path, flags: Mapping[str, object]) -> Table:
     return Table({**written, **flags}, KEYS, f"{path} with the flags" if flags else str(path))
 
 
-def _set_window(incident: Incident, table: Table) -> None:
+def set_window(incident: Incident, table: Table) -> None:
     try:
         zone = parse_zone(incident.timezone)
     except ValueError as error:

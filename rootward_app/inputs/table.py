@@ -57,7 +57,7 @@ class Table:
         ]
 
     def error(self, complaint: str) -> CallerError:
-        return CallerError(f"{self.place}: {complaint}")
+        return CallerError(f"{self.place}: {complaint}" if self.place else complaint)
 
 
 def read_text(path: Path) -> str:

@@ -4,29 +4,33 @@ from collections.abc import Iterator
 
 from rootward.alerts import alert_details, alert_name
 from rootward.common.v1.alert_pb2 import Alert
+from rootward.common.v1.figure_pb2 import Figures
 from rootward.common.v1.test_pb2 import TestOrder
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report import phrases
+from rootward.report.closing import closing
 from rootward.report.document import Block, Heading, Item, Paragraph, listing, prose
 from rootward.report.phrases import cited, counted, spoken
+from rootward.report.summary import as_blocks, particulars, summary
 from rootward.report.verdict import verdict
 from rootward.words import TEST_STATE
 from rootward_app.report.hypotheses import fates
+from rootward_app.report.occurrences import time_line
 
 MAX_FILES_LISTED = 10
 
 
-def case_report(case: Case) -> list[Block]:
-    accepted = case.HasField("change_request")
-    suspects = [Item(suspect.reason, f"{suspect.component}:") for suspect in case.diagnosis.suspects]
+def case_report(case: Case, overview: Figures | None = None) -> list[Block]:
+    """With the overview's figures, the report has the incident's time line."""
+    dated = time_line(overview or Figures(), case.incident)
     return [
         verdict(case),
-        *_particulars(case),
-        *(_cause_and_change(case) if accepted else ()),
-        *listing("Why it needs review", case.review.reasons),
-        *listing("What to check first", case.change_request.next_checks),
-        *listing("What to check next", case.review.next_checks),
-        *listing("Suspects" if accepted else "Suspects, unconfirmed", suspects, numbered=True),
+        *as_blocks([*closing(case), *summary(case)]),
+        *(prose(case.pause.message, "Paused:") if case.HasField("pause") else ()),
+        Heading("Details"),
+        *as_blocks(particulars(case)),
+        *_identity(case),
+        *listing("Time line (UTC)", (Item(one.text, f"{one.time} {one.kind}".rstrip()) for one in dated)),
         *listing("Notices", case.notices),
         *listing("Alerts", map(_alert, case.alerts)),
         *listing("Hypotheses", fates(case)),
@@ -43,28 +47,13 @@ def case_report(case: Case) -> list[Block]:
     ]
 
 
-def _particulars(case: Case) -> Iterator[Block]:
+def _identity(case: Case) -> Iterator[Block]:
     yield Paragraph(phrases.symptom(case.incident), "Incident:")
     if found := phrases.found_window(case):
         yield Paragraph(found, "Window:")
     yield Paragraph(case.id, "Case:")
     if case.turns:
         yield Paragraph(phrases.models(case.turns), "Investigated by:")
-    if case.HasField("pause"):
-        yield Paragraph(case.pause.message, "Paused:")
-    if case.closing_note:
-        yield Paragraph(case.closing_note, "Note:")
-
-
-def _cause_and_change(case: Case) -> Iterator[Block]:
-    change = case.change_request
-    yield Heading("Cause")
-    yield from prose(cited(change.root_cause, change.evidence_refs))
-    yield from prose(cited(change.countercheck.description, change.countercheck.evidence_refs), "Countercheck:")
-    yield Heading("Change request")
-    yield Paragraph("", change.title)
-    yield from prose(change.description)
-    yield from prose(change.verification, "To verify:")
 
 
 def _alert(alert: Alert) -> Item:

@@ -7,7 +7,7 @@ from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_S
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.document import Item
 from rootward.report.phrases import cited, spoken
-from rootward.words import ALTERNATIVE, CONFIDENCE, DISPOSITION
+from rootward.words import CONFIDENCE, DISPOSITION
 
 DIRECTIONS = {DIRECTION_SUPPORTS: "For", DIRECTION_CONTRADICTS: "Against"}
 
@@ -48,7 +48,7 @@ def _details(case: Case, hypothesis: Hypothesis) -> Iterator[str]:
         yield f"Uncertain: {uncertainty}"
     # What a diagnosis says of the rivals stands or falls with it.
     verdicts = [
-        cited(f"{spoken(ALTERNATIVE.word(rival.assessment)).capitalize()}: {rival.reason}", rival.evidence_refs)
+        cited(f"Ruled out as the cause: {rival.reason}", rival.evidence_refs)
         for rival in case.diagnosis.alternatives
         if case.diagnosis.accepted and rival.hypothesis_id == hypothesis.id
     ]

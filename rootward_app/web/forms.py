@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 from multidict import MultiDict
@@ -10,6 +11,8 @@ from multidict import MultiDict
 from rootward.client import CallerError
 from rootward.words import clipped
 
+RETURNING = "returning"
+RETURNED = "You are signed in again, and nothing has been done yet. Check the form, and send it again."
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,9}|-?[0-9]{1,3}(,[0-9]{3}){1,2}")
 
 
@@ -43,6 +46,11 @@ class Form:
         return None
 
 
+def is_returning(request: web.Request) -> bool:
+    """Whether the request only brings back a form that was sent after its visitor's sign-in had ended."""
+    return RETURNING in request.query
+
+
 def query_of(request: web.Request) -> Form:
     return Form(MultiDict(request.query))
 
@@ -55,4 +63,6 @@ async def read_form(request: web.Request) -> Form:
         fields = await request.post()
     except (ValueError, LookupError) as error:
         raise CallerError("The form cannot be read: it is not in UTF-8.") from error
+    if is_returning(request):
+        return Form(MultiDict(parse_qsl(str(fields.get("typed", "")))))
     return Form(MultiDict((name, str(value)) for name, value in fields.items()))

@@ -23,7 +23,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         response = await _answer(request, handler)
     except RootwardError as error:
         if error.reason == ERROR_REASON_UNAUTHENTICATED:
-            response = sessions.sign_in_page(request, request.raw_path if request.method == "GET" else "/")
+            response = await sessions.ask_to_sign_in(request)
         else:
             response = problem_page(request, str(error), status_of(error))
     except web.HTTPError as error:

@@ -62,10 +62,27 @@ async function follow() {
   }
 }
 
+// Pages are never cached, so the browser cannot do this: whoever comes back from evidence finds the case as it was left.
+function keepPlace() {
+  sessionStorage.setItem(location.pathname, JSON.stringify({ folds: [...toggled], top: scrollY }));
+}
+
+function restorePlace() {
+  const wentBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  const cameUp = ["evidence", "turns"].some((part) => document.referrer.includes(`${location.pathname}/${part}/`));
+  const kept = (wentBack || cameUp) && JSON.parse(sessionStorage.getItem(location.pathname));
+  if (!kept) return;
+  for (const [id, open] of kept.folds) {
+    const fold = document.getElementById(id);
+    if (fold) toggled.set(id, (fold.open = open));
+  }
+  if (wentBack || !location.hash) scrollTo(0, kept.top);
+}
+
 main.addEventListener("click", ({ target }) => {
   const fold = target.closest("summary")?.parentElement;
   if (fold) toggled.set(fold.id, !fold.open);
-  const named = target.matches("a[href^='#H']") && document.getElementById(target.hash.slice(1));
+  const named = target.matches("a[href^='#']") && document.getElementById(target.hash.slice(1))?.closest("details");
   if (named) toggled.set(named.id, (named.open = true));
 });
 main.addEventListener("input", ({ target }) => target.closest("details[id]")?.setAttribute("data-begun", ""));
@@ -79,5 +96,7 @@ main.addEventListener("change", ({ target }) => {
 });
 main.addEventListener("submit", ({ submitter }) => submitter?.setAttribute("disabled", ""));
 addEventListener("pageshow", () => main.querySelectorAll("button").forEach((button) => (button.disabled = false)));
+addEventListener("pagehide", keepPlace);
 showSuspect(main);
+restorePlace();
 follow();

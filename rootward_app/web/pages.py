@@ -14,13 +14,15 @@ from rootward.report import phrases
 from rootward.report.change_request import change_request_report, grounds
 from rootward.report.markdown import markdown
 from rootward_app.report.html import html_report
+from rootward_app.report.html.case_view import gather
 from rootward_app.report.html.charts import charts
-from rootward_app.report.html.dossier import gather
 from rootward_app.web.forms import query_of
 from rootward_app.web.responses import download, page
 from rootward_app.web.site import VISITOR
 
 CASE = "/cases/{case_id}"
+# Names the action that was just done. In a cookie, since it is to be confirmed once, and not at every reload.
+DONE = "rootward_done"
 
 routes = web.RouteTableDef()
 
@@ -46,8 +48,11 @@ async def show_case(request: web.Request) -> web.Response:
     case = await case_of(request)
     if query_of(request).whole_number("after") == case.position:
         return web.Response(status=204)
-    dossier = await gather(request[VISITOR].client, case)
-    return page(request, "case.html", dossier=dossier, case=case, case_url=url_of(case), done=request.query.get("done"))
+    view = await gather(request[VISITOR].client, case)
+    response = page(request, "case.html", view=view, case=case, case_url=url_of(case), done=request.cookies.get(DONE))
+    if DONE in request.cookies:
+        response.del_cookie(DONE, path=url_of(case))
+    return response
 
 
 @routes.get(CASE + "/evidence/{evidence_id}")

@@ -10,6 +10,7 @@ from multidict import MultiDict
 
 from rootward.runtime.access import Role
 from rootward_app.report.html.rendering import content_policy, environment
+from rootward_app.web.refusals import Refusal
 from rootward_app.web.site import VISITOR
 
 SCRIPT = files(__package__).joinpath("live.js").read_text(encoding="utf-8")
@@ -34,7 +35,7 @@ def page(request: web.Request, template: str, *, status: int = 200, **values: ob
         "new_request_id": uuid.uuid4,
         # What a refused form held, and why it was refused.
         "typed": MultiDict[str](),
-        "problem": "",
+        "refusal": Refusal(),
     }
     text = environment(__package__).get_template(template).render(shared | values)
     return web.Response(status=status, text=text, content_type="text/html")

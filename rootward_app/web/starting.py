@@ -1,5 +1,6 @@
 """Starts a case from a form. An uploaded incident.toml counts as in a case folder, and the fields override it."""
 
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,14 +10,19 @@ from rootward.client import CallerError, Client, RootwardError
 from rootward.common.v1.error_pb2 import ERROR_REASON_ID_REUSED
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.investigation.v1.case_pb2 import Case
+from rootward.report.phrases import counted
 from rootward.runtime.access import Caller, Role
 from rootward.runtime.http import status_of
+from rootward.words import clipped
 from rootward_app.inputs.incident import FILE_NAME, TEXT_KEYS, CaseInput, read_case_folder
-from rootward_app.web.forms import Form
+from rootward_app.web.forms import RETURNED, Form, is_returning, read_form
 from rootward_app.web.pages import url_of
+from rootward_app.web.refusals import Refusal, refusal_of
 from rootward_app.web.responses import page, see_other
 from rootward_app.web.site import VISITOR
 from rootward_app.web.upload import MAX_BYTES, Upload
+
+ALREADY_STARTED = "This form has already started a case; see the list. Send it again to start another."
 
 routes = web.RouteTableDef()
 
@@ -30,20 +36,24 @@ async def show_form(request: web.Request) -> web.Response:
 @routes.post("/new")
 async def start_case(request: web.Request) -> web.Response:
     _require_role(request)  # The scheduler checks too, but only once the files are here.
-    form = Form()
-    try:
-        with TemporaryDirectory(prefix="rootward-") as folder:
+    if is_returning(request):
+        return _form_again(request, await read_form(request), Refusal(RETURNED), HTTPStatus.OK)
+    form, client = Form(), request[VISITOR].client
+    with TemporaryDirectory(prefix="rootward-") as folder:
+        try:
             upload = Upload(Path(folder))
             await upload.receive(request, form)
-            case = await _create(request[VISITOR].client, form, upload)
-    except RootwardError as error:
-        problem = str(error)
-        if error.reason == ERROR_REASON_ID_REUSED:
-            problem = "This form has already started a case; see the list. Send it again to start another."
-        return page(
-            request, "new.html", status=status_of(error), max_bytes=MAX_BYTES, typed=form.values, problem=problem
-        )
-    return see_other(url_of(case))
+            await _keep(client, form, upload)
+            return see_other(url_of(await _create(client, form, upload.folder)))
+        except RootwardError as error:
+            # The folder is this request's own, and means nothing to the visitor.
+            error.args = (str(error).replace(f"{folder}/", ""),)
+            refusal = Refusal(ALREADY_STARTED) if error.reason == ERROR_REASON_ID_REUSED else refusal_of(error, form)
+            return _form_again(request, form, refusal, status_of(error))
+
+
+def _form_again(request: web.Request, form: Form, refusal: Refusal, status: int) -> web.Response:
+    return page(request, "new.html", status=status, max_bytes=MAX_BYTES, typed=form.values, refusal=refusal)
 
 
 def _require_role(request: web.Request) -> None:
@@ -51,14 +61,26 @@ def _require_role(request: web.Request) -> None:
     Caller(visitor.tenant, visitor.role).require(Role.INVESTIGATE, "Starting a case")
 
 
-async def _create(client: Client, form: Form, upload: Upload) -> Case:
-    given = _described(form, upload.folder)
-    policy = Policy(max_cost_usd=form.amount("max_cost_usd"), external_tests=bool(form.text("external_tests")))
-    if form.text("folder") and upload.files:
-        raise CallerError("Upload files or name a folder on the server, not both.")
-    given.sources.folder = form.text("folder")
+async def _keep(client: Client, form: Form, upload: Upload) -> None:
+    """Store the files before anything is checked, and name them in the form, so that a refusal does not lose them."""
+    if text := upload.take_incident_file():
+        form.values["incident_file"] = text
+    if upload.files and form.text("folder"):
+        raise CallerError("Upload files or name a folder on the server, not both.", field="folder")
     if upload.files:
-        given.sources.upload_id = await client.upload_evidence(upload.files)
+        form.values["upload_id"] = await client.upload_evidence(upload.files)
+        form.values["uploaded"] = f"{counted(len(upload.files), 'file')}: {clipped(', '.join(upload.files), 120)}"
+
+
+async def _create(client: Client, form: Form, folder: Path) -> Case:
+    given = _described(form, folder)
+    policy = Policy(
+        max_cost_usd=form.amount("max_cost_usd"),
+        max_tokens=form.whole_number("max_tokens"),
+        external_tests=bool(form.text("external_tests")),
+    )
+    given.sources.folder = form.text("folder")
+    given.sources.upload_id = "" if form.text("folder") else form.text("upload_id")
     return await client.create_case(
         given.incident,
         sources=given.sources,
@@ -71,14 +93,18 @@ async def _create(client: Client, form: Form, upload: Upload) -> Case:
 def _described(form: Form, folder: Path) -> CaseInput:
     flags: dict[str, object] = {key: form.text(key) or None for key in (*TEXT_KEYS, "start", "end", "repo")}
     flags["hypotheses"] = [line for line in form.text("hypotheses").splitlines() if line.strip()] or None
-    if not flags["title"] and not (folder / FILE_NAME).exists():
-        raise CallerError(f"Give a title, or upload an {FILE_NAME} that has one.")
+    if form.text("incident_file"):
+        (folder / FILE_NAME).write_text(form.verbatim("incident_file"), encoding="utf-8")
+    elif not flags["title"]:
+        raise CallerError(f"Say what went wrong, or upload an {FILE_NAME} that has a title.", field="title")
     try:
         given = read_case_folder(folder, flags)
     except CallerError as error:
-        # The folder is this request's own, and means nothing to the visitor.
-        complaint = str(error).removeprefix(f"{folder} has no {FILE_NAME}, and in the flags: ")
-        raise CallerError(complaint.replace(f"{folder}/", "").replace(" with the flags:", " with the form:")) from error
+        # A complaint about a field that was filled in is about the form, and any other about the file.
+        _, flagged, complaint = str(error).partition(" the flags: ")
+        if flagged and flags.get(complaint.partition(" ")[0]):
+            raise CallerError(complaint) from error
+        raise CallerError(str(error).replace(" with the flags", "")) from error
     if Path(given.incident.repo).is_relative_to(folder.resolve()):
         raise CallerError("repo must be the full path of a repository on the server. One cannot be uploaded.")
     return given

@@ -1,8 +1,9 @@
 """Receives a form with files. No name that the visitor gave becomes a path here."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from aiohttp import BodyPartReader, web
 from aiohttp.http_exceptions import HttpProcessingError
@@ -10,6 +11,7 @@ from aiohttp.http_exceptions import HttpProcessingError
 from rootward.client import CallerError, OutageError
 from rootward.words import clipped
 from rootward_app.inputs.incident import FILE_NAME
+from rootward_app.inputs.table import read_text
 from rootward_app.web.forms import Form
 
 # The evidence service's own limits, met here before the disk fills.
@@ -24,7 +26,7 @@ FOLDER_FIELD = "tree"
 
 @dataclass
 class Upload:
-    """`folder` gets the incident's file under its own name, and the others under numbers."""
+    """`folder` gets the files under numbers."""
 
     folder: Path
     files: dict[str, Path] = field(default_factory=dict)
@@ -39,7 +41,7 @@ class Upload:
                 if not isinstance(part, BodyPartReader):
                     raise CallerError("The form cannot be read: it has a form within it.")
                 if part.filename is None:
-                    await self._take_field(part, form)
+                    await _take_field(part, form)
                 elif part.filename:
                     _check_size(request.content_length or 0)
                     await self._take_file(part, part.filename)
@@ -48,15 +50,19 @@ class Upload:
         except OSError as error:
             raise OutageError(f"The server cannot hold the upload: {error.strerror}.", dependency="disk") from error
 
-    async def _take_field(self, part: BodyPartReader, form: Form) -> None:
-        content = bytearray()
-        while chunk := await part.read_chunk(CHUNK_BYTES):
-            content += chunk
-            if len(content) > MAX_FIELD_BYTES:
-                raise CallerError(f"A field is larger than {MAX_FIELD_BYTES:,} bytes.")
-        if len(form.values) >= MAX_FIELDS:
-            raise CallerError(f"The form has more than {MAX_FIELDS} fields.")
-        form.values.add(part.name or "", content.decode())
+    def take_incident_file(self) -> str:
+        """Return the text of the uppermost incident file, if any. A folder that only wraps the case is left out."""
+        found = [name for name in self.files if PurePosixPath(name).name.lower() == FILE_NAME]
+        if not found:
+            return ""
+        first, *others = sorted(found, key=lambda name: name.count("/"))
+        if others and others[0].count("/") == first.count("/"):
+            names = f"{clipped(first, 200)!r} and {clipped(others[0], 200)!r}"
+            raise CallerError(f"The files are of several incidents: they hold {names}. Choose the folder of one.")
+        path, wrapper = self.files.pop(first).rename(self.folder / FILE_NAME), first[: -len(FILE_NAME)]
+        if all(name.startswith(wrapper) for name in self.files):
+            self.files = {name.removeprefix(wrapper): file for name, file in self.files.items()}
+        return read_text(path)
 
     async def _take_file(self, part: BodyPartReader, filename: str) -> None:
         name = (part.name == FOLDER_FIELD and filename.partition("/")[2]) or filename
@@ -67,15 +73,34 @@ class Upload:
             raise CallerError(f"Two files are named {clipped(name, 200)!r}. Rename one, or choose their folder.")
         if len(self.files) >= MAX_FILES:
             raise CallerError(f"The upload has more than {MAX_FILES:,} files.")
-        if name.lower() == FILE_NAME:
-            path = self.folder / FILE_NAME
-        else:
-            path = self.files[name] = self.folder / str(len(self.files))
+        path = self.files[name] = self.folder / str(len(self.files))
         with path.open("wb") as file:
             while chunk := await part.read_chunk(CHUNK_BYTES):
                 self._size += len(chunk)
                 _check_size(self._size)
                 await asyncio.to_thread(file.write, chunk)
+
+
+async def read_fields(request: web.Request) -> Form:
+    """Return the fields that come before the first file, and store nothing."""
+    form = Form()
+    with suppress(ValueError, HttpProcessingError, ConnectionError):
+        async for part in await request.multipart():
+            if not isinstance(part, BodyPartReader) or part.filename is not None:
+                break
+            await _take_field(part, form)
+    return form
+
+
+async def _take_field(part: BodyPartReader, form: Form) -> None:
+    content = bytearray()
+    while chunk := await part.read_chunk(CHUNK_BYTES):
+        content += chunk
+        if len(content) > MAX_FIELD_BYTES:
+            raise CallerError(f"A field is larger than {MAX_FIELD_BYTES:,} bytes.")
+    if len(form.values) >= MAX_FIELDS:
+        raise CallerError(f"The form has more than {MAX_FIELDS} fields.")
+    form.values.add(part.name or "", content.decode())
 
 
 def _check_size(size: int) -> None:

@@ -446,6 +446,8 @@ class Evidence(_message.Message):
     SAME_AS_FIELD_NUMBER: _builtins.int
     FIGURES_HASH_FIELD_NUMBER: _builtins.int
     FACTS_HASH_FIELD_NUMBER: _builtins.int
+    EXCERPT_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"E1" is the overview; the rest are numbered in the order asked."""
     size: _builtins.int
@@ -462,6 +464,10 @@ class Evidence(_message.Message):
     """The SHA-256 of its figures as they are stored, in hex. Empty if it has none."""
     facts_hash: _builtins.str
     """The SHA-256 of its facts, in hex. Empty if it has none."""
+    excerpt: _builtins.str
+    """For testimony: its first 300 characters."""
+    author: _builtins.str
+    """For testimony: the name of the token that gave it. Empty on a server without tokens."""
     @_builtins.property
     def provenance(self) -> Global___Provenance:
         """Where it came from."""
@@ -478,10 +484,12 @@ class Evidence(_message.Message):
         same_as: _builtins.str = ...,
         figures_hash: _builtins.str = ...,
         facts_hash: _builtins.str = ...,
+        excerpt: _builtins.str = ...,
+        author: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts_hash", b"facts_hash", "figures_hash", b"figures_hash", "hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "excerpt", b"excerpt", "facts_hash", b"facts_hash", "figures_hash", b"figures_hash", "hypothesis_id", b"hypothesis_id", "id", b"id", "provenance", b"provenance", "same_as", b"same_as", "size", b"size", "stable", b"stable", "testimony", b"testimony"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,12 +2,12 @@
 
 from rootward.client import Client
 from rootward.investigation.v1.case_pb2 import Case
-from rootward_app.report.html.dossier import gather, read_excerpts
+from rootward_app.report.html.case_view import gather, read_excerpts
 from rootward_app.report.html.rendering import content_policy, environment
 
 
 async def html_report(client: Client, case: Case) -> str:
     """Return one file that needs no server, no script and no network."""
-    dossier = await gather(client, case)
+    view = await gather(client, case)
     excerpts = await read_excerpts(client, case)
-    return environment().get_template("report.html").render(dossier=dossier, excerpts=excerpts, policy=content_policy())
+    return environment().get_template("report.html").render(view=view, excerpts=excerpts, policy=content_policy())

@@ -1,6 +1,5 @@
 """Lays out a series, and a hypothesis's confidence, for the templates to draw as SVG."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,23 +7,22 @@ from itertools import pairwise
 from statistics import median_low
 
 from rootward.common.v1.evidence_pb2 import Incident
-from rootward.common.v1.figure_pb2 import Series
+from rootward.common.v1.figure_pb2 import Occurrence, Series
 from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_STRONGLY_SUPPORTED, CONFIDENCE_UNASSESSED, CONFIDENCE_WEAKENED
 from rootward.investigation.v1.case_pb2 import Turn
 from rootward.investigation.v1.investigation_pb2 import GetEvidenceResponse
+from rootward_app.report.html.axes import LARGEST, Point, TimeAxis, level_names, value_range
 from rootward_app.report.html.tables import series_in_table
+from rootward_app.report.occurrences import LAST_SECOND
 
 # The plot within a drawing of 340 by 124.
-LEFT, RIGHT, TOP, BOTTOM = 44, 336, 16, 104
+LEFT, RIGHT, TOP, BOTTOM = 56, 336, 16, 104
 # The track within a drawing of 200 by 40.
 TRACK_LEFT, TRACK_RIGHT, TRACK_TOP, TRACK_BOTTOM = 4, 196, 4, 36
 CHARACTER_WIDTH = 6.5
 DAY = 86_400
 # A pause of this many usual steps is a gap in the data, if it is wide enough to see.
 GAP_STEPS, LEAST_GAP_WIDTH = 3, 12
-# An imported case can hold any number.
-LAST_SECOND = 2**36
-LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,16 @@ class Chart:
     # Each label with its position, and for times its anchor.
     levels: list[tuple[str, float]]
     times: list[tuple[str, float, str]]
+    # Where the system was changed.
+    marks: list[float]
+    # Its course, whatever the scale. Empty if it is flat.
+    shape: list[Point]
+
+    def repeats(self, other: "Chart") -> bool:
+        is_twin = bool(self.shape) and self.shape == other.shape
+        if self.component == other.component:
+            return is_twin or self.label == other.label
+        return is_twin and self.change == other.change
 
 
 @dataclass(frozen=True)
@@ -52,12 +60,13 @@ class Track:
     changes: list[tuple[Turn, float, float]]
 
 
-def charts(result: GetEvidenceResponse, incident: Incident) -> list[Chart]:
+def charts(result: GetEvidenceResponse, incident: Incident, occurrences: Sequence[Occurrence] = ()) -> list[Chart]:
     if not (incident.HasField("start") and incident.HasField("end")):
         return []
     is_table = result.evidence.provenance.tool == "sql" and not result.next_offset
     found = series_in_table(result.text, incident) if is_table else result.figures.series
-    return [chart for series in found if (chart := _chart(series, incident, result.evidence.id))]
+    changes = [one.seconds for one in occurrences if one.kind == "change"]
+    return [chart for series in found if (chart := _chart(series, incident, result.evidence.id, changes))]
 
 
 def track(hypothesis_id: str, turns: Sequence[Turn]) -> Track:
@@ -73,15 +82,7 @@ def track(hypothesis_id: str, turns: Sequence[Turn]) -> Track:
     return Track(f"M{TRACK_LEFT} {start}{''.join(f'H{x}V{y}' for _, x, y in changes)}H{TRACK_RIGHT}", start, changes)
 
 
-def short_number(value: float) -> str:
-    rounded = float(f"{value:.3g}")
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if size <= abs(rounded) < 1000 * size:
-            return f"{rounded / size:g}{suffix}"
-    return f"{rounded:g}"
-
-
-def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None:
+def _chart(series: Series, incident: Incident, evidence_id: str, changes: Sequence[float]) -> Chart | None:
     points = sorted(
         (seconds, value)
         for seconds, value in zip(series.seconds, series.values, strict=False)
@@ -90,15 +91,14 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
     if len(points) < 2:
         return None
     length = (incident.end.ToNanoseconds() - incident.start.ToNanoseconds()) / 1e9
-    first, last = min(points[0][0], 0), max(points[-1][0], length)
-    low = -_round_up(-min(0, *(value for _, value in points)))
-    high = _round_up(max(0, *(value for _, value in points))) or (0 if low else 1)
+    axis = TimeAxis([seconds for seconds, _ in points], length)
+    low, high = value_range(points, is_sign=bool(series.kind))
 
     def x(seconds: float) -> float:
-        return _scaled(seconds, first, last, LEFT, RIGHT)
+        return _scaled(axis.share(seconds), 0, 1, LEFT, RIGHT)
 
     def clock(seconds: float) -> str:
-        span = last - first
+        span = axis.last - axis.first
         pattern = "%H:%M:%S" if span < 900 else "%H:%M" if span < DAY else "%d %b %H:%M"
         return f"{incident.start.ToDatetime() + timedelta(seconds=seconds):{pattern}}"
 
@@ -107,23 +107,31 @@ def _chart(series: Series, incident: Incident, evidence_id: str) -> Chart | None
     onset = min(max(x(0), LEFT), RIGHT - width / 2)
     times = [(clock(0), onset, "middle")]
     if onset - LEFT > 1.6 * width:
-        times.append((clock(first), LEFT, "start"))
+        times.append((clock(axis.first), LEFT, "start"))
     if RIGHT - onset > 1.6 * width:
-        times.append((clock(last), RIGHT, "end"))
+        times.append((clock(axis.last), RIGHT, "end"))
     places = [(x(seconds), _scaled(value, low, high, BOTTOM, TOP)) for seconds, value in points]
     has_levels = series.before or series.during
+    remarks = [series.inherited_from and f"follows from {series.inherited_from}", "baseline shortened" * axis.is_cut]
     return Chart(
         evidence_id,
         series.component,
         series.label,
-        f"inherited from {series.inherited_from}" if series.inherited_from else "",
-        f"{short_number(series.before)} → {short_number(series.during)}" if has_levels else "",
+        ", ".join(filter(None, remarks)),
+        " → ".join(level_names(series.before, series.during, series.unit)) if has_levels else "",
         _line(places),
         _stretches(places, x(0)),
         (x(0), max(x(length), x(0) + 1)),
-        [(short_number(low + 0.0), BOTTOM), (short_number(high), TOP)],
+        list(zip(level_names(low + 0.0, high, series.unit, brief=True), (BOTTOM, TOP), strict=True)),
         times,
+        [x(seconds) for seconds in changes if axis.first <= seconds <= axis.last],
+        _shape(points),
     )
+
+
+def _shape(points: list[Point]) -> list[Point]:
+    low, high = min(value for _, value in points), max(value for _, value in points)
+    return [(seconds, _scaled(value, low, high, 0, 2)) for seconds, value in points] if low < high else []
 
 
 def _stretches(places: list[tuple[float, float]], onset: float) -> list[str]:
@@ -138,14 +146,6 @@ def _stretches(places: list[tuple[float, float]], onset: float) -> list[str]:
 
 def _line(places: list[tuple[float, float]]) -> str:
     return " ".join(f"{x},{y}" for x, y in places)
-
-
-def _round_up(value: float) -> float:
-    """Return the next figure that an axis can end on."""
-    if value < 1 / LARGEST:
-        return 0
-    unit = 10.0 ** math.floor(math.log10(value))
-    return next(step * unit for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15) if step * unit >= value * 0.9999)
 
 
 def _scaled(value: float, least: float, most: float, start: float, end: float) -> float:

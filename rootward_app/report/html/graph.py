@@ -1,17 +1,17 @@
 """Lays out the calls around the suspect in columns, callers to the left of their callees."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import fmean
 
 from rootward.common.v1.figure_pb2 import Figures
-from rootward.words import clipped
 
 MOST_NODES, MOST_NODES_WITH_NEIGHBOURS = 14, 10
-NAME_CHARACTERS = 30
-CHARACTER_WIDTH, PADDING, NODE_HEIGHT = 7.3, 18, 28
-ROW, LANE, GAP, MARGIN = 38, 10, 40, 3
+LINE_CHARACTERS, MOST_LINES = 20, 4
+CHARACTER_WIDTH, LINE_HEIGHT, PADDING = 7.3, 14, 14
+LANE, GAP, MARGIN = 10, 36, 3
 
 Call = tuple[str, str]
 CALLER, CALLEE = 0, 1
@@ -22,11 +22,11 @@ Slot = str | Call
 @dataclass(frozen=True)
 class Node:
     name: str
-    label: str
+    lines: list[str]
     x: float
     y: float
     width: float
-    height: float = NODE_HEIGHT
+    height: float
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def call_graph(figures: Figures, suspect: str) -> Graph | None:
     columns, middles = _arranged(depth, list(routes.values()))
     widths = [max(_width(slot) for slot in column) for column in columns]
     lefts = list(accumulate((width + GAP for width in widths), initial=float(MARGIN)))
-    top = min(middles.values()) - NODE_HEIGHT / 2 - MARGIN
+    top = min(middle - _height(slot) / 2 for (_, slot), middle in middles.items()) - MARGIN
 
     def path(route: list[tuple[int, Slot]]) -> str:
         steps = [f"M{lefts[route[0][0]] + widths[route[0][0]]:.0f} {middles[route[0]] - top:.0f}"]
@@ -79,12 +79,19 @@ def call_graph(figures: Figures, suspect: str) -> Graph | None:
         [caller for caller, callee in known if callee == suspect],
         [callee for caller, callee in known if caller == suspect],
         [
-            Node(name, _label(name), lefts[at], round(middles[at, name] - top - NODE_HEIGHT / 2), widths[at])
+            Node(
+                name,
+                _lines(name),
+                lefts[at],
+                round(middles[at, name] - top - _height(name) / 2),
+                widths[at],
+                _height(name),
+            )
             for name, at in depth.items()
         ],
         [Edge(path(route), suspect in call, depth[call[0]] > depth[call[1]]) for call, route in routes.items()],
         lefts[-1] - GAP + MARGIN,
-        round(max(middles.values()) - top + NODE_HEIGHT / 2 + MARGIN),
+        round(max(middle + _height(slot) / 2 for (_, slot), middle in middles.items()) - top + MARGIN),
         len(known) - len(calls) + figures.calls_left_out,
     )
 
@@ -141,16 +148,26 @@ def _arranged(
         column = [place for place in places if place[0] == at]
         wish = {place: fmean([middles[before] for before in leading[place]] or [0]) for place in column}
         column.sort(key=wish.__getitem__)
-        heights = [ROW if isinstance(slot, str) else LANE for _, slot in column]
+        heights = [_height(slot) + LANE for _, slot in column]
         for place, height, end in zip(column, heights, accumulate(heights), strict=True):
             middles[place] = end - height / 2 - sum(heights) / 2
         columns.append([slot for _, slot in column])
     return columns, middles
 
 
-def _label(name: str) -> str:
-    return clipped(name, NAME_CHARACTERS)
+def _lines(name: str) -> list[str]:
+    """Wrap a name between its words. Long names differ at either end, so only the middle is ever left out."""
+    lines = [""]
+    for word in re.findall(rf"[^\W_]{{1,{LINE_CHARACTERS - 2}}}[\W_]{{0,2}}|.", name):
+        if len(lines[-1] + word) > LINE_CHARACTERS:
+            lines.append("")
+        lines[-1] += word
+    return lines if len(lines) <= MOST_LINES + 1 else [*lines[: MOST_LINES // 2], "…", *lines[-MOST_LINES // 2 :]]
 
 
 def _width(slot: Slot) -> float:
-    return round(len(_label(slot)) * CHARACTER_WIDTH + PADDING) if isinstance(slot, str) else 0
+    return round(max(map(len, _lines(slot))) * CHARACTER_WIDTH + PADDING) if isinstance(slot, str) else 0
+
+
+def _height(slot: Slot) -> float:
+    return len(_lines(slot)) * LINE_HEIGHT + PADDING if isinstance(slot, str) else 0

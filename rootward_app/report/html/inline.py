@@ -1,15 +1,11 @@
 """The only markup that prose gets: a name in backticks is set as code, and an ID of the case becomes a link."""
 
-import re
-
 from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
 from rootward.report import phrases
 from rootward.report.inert import inert
-
-_ID = re.compile(r"(?<![\w./:=-])([EH][1-9][0-9]*)(?![\w/=-]|\.\w)")
 
 
 def coded(text: str) -> Markup:
@@ -26,7 +22,7 @@ def linked(context: Context, text: str, kinds: str = "EH") -> Markup:
         if index % 2:
             parts.append(_code(piece))
         else:
-            words = enumerate(_ID.split(piece))
+            words = enumerate(phrases.CASE_REFERENCE.split(piece))
             parts += (_link(context, word) if at % 2 and word[0] in kinds else word for at, word in words)
     return Markup().join(parts)
 

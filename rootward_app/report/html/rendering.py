@@ -14,7 +14,10 @@ from markupsafe import Markup
 from rootward import words
 from rootward.alerts import alert_details, alert_name
 from rootward.report import phrases
+from rootward.report.closing import closing
 from rootward.report.inert import inert
+from rootward.report.summary import headline, leading_hypothesis, particulars, summary
+from rootward.report.verdict import own_verdict, reviewers_verdict
 from rootward_app.report.html.charts import track
 from rootward_app.report.html.inline import coded, linked
 from rootward_app.report.hypotheses import whole_findings
@@ -46,11 +49,17 @@ def environment(*packages: str) -> Environment:
         style=Markup(STYLE),
         phrases=phrases,
         track=track,
+        closing=closing,
+        summary=summary,
+        headline=headline,
+        particulars=particulars,
+        leading_hypothesis=leading_hypothesis,
+        own_verdict=own_verdict,
+        reviewers_verdict=reviewers_verdict,
         whole_findings=whole_findings,
         DIRECTION=words.DIRECTION.values,
     )
     jinja.filters.update(
-        alternative=_spoken(words.ALTERNATIVE),
         confidence=_spoken(words.CONFIDENCE),
         disposition=_spoken(words.DISPOSITION),
         role=_spoken(words.ROLE),

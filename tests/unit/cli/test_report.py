@@ -157,7 +157,7 @@ def test_the_change_request_stands_alone():
 
 def every_form(shown):
     shown.review.reasons.append("Nothing stands out.")
-    page = environment().get_template("verdict.html").render(case=shown, case_url="", dossier=None)
+    page = environment().get_template("verdict.html").render(case=shown, case_url="", view=None)
     return [
         page,
         *(markdown(report).replace("\\", "") for report in (case_report(shown), change_request_report(shown, {}))),

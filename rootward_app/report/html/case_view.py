@@ -8,9 +8,11 @@ from rootward.client import Client
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.investigation.v1.investigation_pb2 import GetEvidenceResponse
+from rootward.report.summary import standing_suspects
 from rootward_app.report.html.charts import Chart, charts
 from rootward_app.report.html.graph import Graph, call_graph
 from rootward_app.report.html.timeline import Entry, timeline
+from rootward_app.report.occurrences import Dated, time_line
 
 MOST_CHARTED_RESULTS = 16
 EXCERPT_CHARACTERS = 20_000
@@ -18,9 +20,10 @@ SHORT_EXCERPT_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
-class Dossier:
+class CaseView:
     case: Case
     timeline: list[Entry]
+    occurrences: list[Dated]
     charts: list[Chart]
     graph: Graph | None
 
@@ -39,18 +42,19 @@ def cited_evidence(case: Case) -> list[str]:
     return list(dict.fromkeys(reference for each in citing for reference in getattr(each, "evidence_refs", ())))
 
 
-async def gather(client: Client, case: Case) -> Dossier:
+async def gather(client: Client, case: Case) -> CaseView:
     stored = {evidence.id for evidence in case.evidence}
     overview = [evidence.id for evidence in case.evidence[:1]]
     cited = [evidence_id for evidence_id in cited_evidence(case) if evidence_id in stored][:MOST_CHARTED_RESULTS]
     wanted = dict.fromkeys([*cited, *overview])
     results = await asyncio.gather(*(client.get_evidence(case.id, evidence_id) for evidence_id in wanted))
     figures = next((result.figures for result in results if result.evidence.id in overview), Figures())
-    drawn = _distinct([chart for result in results for chart in charts(result, case.incident)])
-    suspect = next((each.component for each in case.diagnosis.suspects), "")
-    return Dossier(
+    drawn = _distinct([chart for result in results for chart in charts(result, case.incident, figures.occurrences)])
+    suspect = next((each.component for each in standing_suspects(case)), "")
+    return CaseView(
         case,
         await _timeline(client, case),
+        time_line(figures, case.incident),
         sorted(drawn, key=lambda chart: chart.component != suspect),
         call_graph(figures, suspect),
     )
@@ -68,10 +72,12 @@ async def read_excerpts(client: Client, case: Case) -> list[tuple[GetEvidenceRes
 
 
 def _distinct(drawn: list[Chart]) -> list[Chart]:
-    first: dict[tuple[str, str], Chart] = {}
+    """One series comes with several results, and under several names: in bytes, and as a share of its limit."""
+    kept: list[Chart] = []
     for chart in drawn:
-        first.setdefault((chart.component, chart.label), chart)
-    return list(first.values())
+        if not any(chart.repeats(other) for other in kept):
+            kept.append(chart)
+    return kept
 
 
 async def _timeline(client: Client, case: Case) -> list[Entry]:
