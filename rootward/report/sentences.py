@@ -26,14 +26,15 @@ class Statement:
 
 
 def sentences(text: str) -> list[str]:
-    """Text of several lines may hold code, and stays whole. A claim that opens the text is parted from its grounds."""
-    if "\n" in text.strip():
-        return [text]
-    first, *others = _cut(text.strip(), _SENTENCE_END)
-    claim, *grounds = _cut(first, _CLAUSE_END)
-    if grounds and len(claim.split()) >= LEAST_CLAIM_WORDS:
-        return [f"{claim}.", opening(": ".join(grounds)), *others]
-    return [first, *others] if first else []
+    """Text of several lines may hold code, and stays whole."""
+    return [text] if "\n" in text.strip() else list(filter(None, _cut(text.strip(), _SENTENCE_END)))
+
+
+def claim_and_grounds(sentence: str) -> list[str]:
+    """Part a sentence after the colon that ends its claim, if it has one."""
+    claim, *grounds = _cut(sentence, _CLAUSE_END)
+    is_claim = grounds and "\n" not in sentence and len(claim.split()) >= LEAST_CLAIM_WORDS
+    return [f"{claim}:", ": ".join(grounds)] if is_claim else [sentence]
 
 
 def opening(text: str) -> str:

@@ -9,7 +9,7 @@ from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_WEAK, DIRECTION_SUPPORT
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.document import Block, Item, Items, Paragraph, prose
 from rootward.report.phrases import ANALYST, spoken
-from rootward.report.sentences import Statement, backed, opening, sentences
+from rootward.report.sentences import Statement, backed, claim_and_grounds, opening, sentences
 from rootward.words import CONFIDENCE
 
 _TRIGGER = re.compile(r"Trigger: |(?=Just before, )")
@@ -28,6 +28,9 @@ def summary(case: Case) -> list[Row]:
     if case.HasField("change_request"):
         change = case.change_request
         what, trigger, _ = _cause(case, change.root_cause, change.evidence_refs)
+        if what:
+            *claim, grounds = claim_and_grounds(what[0].text)
+            what[:1] = [*map(Statement, claim), Statement(grounds, what[0].evidence_refs)]
         # The trigger stands just above, so the remedy need not quote it.
         remedy = change.description.replace(f": {trigger[0].text}", ".") if trigger else change.description
         return _filled(
@@ -42,7 +45,7 @@ def summary(case: Case) -> list[Row]:
     what, trigger, _ = _lead(case)
     return _filled(
         _listed("Why", case.review.reasons),
-        Row("Best lead", [one for one in what if not _is_among(one, case.review.reasons)]),
+        Row("Best lead", what),
         Row("Trigger", trigger),
         _listed("What to do", case.review.next_checks),
     )
@@ -51,13 +54,18 @@ def summary(case: Case) -> list[Row]:
 def particulars(case: Case) -> list[Row]:
     """What a reader wants next."""
     if not case.HasField("change_request"):
-        ranked = [
-            f"`{one.component}`: {one.reason.removeprefix(f'`{one.component}` ')}" for one in standing_suspects(case)
+        lead, asides = leading_hypothesis(case), _lead(case)[2]
+        others = [
+            one for one in standing_suspects(case) if not (lead and _lead(case)[0] and one.component == lead.component)
         ]
-        return _filled(Row("Also seen", _lead(case)[2]), _listed("Suspects, unconfirmed", ranked))
+        ranked = [
+            one.reason if one.reason.startswith(f"`{one.component}`") else f"{one.component}: {one.reason}"
+            for one in others
+        ]
+        return _filled(Row("Also seen", asides, is_list=True), _listed("Suspects, unconfirmed", ranked))
     change = case.change_request
     return _filled(
-        Row("Also seen", _cause(case, change.root_cause, change.evidence_refs)[2]),
+        Row("Also seen", _cause(case, change.root_cause, change.evidence_refs)[2], is_list=True),
         Row("Countercheck", [Statement(change.countercheck.description, change.countercheck.evidence_refs)]),
         Row("To verify", [Statement(change.verification)]),
     )
@@ -66,7 +74,8 @@ def particulars(case: Case) -> list[Row]:
 def headline(case: Case) -> str:
     """The cause or the best lead in one sentence, which names its component."""
     lead = leading_hypothesis(case)
-    first = next(iter(sentences(case.diagnosis.root_cause)), "")
+    first = claim_and_grounds(next(iter(sentences(case.diagnosis.root_cause)), ""))[0]
+    first = f"{first.rstrip('.:')}."
     if lead and not case.HasField("change_request"):
         first = lead.statement
     component = case.change_request.component or (lead.component if lead else "")
@@ -121,7 +130,10 @@ def _stands(hypothesis: Hypothesis) -> bool:
 
 
 def _lead(case: Case) -> tuple[list[Statement], list[Statement], list[Statement]]:
-    return _cause(case, case.diagnosis.root_cause if leading_hypothesis(case) else "", case.diagnosis.evidence_refs)
+    """The reasons for review stand just above, so what repeats them is left out."""
+    told = sentences(case.diagnosis.root_cause) if leading_hypothesis(case) else []
+    text = " ".join(one.removeprefix("Best lead: ") for one in told if not _is_among(one, case.review.reasons))
+    return _cause(case, text, case.diagnosis.evidence_refs)
 
 
 def _cause(
@@ -134,7 +146,8 @@ def _cause(
     for statement in backed(sentences(text), findings, references):
         marks = ((trigger, _TRIGGER.match(statement.text)), (asides, _ASIDE.match(statement.text)))
         group, start = next(((group, mark.end()) for group, mark in marks if mark and what), (what, 0))
-        group.append(Statement(opening(statement.text[start:]), statement.evidence_refs))
+        cited = statement.evidence_refs or (references if group is trigger else ())
+        group.append(Statement(opening(statement.text[start:]), cited))
     return what, trigger, asides
 
 
@@ -144,8 +157,8 @@ def _no_trigger(case: Case) -> list[Statement]:
     return [Statement("The evidence shows no change that set it off.")] if is_known else []
 
 
-def _is_among(statement: Statement, reasons: Iterable[str]) -> bool:
-    _, _, told = statement.text.rstrip(".").partition(": ")
+def _is_among(sentence: str, reasons: Iterable[str]) -> bool:
+    _, _, told = sentence.rstrip(".").partition(": ")
     return bool(told) and any(told in reason for reason in reasons)
 
 

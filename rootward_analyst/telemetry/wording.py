@@ -34,7 +34,7 @@ def cause(found: Examination, commit: str = "", limit: int = CAUSE_LIMIT) -> str
 
 def unproven(found: Examination, reason: str, commit: str = "") -> str:
     if found.is_slight:
-        opening = f"Nothing was found that stands out as a fault: {reason}. The best lead is that "
+        opening = f"Nothing was found that stands out as a fault: {reason}. Best lead: "
         return opening + cause(found, commit, CAUSE_LIMIT - len(opening))
     ending = clipped(f" This is unproven: {reason}.", CAUSE_LIMIT // 4)
     return cause(found, commit, CAUSE_LIMIT - len(ending)) + ending

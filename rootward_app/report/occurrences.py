@@ -24,7 +24,7 @@ def time_line(figures: Figures, incident: Incident) -> list[Dated]:
     if not (known and incident.HasField("start")):
         return []
     start, lines = incident.start.ToDatetime(), []
-    for one in sorted([Occurrence(text="The incident window starts."), *known], key=lambda one: one.seconds):
+    for one in sorted([Occurrence(text="The incident window starts."), *known], key=_order):
         time, name = start + timedelta(seconds=one.seconds), f"`{one.component}`"
         lines.append(
             Dated(
@@ -34,3 +34,8 @@ def time_line(figures: Figures, incident: Incident) -> list[Dated]:
             )
         )
     return lines
+
+
+def _order(occurrence: Occurrence) -> tuple[float, bool]:
+    """Within the second that is shown, a change goes before what it may have caused."""
+    return occurrence.seconds // 1, occurrence.kind not in ("", "change")

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import count
 
 from google.protobuf.message import Message
@@ -27,7 +28,8 @@ def check_length(field: str, text: str, most: int, *, required: bool = False) ->
 
 def check_range(field: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
-        raise CallerError(f"{field} must be from {least:,} to {most:,}, not {value}.", field=field)
+        lower, upper = (f"{Decimal(str(bound)):,f}" for bound in (least, most))
+        raise CallerError(f"{field} must be from {lower} to {upper}, not {value}.", field=field)
 
 
 def check_incident(incident: Incident) -> None:

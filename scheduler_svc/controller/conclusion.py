@@ -1,15 +1,25 @@
 """A case's outcome: a change request, or the reasons for review and what to check next (D4)."""
 
-from rootward.common.v1.answer_pb2 import Diagnosis, Suspect
-from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_PLAUSIBLE, DISPOSITION_LIMIT_REACHED, DISPOSITION_REJECTED
+import re
+
+from rootward.common.v1.answer_pb2 import VERDICT_INCONCLUSIVE, Diagnosis, Suspect
+from rootward.common.v1.hypothesis_pb2 import (
+    CONFIDENCE_PLAUSIBLE,
+    CONFIDENCE_SUPPORTED,
+    CONFIDENCE_WEAK,
+    DISPOSITION_LIMIT_REACHED,
+    DISPOSITION_REJECTED,
+)
 from rootward.journal.v1.event_pb2 import CaseConcluded, Event
-from rootward.words import CONFIDENCE
+from rootward.report.phrases import cited, spoken
+from rootward.words import CONFIDENCE, OVERVIEW, STOCK_QUESTION, clipped
 from scheduler_svc.controller.endings import ended
 from scheduler_svc.controller.protocols import MAX_ATTEMPTS
 from scheduler_svc.controller.selection import by_confidence_then_number
 from scheduler_svc.controller.state import CaseState, HypothesisState
 
 MAX_LEADS = 3
+MAX_DOUBTS, DOUBT_CHARACTERS = 2, 400
 UNSUITABLE = "The model is unsuitable: it only ever answered in prose, never with the JSON that was asked for."
 ANOTHER_MODEL = "Run the case with a model that can follow a JSON schema."
 
@@ -38,16 +48,50 @@ def conclude_without_evidence(cause: str) -> Event:
 
 
 def _reasons(state: CaseState, diagnosis: Diagnosis, obstacle: str) -> list[str]:
-    leads = ", ".join(_described(lead) for lead in _leads(state))
-    reasons = [obstacle, *diagnosis.shortfalls, state.capped, f"Leads: {leads}." if leads else ""]
-    return list(dict.fromkeys(filter(None, reasons)))
+    """An inconclusive diagnosis falls short in every way. What matters then is why it could not decide."""
+    shortfalls = _undecided(state, diagnosis) if diagnosis.verdict == VERDICT_INCONCLUSIVE else diagnosis.shortfalls
+    reasons = [obstacle, *shortfalls, state.capped, *(_doubt(lead, diagnosis) for lead in _leads(state))]
+    return list(dict.fromkeys(filter(None, reasons))) or list(diagnosis.shortfalls)
+
+
+def _undecided(state: CaseState, diagnosis: Diagnosis) -> list[str]:
+    leads, check = _leads(state), diagnosis.countercheck
+    credible = [lead.id for lead in leads if lead.brief.confidence >= CONFIDENCE_PLAUSIBLE]
+    if not leads:
+        return [cited(f"Every hypothesis was ruled out: {', '.join(one.id for one in state.hypotheses)}.", [OVERVIEW])]
+    reasons = [f"The evidence does not decide between {' and '.join(credible)}."] if credible[1:] else []
+    if leads[0].brief.confidence >= CONFIDENCE_SUPPORTED and not check.adequate:
+        reasons.append(cited(f"No adequate countercheck was made. {check.description}", check.evidence_refs))
+    return reasons
+
+
+def _doubt(lead: HypothesisState, diagnosis: Diagnosis) -> str:
+    """Say how far a lead got, and what holds it back."""
+    brief = lead.brief
+    unresolved = (one.reason for one in diagnosis.alternatives if one.hypothesis_id == lead.id)
+    why = "; ".join(doubt.rstrip(".") for doubt in brief.uncertainties[:MAX_DOUBTS]) or next(
+        unresolved, brief.assessment
+    )
+    references = list(dict.fromkeys(reference for finding in brief.findings for reference in finding.evidence_refs))
+    if why and brief.confidence <= CONFIDENCE_WEAK:
+        return cited(f"{clipped(why, DOUBT_CHARACTERS).rstrip('.')}.", [lead.id, *(references or [OVERVIEW])])
+    name = f"{lead.id} (`{lead.claim.component}`)" if lead.claim.component else lead.id
+    level = "only plausible" if brief.confidence == CONFIDENCE_PLAUSIBLE else spoken(CONFIDENCE.word(brief.confidence))
+    return cited(
+        f"{name} is {level}{why and ': '}{clipped(why, DOUBT_CHARACTERS).rstrip('.')}.", references[:MAX_LEADS]
+    )
 
 
 def _next_checks(state: CaseState, diagnosis: Diagnosis) -> list[str]:
-    checks = list(diagnosis.next_checks)
+    asked = [(check, check) for check in diagnosis.next_checks]
     for lead in _leads(state):
-        if question := lead.brief.next_question_details or lead.brief.next_question:
-            checks.append(question if question in checks else f"{lead.id}: {question}")
+        question = lead.brief.next_question_details or lead.brief.next_question
+        asked += [(question, f"{lead.id}: {question}")] if question not in ("", STOCK_QUESTION) else []
+    # Two rivals often ask for one comparison, with their names swapped.
+    by_words: dict[frozenset[str], str] = {}
+    for question, check in asked:
+        by_words.setdefault(frozenset(re.findall(r"\w+", question)), check)
+    checks = list(by_words.values())
     if state.capped:
         checks.append("Reopen the case with a higher cap.")
     return list(dict.fromkeys(checks)) or [
@@ -63,11 +107,6 @@ def _leads(state: CaseState) -> list[HypothesisState]:
     standing = [hypothesis for hypothesis in _ranked(state) if hypothesis.disposition != DISPOSITION_REJECTED]
     credible = [hypothesis for hypothesis in standing if hypothesis.brief.confidence >= CONFIDENCE_PLAUSIBLE]
     return (credible or standing)[:MAX_LEADS]
-
-
-def _described(lead: HypothesisState) -> str:
-    facts = filter(None, [lead.claim.component, CONFIDENCE.word(lead.brief.confidence).replace("_", " ")])
-    return f"{lead.id} ({', '.join(facts)})"
 
 
 def _suspects(state: CaseState) -> list[Suspect]:

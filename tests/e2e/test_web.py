@@ -52,8 +52,8 @@ def accepted(browser, server):
 
 def test_the_verdict_comes_first_and_its_evidence_is_one_click_away(tab, server, accepted):
     tab.goto("/")
-    tab.get_by_role("link", name="The cause is in orders").first.click()
-    expect(tab.locator("main > :first-child h1")).to_have_text("The cause is in orders")
+    tab.get_by_role("link", name="orders has exhausted its connection pool").first.click()
+    expect(tab.locator("#verdict h1")).to_have_text("The cause is in orders")
     expect(tab.locator("#verdict")).to_contain_text(accepted.change_request.title)
     expect(tab.locator("#verdict")).to_contain_text("rules and statistics, not a language model")
 
@@ -66,10 +66,10 @@ def test_the_verdict_comes_first_and_its_evidence_is_one_click_away(tab, server,
 
 def test_the_chart_rises_inside_the_marked_window_and_the_suspect_is_lit(tab, accepted):
     tab.goto(f"/cases/{accepted.id}")
-    chart = tab.locator(".chart", has_text="db_pool_connections_in_use")
+    chart = tab.locator(".chart", has_text="timed out waiting")
     expect(chart).to_be_visible()
-    expect(chart).to_contain_text("0 → 4")
-    expect(tab.locator("#verdict .lead code")).to_have_text("orders")
+    expect(chart).to_contain_text(re.compile(r"0 → \d+ a minute"))
+    expect(tab.locator("#verdict .what code")).to_have_text("orders")
     start = float(chart.locator(".window").get_attribute("x"))
     points = [tuple(map(float, each.split(","))) for each in chart.locator(".line").get_attribute("points").split()]
     top = min(y for _, y in points)
@@ -100,7 +100,7 @@ def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
         tab.get_by_role("link", name="To review").click()
         tab.locator(f"#case-{case.id} a").click()
         expect(tab.locator("h1")).to_have_text("No cause was established")
-        expect(tab.locator("#verdict")).to_contain_text(case.review.reasons[0])
+        expect(tab.locator("#verdict")).to_contain_text("Nothing was found")
 
         tab.get_by_text("Send it back to work").click()
         tab.get_by_label("What it should know").fill("We moved the\ncatalog at noon.")
@@ -109,7 +109,8 @@ def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
         tab.get_by_text("Budget", exact=True).click()
         tab.get_by_label("More tokens").fill("lots")
         tab.get_by_role("button", name="Reopen").click()
-        expect(tab.get_by_role("alert")).to_contain_text("extra_tokens must be a whole number")
+        expect(tab.get_by_role("alert")).to_contain_text("More tokens must be a whole number")
+        expect(tab.get_by_label("More tokens")).to_have_attribute("aria-invalid", "true")
         tab.get_by_label("More tokens").fill("1,000")
         tab.get_by_role("button", name="Reopen").click()
         expect(tab.get_by_text("The case was reopened.")).to_be_visible()
@@ -133,7 +134,7 @@ def test_a_refused_case_keeps_what_was_typed_and_names_the_cause(tab, server):
     tab.get_by_label("What went wrong").fill("Checkouts fail")
     tab.get_by_role("textbox", name=re.compile("^Start")).fill("yesterday-ish")
     tab.get_by_role("button", name="Start the case").click()
-    expect(tab.get_by_role("alert")).to_contain_text(re.compile("^start 'yesterday-ish' is not a time"))
+    expect(tab.get_by_role("alert")).to_contain_text(re.compile("^The start 'yesterday-ish' is not a time"))
     expect(tab.get_by_label("What went wrong")).to_have_value("Checkouts fail")
 
     tab.get_by_role("textbox", name=re.compile("^Start")).fill("")
@@ -164,7 +165,7 @@ def test_every_page_fits_a_phone_with_the_verdict_on_its_first_screen(browser, s
             tab.goto(path)
             tab.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
             assert fits_the_screen(tab), path
-        expect(tab.locator("#verdict .lead")).to_be_in_viewport(ratio=1)
+        expect(tab.locator("#verdict .what-to-do")).to_be_in_viewport(ratio=1)
 
 
 def test_the_keyboard_reaches_the_evidence_and_opens_a_rival(tab, accepted):
@@ -195,7 +196,7 @@ def test_the_report_of_an_imported_case_is_one_file_with_its_charts(browser, ser
     with visiting(browser, address, **PHONE) as tab:
         tab.goto(address)
         expect(tab.locator("h1")).to_have_text("The cause is in orders")
-        expect(tab.locator("#figures .chart", has_text="db_pool_connections_in_use")).to_be_visible()
+        expect(tab.locator("#figures .chart", has_text="timed out waiting")).to_be_visible()
         expect(tab.locator(".node.lit")).to_have_css("fill", re.compile("rgb"))
         expect(tab.locator("script, form")).to_have_count(0)
         assert fits_the_screen(tab)
@@ -262,12 +263,12 @@ WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2
 @pytest.mark.parametrize(
     ("body", "length", "cause"),
     [
-        (part("title", ""), None, "Give a title"),
+        (part("title", ""), None, "Say what went wrong"),
         (part("title", "T") + part("start", "soon"), None, "start &#39;soon&#39;"),
         (WINDOW + part("files", "a", "../up.csv"), None, "../up.csv"),
         (WINDOW + part("files", "a", "a.csv") * 2, None, "Two files are named"),
         (WINDOW + part("files", "a", "a.csv") + part("folder", "/data"), None, "not both"),
-        (WINDOW + part("max_cost_usd", "nan"), None, "max_cost_usd must be a number"),
+        (WINDOW + part("max_cost_usd", "nan"), None, "The most that it may cost must be a number"),
         (part("files", "title = ", "incident.toml"), None, ">incident.toml is not valid TOML"),
         (part("title", "T") + part("repo", "code"), None, "full path of a repository on the server"),
         (part("title", "\udcff"), None, "The form cannot be read"),

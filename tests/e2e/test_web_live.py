@@ -110,8 +110,8 @@ def test_a_person_steers_resumes_and_cancels_a_case(tab, server, model, run):
 
     model.script[:] = [script.one_test("load")[2]]
     position = client.get_case(case_id).position
-    tab.get_by_role("button", name="Resume the case").click()
-    tab.wait_for_url("**done=resume")
+    with tab.expect_navigation():
+        tab.get_by_role("button", name="Resume the case").click()
     assert "case_resumed" in [step.kind for step in client.watch(case_id, after_position=position)]
 
     tab.reload()
@@ -119,7 +119,7 @@ def test_a_person_steers_resumes_and_cancels_a_case(tab, server, model, run):
     tab.get_by_label("Reason").fill("It healed.")
     tab.get_by_role("button", name="Cancel for good").click()
     expect(tab.locator("h1")).to_have_text("Stopped before an outcome")
-    expect(tab.locator("form")).to_have_count(0)
+    expect(tab.locator("form:not(#form-again)")).to_have_count(0)
 
 
 def with_markup(value, key=""):

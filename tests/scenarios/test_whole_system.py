@@ -73,7 +73,7 @@ async def test_equal_support_without_a_countercheck_needs_review(tmp_path):
         answer: {cause: H1, evidence_refs: [E1], countercheck: {description: None., evidence_refs: [], adequate: false}}
     """
     case, _, _ = await played(tmp_path, story)
-    review = {"reasons": ["~countercheck", "~Leads: H1 .*, H2 "], "next_checks": "~Who is first"}
+    review = {"reasons": ["~countercheck", "~H1 .* is ", "~H2 .* is "], "next_checks": "~Who is first"}
     check(as_told(case), {"state": "needs_review", "review": review, "change_request": None})
 
 

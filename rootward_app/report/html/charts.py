@@ -111,14 +111,19 @@ def _chart(series: Series, incident: Incident, evidence_id: str, changes: Sequen
     if RIGHT - onset > 1.6 * width:
         times.append((clock(axis.last), RIGHT, "end"))
     places = [(x(seconds), _scaled(value, low, high, BOTTOM, TOP)) for seconds, value in points]
+    before, during = level_names(series.before, series.during, series.unit)
+    before = before.removesuffix(f" {during.partition(' ')[2]}")  # A unit that both share is said once.
     has_levels = series.before or series.during
-    remarks = [series.inherited_from and f"follows from {series.inherited_from}", "baseline shortened" * axis.is_cut]
+    remarks = [
+        series.inherited_from and f"Follows from {series.inherited_from}.",
+        "The baseline is shortened." * axis.is_cut,
+    ]
     return Chart(
         evidence_id,
         series.component,
         series.label,
-        ", ".join(filter(None, remarks)),
-        " → ".join(level_names(series.before, series.during, series.unit)) if has_levels else "",
+        " ".join(filter(None, remarks)),
+        f"{before} → {during}" if has_levels else "",
         _line(places),
         _stretches(places, x(0)),
         (x(0), max(x(length), x(0) + 1)),

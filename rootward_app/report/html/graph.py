@@ -125,6 +125,9 @@ def _depths(names: list[str], calls: list[Call]) -> dict[str, int]:
     while waiting := [name for name in names if name not in depth]:
         name = min(waiting, key=lambda each: (len(callers[each] - depth.keys()), callers[each].isdisjoint(depth)))
         depth[name] = max((depth[caller] + 1 for caller in callers[name] if caller in depth), default=0)
+        # A callee that was placed first, to enter a cycle, must not share its column.
+        while any(name in callers[callee] and at == depth[name] for callee, at in depth.items()):
+            depth[name] += 1
     return depth
 
 
@@ -158,7 +161,7 @@ def _arranged(
 def _lines(name: str) -> list[str]:
     """Wrap a name between its words. Long names differ at either end, so only the middle is ever left out."""
     lines = [""]
-    for word in re.findall(rf"[^\W_]{{1,{LINE_CHARACTERS - 2}}}[\W_]{{0,2}}|.", name):
+    for word in re.findall(rf"[A-Z]{{0,6}}[^\W_A-Z]{{0,{LINE_CHARACTERS - 2}}}[\W_]{{0,2}}", name):
         if len(lines[-1] + word) > LINE_CHARACTERS:
             lines.append("")
         lines[-1] += word

@@ -75,7 +75,7 @@ def test_an_unaccepted_diagnosis_is_never_shown_as_the_cause(printed, state):
     text = printed(case(state=state, diagnosis=diagnosis, review=review))
     assert "no cause was established" in text.splitlines()[0]
     assert "GUESS" not in text and "the cause" not in text
-    for expected in ("No countercheck.", "Read the pool's log.", "Suspects, unconfirmed\n  1. db: Slowest."):
+    for expected in ("No countercheck.", "Read the pool's log.", "Suspects, unconfirmed: db: Slowest."):
         assert expected in text
 
 
