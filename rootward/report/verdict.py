@@ -39,6 +39,18 @@ def own_verdict(case: Case) -> str:
 
 def reviewers_verdict(case: Case) -> str:
     """What a reviewer said in closing the case. It may contradict the investigation, and so goes before it."""
-    if case.state == case_pb2.CASE_STATE_CLOSED and case.closing_note.strip():
-        return f"“{clipped(one_line(case.closing_note), NOTE_CHARACTERS)}”"
-    return ""
+    if case.HasField("feedback"):
+        place = f"the cause is in {case.feedback.component}" if case.feedback.component else "the cause was found"
+        return f"{place}, as {reviewer(case)} {'corrected it' if case.feedback.corrected else 'confirmed'}"
+    return f"“{clipped(one_line(case.closing_note), NOTE_CHARACTERS)}”" if is_overruled(case) else ""
+
+
+def is_overruled(case: Case) -> bool:
+    """A note may say anything, so only a confirmation lets the verdict stand beside one."""
+    if case.HasField("feedback"):
+        return case.feedback.corrected
+    return case.state == case_pb2.CASE_STATE_CLOSED and bool(case.closing_note.strip())
+
+
+def reviewer(case: Case) -> str:
+    return case.feedback.reviewer or "a reviewer"

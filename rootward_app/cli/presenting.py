@@ -1,5 +1,6 @@
 """Prints a case, and the commands that its reader is likely to want next."""
 
+from rootward.common.v1.figure_pb2 import Figures
 from rootward.common.v1.test_pb2 import TEST_STATE_OPEN
 from rootward.investigation.v1 import case_pb2
 from rootward.investigation.v1.case_pb2 import Case
@@ -11,11 +12,11 @@ from rootward_app.report.terminal import print_document
 UNFINISHED = (case_pb2.CASE_STATE_FRAMING, case_pb2.CASE_STATE_INVESTIGATING, case_pb2.CASE_STATE_BUILDING_DIAGNOSIS)
 
 
-def print_case(case: Case, location: Location, *, as_json: bool) -> None:
+def print_case(case: Case, location: Location, *, as_json: bool, overview: Figures | None = None) -> None:
     if as_json:
         print_json(case)
         return
-    print_document(case_report(case))
+    print_document(case_report(case, overview))
     if steps := _next_steps(case, location):
         print_note("\n" + "\n".join(f"{purpose + ':':<22}{location.command(*words)}" for purpose, words in steps))
 

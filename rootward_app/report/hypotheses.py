@@ -7,6 +7,7 @@ from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_S
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.document import Item
 from rootward.report.phrases import cited, spoken
+from rootward.report.verdict import is_overruled
 from rootward.words import CONFIDENCE, DISPOSITION
 
 DIRECTIONS = {DIRECTION_SUPPORTS: "For", DIRECTION_CONTRADICTS: "Against"}
@@ -33,7 +34,7 @@ def whole_findings(findings: Iterable[Finding]) -> Iterator[Note]:
 def _standing(case: Case, hypothesis: Hypothesis) -> str:
     words = [DISPOSITION.word(hypothesis.disposition) or "open", CONFIDENCE.word(hypothesis.brief.confidence)]
     if case.diagnosis.accepted and case.diagnosis.hypothesis_id == hypothesis.id:
-        words.insert(0, "the cause")
+        words.insert(0, "was named as the cause" if is_overruled(case) else "the cause")
     return spoken(", ".join(filter(None, words)))
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from rootward.client import Client
 from rootward.common.v1.evidence_pb2 import Incident
 from rootward.common.v1.figure_pb2 import Figures, Occurrence
+from rootward.investigation.v1.case_pb2 import Case
 
 # An imported case can hold any number.
 LAST_SECOND = 2**36
@@ -16,6 +18,12 @@ class Dated:
     time: str
     kind: str
     text: str
+
+
+async def overview_figures(client: Client, case: Case) -> Figures:
+    if not (case.evidence and case.evidence[0].figures_hash):
+        return Figures()
+    return (await client.get_evidence(case.id, case.evidence[0].id)).figures
 
 
 def time_line(figures: Figures, incident: Incident) -> list[Dated]:

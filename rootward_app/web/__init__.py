@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from rootward_app.web import actions, hooks, pages, sessions, starting
+from rootward_app.web import actions, hooks, listing, pages, sessions, starting
 from rootward_app.web.guard import guard
 from rootward_app.web.site import SITE, Site
 
@@ -16,6 +16,6 @@ def create_app(site: Site) -> web.Application:
     """Routes that are added under /hooks/, and /metrics, are left to check their callers themselves."""
     app = web.Application(middlewares=[guard], client_max_size=MAX_FORM_BYTES)
     app[SITE] = site
-    for module in (sessions, starting, pages, actions, hooks):
+    for module in (sessions, starting, listing, pages, actions, hooks):
         app.add_routes(module.routes)
     return app

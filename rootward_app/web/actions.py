@@ -8,10 +8,12 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from rootward.client import CallerError, Client, RootwardError
+from rootward.common.v1.error_pb2 import ERROR_REASON_WRONG_STATE
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.test_pb2 import TestResult
 from rootward.facts.telemetry import RankingFacts
-from rootward.investigation.v1.case_pb2 import Case
+from rootward.investigation.v1.case_pb2 import CASE_STATE_CLOSED, Case
+from rootward.report.verdict import reviewers_verdict
 from rootward.runtime.http import status_of
 from rootward.words import OVERVIEW, clipped
 from rootward_app.web.forms import RETURNED, Form, is_returning, read_form
@@ -67,6 +69,7 @@ async def _reopen(client: Client, case_id: str, form: Form) -> None:
         note=form.text("note"),
         add=[await _claim(client, case_id, form)] if form.text("statement") or form.text("component") else [],
         reactivate=form.values.getall("reactivate", []),
+        withdraw=form.values.getall("withdraw", []),
         credit=form.whole_number("credit"),
         extra_cost_usd=form.amount("extra_cost_usd") or 0,
         extra_tokens=form.whole_number("extra_tokens") or 0,
@@ -88,6 +91,14 @@ ACTIONS: dict[str, Callable[[Client, str, Form], Awaitable[object]]] = {
 }
 
 
+def _check_not_overtaken(case: Case, form: Form) -> None:
+    """A second confirmation or correction replaces the first, so its sender must have seen that."""
+    if case.state == CASE_STATE_CLOSED and form.text("seen_state") not in ("", str(case.state)):
+        said = reviewers_verdict(case) or "no note was given"
+        message = f"This case was closed while you were writing: {said}. What you typed is below, and was not saved."
+        raise CallerError(message, reason=ERROR_REASON_WRONG_STATE)
+
+
 @routes.post(CASE + "/{action:" + "|".join(ACTIONS) + "}")
 async def act(request: web.Request) -> web.Response:
     case, action, form = await case_of(request), request.match_info["action"], await read_form(request)
@@ -99,6 +110,7 @@ async def act(request: web.Request) -> web.Response:
     if is_returning(request):
         return form_again(Refusal(RETURNED), HTTPStatus.OK)
     try:
+        _check_not_overtaken(case, form)
         outcome = await ACTIONS[action](request[VISITOR].client, case.id, form)
     except RootwardError as error:
         return form_again(refusal_of(error, form), status_of(error))

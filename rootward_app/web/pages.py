@@ -1,16 +1,13 @@
 """The pages that only read: the lists, a case, a piece of its evidence, one turn, and the downloads."""
 
 import json
-import time
 from contextlib import suppress
 
 from aiohttp import web
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.client import CallerError
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
-from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW, Case
-from rootward.report import phrases
+from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.change_request import change_request_report, grounds
 from rootward.report.markdown import markdown
 from rootward_app.report.html import html_report
@@ -33,14 +30,6 @@ async def case_of(request: web.Request) -> Case:
 
 def url_of(case: Case) -> str:
     return f"/cases/{case.id}"
-
-
-@routes.get("/")
-@routes.get("/review")
-async def list_cases(request: web.Request) -> web.Response:
-    is_queue, token = request.path == "/review", query_of(request).text("page")
-    listed = await request[VISITOR].client.list_page([CASE_STATE_NEEDS_REVIEW] if is_queue else [], page_token=token)
-    return page(request, "cases.html", listed=listed, is_queue=is_queue, is_first=not token, age=_age)
 
 
 @routes.get(CASE)
@@ -83,14 +72,6 @@ async def download_change_request(request: web.Request) -> web.Response:
         raise CallerError(f"Case {case.id} has no change request.", reason=ERROR_REASON_NOT_FOUND)
     texts = {evidence_id: await client.evidence_text(case.id, evidence_id) for evidence_id in grounds(case)}
     return download(f"change-request-{case.id}.md", markdown(change_request_report(case, texts)), "text/markdown")
-
-
-def _age(moment: Timestamp) -> str:
-    seconds = int(time.time()) - moment.seconds
-    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= size:
-            return f"{phrases.counted(seconds // size, unit)} ago"
-    return "just now"
 
 
 def _indented(answer: str) -> str:

@@ -14,6 +14,9 @@ from rootward_app.web.forms import Form
 
 # By the field's name, which is also the last part of its name in the API.
 NOUNS = {
+    "search": "the search",
+    "since": "the first day",
+    "until": "the last day",
     "title": "what went wrong",
     "description": "what was observed",
     "start": "the start",

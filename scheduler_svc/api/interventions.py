@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rootward.common.v1 import test_pb2 as test
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_WRONG_STATE
-from rootward.common.v1.hypothesis_pb2 import ORIGIN_CALLER, Claim
+from rootward.common.v1.hypothesis_pb2 import DISPOSITION_REJECTED, ORIGIN_CALLER, Claim
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.errors import CallerError
 from rootward.facts import serialized
@@ -13,8 +13,9 @@ from rootward.investigation.v1.case_pb2 import CASE_STATE_BUILDING_DIAGNOSIS, CA
 from rootward.investigation.v1.investigation_pb2 import CloseCaseRequest, ReopenCaseRequest
 from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event
-from rootward.words import CASE_STATE
+from rootward.words import CASE_STATE, clipped
 from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
+from scheduler_svc.controller.endings import ended
 from scheduler_svc.controller.results import Shelf, as_query, failed_test, testified
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import OUTCOMES, UNFINISHED, phase, status
@@ -42,6 +43,7 @@ def resume(state: CaseState) -> Entry:
 def cancel(state: CaseState, reason: str) -> Entry:
     check_length("reason", reason, MAX_NOTE_CHARACTERS)
     if state.cancellation is not None:
+        _require_nothing_lost(state, "cancelled", state.cancellation.reason, reason)
         return Entry()
     _require(state, "cancelled")
     return Entry([Event(case_cancelled=events.CaseCancelled(reason=reason))])
@@ -52,12 +54,12 @@ def add_hypothesis(state: CaseState, claim: Claim) -> Entry:
     return Entry(_added(state, "hypothesis", [claim]))
 
 
-def add_fact(state: CaseState, text: str) -> Entry:
+def add_fact(state: CaseState, text: str, author: str = "") -> Entry:
     check_length("text", text, MAX_NOTE_CHARACTERS, required=True)
     _require_investigating(state)
     if state.overview is None:
         raise _wrong_state(f"Case {state.id} has no overview yet. Add the fact once it has.")
-    return _testimony(state, text)
+    return _testimony(state, text, author)
 
 
 def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) -> Entry:
@@ -99,13 +101,14 @@ def close(state: CaseState, request: CloseCaseRequest, reviewer: str) -> Entry:
     if state.closure is None:
         _require(state, "closed")
     elif closure == state.closure or not (closure.confirmed or closure.component):
+        _require_nothing_lost(state, "closed", state.closure.note, request.note)
         return Entry()
     if closure.confirmed and not (state.first_suspect or (state.conclusion and state.conclusion.diagnosis.accepted)):
         raise _wrong_state(f"Case {state.id} names no cause to confirm. Give the true component instead.")
     return Entry([Event(case_closed=closure)])
 
 
-def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
+def reopen(state: CaseState, request: ReopenCaseRequest, author: str = "") -> Entry:
     _require(state, "reopened")
     credit = request.credit if request.HasField("credit") else state.policy.credit
     check_length("note", request.note, MAX_NOTE_CHARACTERS)
@@ -115,11 +118,19 @@ def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
     known = [hypothesis.id for hypothesis in state.hypotheses]
     if unknown := [name for name in request.reactivate if name not in known]:
         raise CallerError(f"reactivate: {unknown[0]!r} is none of {', '.join(known) or 'any'}.", field="reactivate")
+    given = [hypothesis.id for hypothesis in state.hypotheses if hypothesis.origin == ORIGIN_CALLER]
+    if wrong := [name for name in request.withdraw if name not in given or name in request.reactivate]:
+        message = (
+            f"{wrong[0]!r} cannot be withdrawn. Only a hypothesis that a caller gave can, if it is not reactivated."
+        )
+        raise CallerError(message, field="withdraw")
     if state.capped and not (request.extra_cost_usd or request.extra_tokens):
         raise CallerError(f"{state.capped} Raise it with extra_cost_usd or extra_tokens.", field="extra_cost_usd")
     was_cut_short = state.dead_end or state.capped or state.overview is None
-    if not (request.note.strip() or request.add or request.reactivate or was_cut_short):
-        raise CallerError("Reopening needs something new: a note, or hypotheses to add or reactivate.", field="note")
+    if not (request.note.strip() or request.add or request.reactivate or request.withdraw or was_cut_short):
+        raise CallerError(
+            "Reopening needs something new: a note, or hypotheses to add, reactivate or withdraw.", field="note"
+        )
     reopened = events.CaseReopened(
         reactivate=dict.fromkeys(request.reactivate),
         credit=credit,
@@ -131,8 +142,13 @@ def reopen(state: CaseState, request: ReopenCaseRequest) -> Entry:
         check_range("the number of facts", len(state.held_notes) + 1, 1, MAX_FACTS)
         reopened.held_note = request.note
     elif request.note.strip():
-        note = _testimony(state, request.note)
-    return Entry([*_added(state, "add", request.add), Event(case_reopened=reopened), *note.events], note.texts)
+        note = _testimony(state, request.note, author)
+    withdrawn = [
+        ended(name, DISPOSITION_REJECTED, "A reviewer withdrew it.") for name in dict.fromkeys(request.withdraw)
+    ]
+    return Entry(
+        [*_added(state, "add", request.add), Event(case_reopened=reopened), *withdrawn, *note.events], note.texts
+    )
 
 
 def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]:
@@ -140,10 +156,10 @@ def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]
     return [Event(hypothesis_added=hypothesis) for hypothesis in added]
 
 
-def _testimony(state: CaseState, text: str) -> Entry:
+def _testimony(state: CaseState, text: str, author: str) -> Entry:
     check_range("the number of facts", len(state.evidence.testimony) + 1, 1, MAX_FACTS)
     shelf = Shelf(state)
-    return Entry([testified(shelf, text)], shelf.texts)
+    return Entry([testified(shelf, text, author)], shelf.texts)
 
 
 def _test_report(result: test.TestResult) -> str:
@@ -158,6 +174,13 @@ def _require(state: CaseState, change: str) -> None:
         allowed = ", ".join(CASE_STATE.word(each).upper() for each in ALLOWED_STATES[change])
         actual = CASE_STATE.word(status(state)).upper()
         raise _wrong_state(f"Case {state.id} is {actual}, and can only be {change} when it is one of: {allowed}.")
+
+
+def _require_nothing_lost(state: CaseState, change: str, stored: str, given: str) -> None:
+    """A repeat is harmless, but another person's words must not vanish behind a success."""
+    if given.strip() and given != stored:
+        said = f', with the words "{clipped(stored, 300)}"' if stored else ""
+        raise _wrong_state(f"Case {state.id} is already {change}{said}. Yours were not saved.")
 
 
 def _require_investigating(state: CaseState) -> None:

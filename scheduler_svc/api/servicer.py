@@ -102,7 +102,9 @@ class Investigations(InvestigationServiceServicer):
 
     async def AddFact(self, request: api.AddFactRequest, context: Context) -> api.AddFactResponse:
         request = await self._masked(request, "text")
-        case = await self._change_once(request, lambda state: interventions.add_fact(state, request.text))
+        case = await self._change_once(
+            request, lambda state: interventions.add_fact(state, request.text, caller().name)
+        )
         return api.AddFactResponse(case=case)
 
     async def ListTestOrders(self, request: api.ListTestOrdersRequest, context: Context) -> api.ListTestOrdersResponse:
@@ -128,7 +130,7 @@ class Investigations(InvestigationServiceServicer):
 
     async def ReopenCase(self, request: api.ReopenCaseRequest, context: Context) -> api.ReopenCaseResponse:
         request = await self._masked(request, "note", "add")
-        case = await self._change_once(request, lambda state: interventions.reopen(state, request))
+        case = await self._change_once(request, lambda state: interventions.reopen(state, request, caller().name))
         return api.ReopenCaseResponse(case=case)
 
     async def ExportCase(

@@ -8,7 +8,10 @@ from rootward.binding import text_hash
 from rootward.common.v1 import test_pb2 as test
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident, Provenance, Query
 from rootward.journal.v1.event_pb2 import Event, QueryOutcome, TestSettled
+from rootward.words import clipped
 from scheduler_svc.controller.state import CaseState
+
+EXCERPT_CHARACTERS = 300
 
 
 class Shelf:
@@ -59,8 +62,10 @@ class Shelf:
         return self._evidence.answer_to(query, "" if text is None else text_hash(text))
 
 
-def testified(shelf: Shelf, text: str) -> Event:
-    return Event(fact_added=shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony"))
+def testified(shelf: Shelf, text: str, author: str = "") -> Event:
+    evidence = shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
+    evidence.excerpt, evidence.author = clipped(text, EXCERPT_CHARACTERS), author
+    return Event(fact_added=evidence)
 
 
 def as_query(order: test.TestOrder) -> Query:

@@ -17,6 +17,8 @@ from scheduler_svc.journal.agenda import Agenda, CaseKey
 LEASE_SECONDS = 8
 RENEW_SECONDS = 2
 SWEEP_SECONDS = 0.5
+# Whoever made a case due takes it a moment later, and may be a command that can read folders that a server cannot.
+HEAD_START_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +86,7 @@ class Loop:
     async def _sweep(self) -> None:
         among = None if self._pick_up else [key.id for key in self._adopted - self._tasks.keys()]
         if among is None or among:
-            for key in await asyncio.to_thread(self._agenda.take_due, among):
+            for key in await asyncio.to_thread(self._agenda.take_due, among, HEAD_START_SECONDS * self._pick_up):
                 self.wake(key)
 
     async def _renew(self) -> None:

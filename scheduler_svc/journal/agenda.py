@@ -48,10 +48,10 @@ class Agenda:
         """Take a case from whoever has it."""
         self._lease(col(CaseRow.tenant) == key.tenant, col(CaseRow.id) == key.id)
 
-    def take_due(self, among: Collection[str] | None = None) -> list[CaseKey]:
-        """Take cases that are due and that nobody has. With `among`, only cases with those IDs."""
+    def take_due(self, among: Collection[str] | None = None, overdue: float = 0) -> list[CaseKey]:
+        """Take cases that have been due for `overdue` seconds and that nobody has. With `among`, only those IDs."""
         now = time.time()
-        is_free = [col(CaseRow.due) <= now, col(CaseRow.leased_until) < now]
+        is_free = [col(CaseRow.due) <= now - overdue, col(CaseRow.leased_until) < now]
         if among is not None:
             is_free.append(col(CaseRow.id).in_(among))
         # Mostly there are none, and looking takes no lock.

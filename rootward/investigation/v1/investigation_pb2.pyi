@@ -912,6 +912,7 @@ class ReopenCaseRequest(_message.Message):
     CREDIT_FIELD_NUMBER: _builtins.int
     EXTRA_COST_USD_FIELD_NUMBER: _builtins.int
     EXTRA_TOKENS_FIELD_NUMBER: _builtins.int
+    WITHDRAW_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Makes a retry safe."""
     case_id: _builtins.str
@@ -932,6 +933,10 @@ class ReopenCaseRequest(_message.Message):
     def reactivate(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The IDs of hypotheses to make active again."""
 
+    @_builtins.property
+    def withdraw(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The IDs of hypotheses that a caller gave by mistake. Each ends as rejected."""
+
     def __init__(
         self,
         *,
@@ -943,10 +948,11 @@ class ReopenCaseRequest(_message.Message):
         credit: _builtins.int | None = ...,
         extra_cost_usd: _builtins.float = ...,
         extra_tokens: _builtins.int = ...,
+        withdraw: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_credit", b"_credit", "credit", b"credit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credit", b"_credit", "add", b"add", "case_id", b"case_id", "credit", b"credit", "extra_cost_usd", b"extra_cost_usd", "extra_tokens", b"extra_tokens", "note", b"note", "reactivate", b"reactivate", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credit", b"_credit", "add", b"add", "case_id", b"case_id", "credit", b"credit", "extra_cost_usd", b"extra_cost_usd", "extra_tokens", b"extra_tokens", "note", b"note", "reactivate", b"reactivate", "request_id", b"request_id", "withdraw", b"withdraw"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__credit: _TypeAlias = _typing.Literal["credit"]  # noqa: Y015
     _WhichOneofArgType__credit: _TypeAlias = _typing.Literal["_credit", b"_credit"]  # noqa: Y015

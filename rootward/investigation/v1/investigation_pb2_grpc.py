@@ -207,7 +207,8 @@ class InvestigationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CancelCase(self, request, context):
-        """Stops an unfinished case for good, and cancels its open tests. Safe to repeat.
+        """Stops an unfinished case for good, and cancels its open tests. Safe to repeat; another reason is
+        FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -258,7 +259,7 @@ class InvestigationServiceServicer:
 
     def CloseCase(self, request, context):
         """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
-        new confirmation or correction replaces the old one, and a note alone changes nothing.
+        new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -63,7 +63,9 @@ class InvestigationServiceStub:
     An answer that was already paid for is collected, not bought again. Safe to repeat.
     """
     CancelCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.CancelCaseRequest, _investigation_pb2.CancelCaseResponse]
-    """Stops an unfinished case for good, and cancels its open tests. Safe to repeat."""
+    """Stops an unfinished case for good, and cancels its open tests. Safe to repeat; another reason is
+    FAILED_PRECONDITION.
+    """
     GetEvidence: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetEvidenceRequest, _investigation_pb2.GetEvidenceResponse]
     """Returns the text of stored evidence, a page at a time."""
     GetTurn: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetTurnRequest, _investigation_pb2.GetTurnResponse]
@@ -80,7 +82,7 @@ class InvestigationServiceStub:
     """
     CloseCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]
     """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
-    new confirmation or correction replaces the old one, and a note alone changes nothing.
+    new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
     """
     ReopenCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.ReopenCaseRequest, _investigation_pb2.ReopenCaseResponse]
     """Sends a case that has an outcome, or is CLOSED, back to work. Briefs and earlier diagnoses stay."""
@@ -141,7 +143,9 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     An answer that was already paid for is collected, not bought again. Safe to repeat.
     """
     CancelCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.CancelCaseRequest, _investigation_pb2.CancelCaseResponse]  # type: ignore[assignment]
-    """Stops an unfinished case for good, and cancels its open tests. Safe to repeat."""
+    """Stops an unfinished case for good, and cancels its open tests. Safe to repeat; another reason is
+    FAILED_PRECONDITION.
+    """
     GetEvidence: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetEvidenceRequest, _investigation_pb2.GetEvidenceResponse]  # type: ignore[assignment]
     """Returns the text of stored evidence, a page at a time."""
     GetTurn: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetTurnRequest, _investigation_pb2.GetTurnResponse]  # type: ignore[assignment]
@@ -158,7 +162,7 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     """
     CloseCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]  # type: ignore[assignment]
     """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
-    new confirmation or correction replaces the old one, and a note alone changes nothing.
+    new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
     """
     ReopenCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.ReopenCaseRequest, _investigation_pb2.ReopenCaseResponse]  # type: ignore[assignment]
     """Sends a case that has an outcome, or is CLOSED, back to work. Briefs and earlier diagnoses stay."""
@@ -258,7 +262,9 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _investigation_pb2.CancelCaseRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_investigation_pb2.CancelCaseResponse, _abc.Awaitable[_investigation_pb2.CancelCaseResponse]]:
-        """Stops an unfinished case for good, and cancels its open tests. Safe to repeat."""
+        """Stops an unfinished case for good, and cancels its open tests. Safe to repeat; another reason is
+        FAILED_PRECONDITION.
+        """
 
     @_abc_1.abstractmethod
     def GetEvidence(
@@ -317,7 +323,7 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_investigation_pb2.CloseCaseResponse, _abc.Awaitable[_investigation_pb2.CloseCaseResponse]]:
         """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
-        new confirmation or correction replaces the old one, and a note alone changes nothing.
+        new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
         """
 
     @_abc_1.abstractmethod

@@ -21,6 +21,7 @@ from rootward_app.inputs.ids import numbered
 from rootward_app.inputs.times import parse_time
 from rootward_app.launcher.settings import ModelSettings, SourceSettings
 from rootward_app.report.case import case_report
+from rootward_app.report.occurrences import overview_figures
 from rootward_app.report.output import print_json, print_note, print_text
 from rootward_app.report.terminal import print_table
 
@@ -77,14 +78,14 @@ async def show(
         elif turn:
             await _show_turn(client, case, turn, as_json)
         elif output_format is Format.MARKDOWN and not as_json:
-            print_text(markdown(case_report(case)))
+            print_text(markdown(case_report(case, await overview_figures(client, case))))
         elif output_format is Format.HTML and not as_json:
             from rootward_app.report.html import html_report
 
             # As bytes, since the page says that it is UTF-8 whatever the terminal's encoding.
             sys.stdout.buffer.write((await html_report(client, case)).encode())
         else:
-            print_case(case, location, as_json=as_json)
+            print_case(case, location, as_json=as_json, overview=await overview_figures(client, case))
 
 
 async def change_request(

@@ -38,6 +38,10 @@ async def review(
         list[str] | None,
         Option(metavar="H2", help="A hypothesis to make active again. Can be repeated.", rich_help_panel=PANEL),
     ] = None,
+    withdraw: Annotated[
+        list[str] | None,
+        Option(metavar="H3", help="A hypothesis that was added by mistake. Can be repeated.", rich_help_panel=PANEL),
+    ] = None,
     credit: Annotated[
         int | None,
         Option(metavar="N", min=1, max=10**9, help="What each reactivated hypothesis gains.", rich_help_panel=PANEL),
@@ -56,7 +60,8 @@ async def review(
     if cause and (is_right or not close):
         raise CallerError("--cause goes with --close, and not with --confirm.")
     close = close or is_right
-    _check_flags(case_id, close, reopen, note, any((add, component, reactivate, credit, extra_cost_usd, extra_tokens)))
+    steers = any((add, component, reactivate, withdraw, credit, extra_cost_usd, extra_tokens))
+    _check_flags(case_id, close, reopen, note, steers)
     claims = _claims(add or [], component or [])
     async with location.records() as client:
         if case_id is None:
@@ -71,6 +76,7 @@ async def review(
                 note=note,
                 add=claims,
                 reactivate=[numbered("H", name) for names in reactivate or () for name in names.split(",")],
+                withdraw=[numbered("H", name) for names in withdraw or () for name in names.split(",")],
                 credit=credit,
                 extra_cost_usd=extra_cost_usd,
                 extra_tokens=extra_tokens,

@@ -10,6 +10,7 @@ from typer import Exit, Option
 
 from rootward.client import Client, OutageError
 from rootward.common.v1.evidence_pb2 import Sources
+from rootward.common.v1.figure_pb2 import Figures
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
 from rootward.report.inert import one_line
 from rootward.report.phrases import ANALYST, counted
@@ -22,6 +23,7 @@ from rootward_app.inputs.incident import IncidentFlags, evidence_roots, read_cas
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import ListedTest, read_tests
 from rootward_app.launcher.preflight import evidence_files
+from rootward_app.report.occurrences import overview_figures
 from rootward_app.report.output import print_json, print_note
 
 EXIT_PAUSED = 3
@@ -65,7 +67,7 @@ class Sitting:
                 f"{error}\nCase {case_id} is saved. Carry on with:\n  {self._resuming(case_id)}"
             ) from error
 
-    def conclude(self, case: Case) -> None:
+    def conclude(self, case: Case, overview: Figures) -> None:
         self.say("")
         if case.state == CASE_STATE_PAUSED:
             if self.as_json:
@@ -77,7 +79,7 @@ class Sitting:
                 f"Nothing is lost. {advice} with:\n  {self._resuming(case.id)}"
             )
             raise Exit(EXIT_PAUSED)
-        print_case(case, self.location, as_json=self.as_json)
+        print_case(case, self.location, as_json=self.as_json, overview=overview)
         if case.state == CASE_STATE_CANCELLED:
             raise Exit(EXIT_CANCELLED)
 
@@ -110,7 +112,8 @@ async def run(
             given.incident, sources=given.sources, policy=policy, hypotheses=given.hypotheses
         )
         case = await sitting.see_through(client, case.id, 0, tests)
-    sitting.conclude(case)
+        overview = await overview_figures(client, case)
+    sitting.conclude(case, overview)
 
 
 async def demo(policy_file: options.PolicyFile = None, *, sitting: Sitting) -> None:
@@ -132,7 +135,8 @@ async def resume(case_id: options.CaseId, sitting: Sitting) -> None:
                 )
             )
         case = await sitting.see_through(client, case.id, case.position, tests)
-    sitting.conclude(case)
+        overview = await overview_figures(client, case)
+    sitting.conclude(case, overview)
 
 
 async def _upload(client: Client, sources: Sources, sitting: Sitting) -> None:

@@ -49,7 +49,7 @@ async def gather(client: Client, case: Case) -> CaseView:
     wanted = dict.fromkeys([*cited, *overview])
     results = await asyncio.gather(*(client.get_evidence(case.id, evidence_id) for evidence_id in wanted))
     figures = next((result.figures for result in results if result.evidence.id in overview), Figures())
-    suspect = next((each.component for each in standing_suspects(case)), "")
+    suspect = case.feedback.component or next((each.component for each in standing_suspects(case)), "")
     marked = [one for one in figures.occurrences if one.component == suspect]
     drawn = _distinct([chart for result in results for chart in charts(result, case.incident, marked)])
     return CaseView(

@@ -13,11 +13,12 @@ from markupsafe import Markup
 
 from rootward import words
 from rootward.alerts import alert_details, alert_name
+from rootward.common.v1.hypothesis_pb2 import Origin
 from rootward.report import phrases
 from rootward.report.closing import closing
 from rootward.report.inert import inert
 from rootward.report.summary import headline, leading_hypothesis, particulars, summary
-from rootward.report.verdict import own_verdict, reviewers_verdict
+from rootward.report.verdict import is_overruled, own_verdict, reviewers_verdict
 from rootward_app.report.html.charts import track
 from rootward_app.report.html.inline import coded, linked
 from rootward_app.report.hypotheses import whole_findings
@@ -50,6 +51,7 @@ def environment(*packages: str) -> Environment:
         phrases=phrases,
         track=track,
         closing=closing,
+        is_overruled=is_overruled,
         summary=summary,
         headline=headline,
         particulars=particulars,
@@ -58,6 +60,8 @@ def environment(*packages: str) -> Environment:
         reviewers_verdict=reviewers_verdict,
         whole_findings=whole_findings,
         DIRECTION=words.DIRECTION.values,
+        DISPOSITION=words.DISPOSITION.values,
+        ORIGIN=words.Words(Origin).values,
     )
     jinja.filters.update(
         confidence=_spoken(words.CONFIDENCE),

@@ -127,6 +127,7 @@ def test_a_due_case_goes_to_one_worker_until_its_lease_ends(store, database):
     store.create(first("a"))
     add(store, store.create(first("at-rest")), CANCEL)
     key, ours, theirs = CaseKey("acme", "a"), Agenda(database, 60), Agenda(database, 0)
+    assert theirs.take_due(overdue=time.time()) == []
     assert (ours.take_due(), theirs.take_due(), ours.renew([key])) == ([key], [], [key])
     ours.release(key)
     assert theirs.take_due() == [key]
