@@ -27,7 +27,6 @@ class Judgement:
     refuted: bool = False
     decisive: bool = False  # no rival comes close
     points_to: Claim | None = None  # a cause that the evidence suggests instead
-    withdrawn: str = ""  # why the first impression, from the overview, no longer stands
     test: Json | None = None
     uncertainties: list[str] = field(default_factory=list)
 

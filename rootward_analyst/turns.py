@@ -43,8 +43,7 @@ def consolidation(prompt: Prompt, inquiry: Inquiry) -> Json:
 def whole_brief(prompt: Prompt, inquiry: Inquiry) -> Json:
     turn = _work(prompt, inquiry)
     brief = _brief(prompt, turn)
-    retired = {entry["finding_id"] for entry in brief["retire"]}
-    kept = [one for one in prompt.subject.findings if one.id not in retired]
+    kept = prompt.subject.findings
     # Its ID alone keeps a stored finding.
     findings = [one.model_copy(update={"text": "", "evidence_refs": []}) for one in kept] + prompt.notes + turn.observed
     settled = turn.judgement.refuted or turn.judgement.confidence in SUPPORTED
@@ -92,13 +91,12 @@ def _amendment(hypothesis: Hypothesis, inquiry: Inquiry, plan: list[Query], find
 
 def _brief(prompt: Prompt, turn: Turn) -> Json:
     judgement = turn.judgement
-    impressions = [one for one in having(prompt.subject.findings, "supports") if one.evidence_refs == [OVERVIEW]]
     brief = {
         "assessment": judgement.assessment,
         "confidence": judgement.confidence,
         "uncertainties": judgement.uncertainties,
         "next_question": judgement.question,
-        "retire": [{"finding_id": one.id, "reason": judgement.withdrawn} for one in impressions if judgement.withdrawn],
+        "retire": [],
         "next": _next(prompt, turn),
     }
     if turn.amendment:

@@ -61,6 +61,8 @@ class Attribution:
 
     def _next_step(self, observation: Observation) -> Observation | str | None:
         """Return what accounts for it: another observation, a component that shows none, or nothing."""
+        if forerunner := self._forerunner(observation):
+            return forerunner
         if callee := observation.points_at:
             if self._points_back(observation, callee):
                 return None
@@ -77,6 +79,17 @@ class Attribution:
         if sibling := self._explained_within(observation):
             return sibling
         return next(self._in_callees(observation), None) or self._behind(observation) or self._presumed(observation)
+
+    def _forerunner(self, effect: Observation) -> Observation | None:
+        """A starved caller sees every callee as slow, and one that lost its cache calls the database more often."""
+        follows = effect.mechanism.follows if effect.mechanism else ()
+        if not follows or any(says_why(one) and one.size >= STRONG for one in self.shown[effect.points_at or ""]):
+            return None
+        near = [effect.component] if effect.points_at else [effect.component, *self.places.callees(effect.component)]
+        found = (one for name in near for one in self.shown[name] if one.mechanism and one.mechanism.name in follows)
+        # A callee's CPU is no excuse for what the caller shows of its own.
+        found = (one for one in found if one.component == effect.component or one.mechanism is not MECHANISMS["cpu"])
+        return next((one for one in found if one.size >= max(STRONG, COMPARABLE * effect.size)), None)
 
     def _behind(self, effect: Observation) -> Observation | None:
         """What callers know only by its host name may be the front of another callee that suffers alike."""

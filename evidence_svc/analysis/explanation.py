@@ -135,6 +135,9 @@ def _unharmed(
     felt = {one.component for one in harms if one.harm in (Harm.SLOW, Harm.FAILING)}
     if not felt:
         return "" if Harm.STRAINED in complained or not measured else "no request is seen to slow or fail because of it"
+    counted = any(name in measured and measured[name].errors for name in (*felt, *places.callers(component)))
+    if counted and all(one.is_only_logged or one.size < CLEAR for one in harms if one.harm is not Harm.STRAINED):
+        return "it shows only in a log, and no more requests fail or slow than before"
     callers = [name for name in places.callers(component) if name in measured]
     is_plain = all(one.mechanism is None or one.size < CLEAR for one in harms)
     return "none of its callers is seen to suffer from it" if is_plain and callers and felt.isdisjoint(callers) else ""

@@ -7,7 +7,7 @@ from importlib.resources import files
 from evidence_svc.analysis.observation import Mechanism
 
 MECHANISMS = {
-    name: Mechanism(name, **{"rank": rank} | entry)
+    name: Mechanism(name, **{"rank": rank} | entry | {"follows": tuple(entry.get("follows", ()))})
     for rank, (name, entry) in enumerate(
         tomllib.loads(files(__package__).joinpath("mechanisms.toml").read_text("utf-8")).items(), start=1
     )

@@ -34,6 +34,7 @@ class Mechanism:
     blames: Literal["self", "server", "either", "nobody"] = "self"
     at_caller: str = ""
     contagious: bool = False
+    follows: tuple[str, ...] = ()
     any_level: bool = False
     once_is_enough: bool = False
     rank: int = 0
@@ -66,5 +67,6 @@ class Observation:
     rows: str = ""  # a SELECT for the rows that show it
     course: Course | None = None
     added_time: float = 0.0  # to each request that it slows; in seconds, where the unit is known
+    is_only_logged: bool = False  # so it may have touched no request
     is_inferred: bool = False  # from its effects: a change that no line announces, a fault that only others show
     quote: str = ""  # the system's own words, whole, by which a change and a failure can be linked

@@ -20,6 +20,7 @@ class Stack(Simulation):
     errors: dict = field(default_factory=dict)  # the message with which calls to each callee fail
     waits: dict = field(default_factory=dict)  # how long they take, in ms
     arrives: bool = False  # whether `prices` still serves the calls that fail
+    failing: str = ""  # a service whose requests fail with no message
     queries: int = 1
     version: str = "1.0.0"
     released: int = 0
@@ -38,6 +39,7 @@ class Stack(Simulation):
 
     def _request(self, second):
         errors, waits = (self.errors, self.waits) if second >= 0 else ({}, {})
+        fails = second >= 0 and bool(errors or self.failing)
         version = {"service.version": self.version if second >= self.released else "1.0.0"}
         root = self._span(second, second, None, "site", "GET /shows")
         elapsed = 3 * self._noise()
@@ -54,11 +56,13 @@ class Stack(Simulation):
                     "duration_ms": 3 * self._noise(),
                     "attributes": '{"span.kind":"server","url.path":"/prices/7"}',
                 }
+                served["error"] = second >= 0 and self.failing == "prices"
+                call["error"] |= served["error"]
         entry = {"span.kind": "server", "url.path": "/shows/3"}
-        root |= {"duration_ms": elapsed, "error": bool(errors), "attributes": json.dumps(entry | version)}
-        status = 500 if errors else 200
+        root |= {"duration_ms": elapsed, "error": fails, "attributes": json.dumps(entry | version)}
+        status = 500 if fails else 200
         access = {"http.response.status_code": status, "url.path": "/shows/3", "duration_ms": elapsed + 1}
         self.rows["logs"].append(
-            {"time": time_at(second), "component": "edge", "level": "ERROR" if errors else "INFO"}
+            {"time": time_at(second), "component": "edge", "level": "ERROR" if fails else "INFO"}
             | {"message": f"GET /shows/3 {status}", "attributes": json.dumps(access)}
         )

@@ -68,5 +68,6 @@ def _observation(pattern: LogPattern, mechanism: Mechanism, size: float, callee:
         target=f"{name} no longer logs {notation.quoted(pattern.line, 80)}",
         rows=pattern.rows,
         course=None if mechanism.once_is_enough else pattern.course,
+        is_only_logged=True,
         quote=f"{pattern.words} {pattern.place}",
     )

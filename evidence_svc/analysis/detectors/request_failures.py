@@ -7,15 +7,17 @@ from http import HTTPStatus
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.access_logs import access_groups
 from evidence_svc.analysis.clock import Clock, clock
-from evidence_svc.analysis.constants import DOUBTFUL
+from evidence_svc.analysis.constants import COMPARABLE
 from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
-from evidence_svc.analysis.observation import Harm, Kind, Observation
+from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.proportions import Share, ShareChange, share_change
 from evidence_svc.analysis.span_groups import SpanGroup, merged, span_groups
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
 
+# What a status means when the proxy itself made it, and no server behind it did.
+_OF_A_PROXY: dict[int | None, str] = {502: "refused", 503: "refused", 504: "timeout"}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -33,12 +35,15 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
             words = _words(group)
             callee = callees.get(id(group)) or places.blamed_in(group.component, words)
             failures[group.component, callee, mechanism_of(words) if words else None, group.status].append(group)
-    for (component, callee, _, _), failed in failures.items():
+    answered = {status for component, _, _, status in failures if places.kinds[component] != "proxy"}
+    for (component, callee, mechanism, status), failed in failures.items():
+        if places.kinds[component] == "proxy" and status not in answered:
+            mechanism = MECHANISMS.get(_OF_A_PROXY.get(status, ""), mechanism)
         alike = [group for name in {group.operation for group in failed} for group in operations[component, name]]
         # A failing operation may be rare among the requests, or one that the baseline never ran.
         changes = [change for whole in (alike, entries[component]) if (change := _change(failed, whole))]
         if changes:
-            yield _observation(failed, callee, max(changes, key=lambda change: change.size), time)
+            yield _observation(failed, callee, mechanism, max(changes, key=lambda change: change.size), time)
 
 
 def _words(group: SpanGroup) -> str:
@@ -52,13 +57,14 @@ def _change(failed: list[SpanGroup], whole: list[SpanGroup]) -> ShareChange | No
     return share_change({index: Share(hits.get(index, 0), total) for index, total in totals.items()}, rising=True)
 
 
-def _observation(failed: list[SpanGroup], callee: str | None, change: ShareChange, time: Clock) -> Observation:
+def _observation(
+    failed: list[SpanGroup], callee: str | None, mechanism: Mechanism | None, change: ShareChange, time: Clock
+) -> Observation:
     most = max(failed, key=lambda group: sum(part.spans for index, part in group.slices.items() if index >= 0))
     words, name = _words(most), notation.name(most.component)
     what = f"calls from {name} to {notation.name(callee)}" if callee and most.role == "call" else f"requests to {name}"
     said = words or (f"HTTP {most.status}" if most.status else "")
     text = f"{change.during} {what} failed{f' with {notation.quoted(said, 170)}' if said else ''}"
-    mechanism = mechanism_of(words) if words else None
     if most.role == "entry" and mechanism is MECHANISMS["bad answer"] and not callee:
         mechanism = None
     since = min(0, change.first_slice)
@@ -67,7 +73,7 @@ def _observation(failed: list[SpanGroup], callee: str | None, change: ShareChang
         Kind.FAILURE,
         f"{text} ({change.before} before)",
         # Clients bring most answers of 4xx on themselves.
-        change.size * (1 if most.error or mechanism is not MECHANISMS["error"] else DOUBTFUL**0.5),
+        change.size * (1 if most.error or mechanism is not MECHANISMS["error"] else COMPARABLE),
         min(part.first for index, part in merged(failed).items() if index >= since),
         Harm.FAILING,
         mechanism,

@@ -55,5 +55,6 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
                 target=f"it logs {line} again",
                 rows=pattern.rows,
                 course=pattern.course,
+                is_only_logged=True,
                 quote=pattern.line,
             )

@@ -6,6 +6,7 @@ from benchmarks.accuracy_trial import investigate
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.tools.overview import overview
 from tests.support.ordinary_stack import Stack
+from tests.support.simulation import series
 
 TRACEBACK = """Exception on /shows/3
 Traceback (most recent call last):
@@ -70,12 +71,12 @@ CASES = {
         ["was shut down", "SIGTERM", "ECONNREFUSED"],
     ),
     "a traceback keeps its exception and the application's line": (
-        Stack(lines=repeated("site", "ERROR", TRACEBACK)),
+        Stack(failing="site", lines=repeated("site", "ERROR", TRACEBACK)),
         "site",
         ['"ZeroDivisionError: division by zero" at views.py:41 share = sold / seats', "from 10:00:01"],
     ),
     "Java's last cause decides": (
-        Stack(lines=repeated("prices", "ERROR", JAVA)),
+        Stack(failing="prices", lines=repeated("prices", "ERROR", JAVA)),
         "prices",
         ["run out of file descriptors", "java.io.IOException: Too many open files"],
     ),
@@ -96,6 +97,20 @@ def test_a_harmless_release_with_doubled_traffic_and_an_old_error_is_nothing(tmp
     outcome = investigate(Stack(version="2.0.0", load=2, lines=old).telemetry(tmp_path))
     assert (outcome.suspects, outcome.accepted) == ([], False)
     assert outcome.cause.startswith("Nothing was found")
+
+
+def test_a_new_warning_that_no_request_feels_is_not_accepted(tmp_path):
+    outcome = investigate(
+        Stack(version="2.0.0", lines=repeated("site", "WARN", "this flag is deprecated")).telemetry(tmp_path)
+    )
+    assert not outcome.accepted
+    assert "only in a log" in outcome.cause
+
+
+def test_a_starved_caller_does_not_blame_its_database(tmp_path):
+    lag = series("site", "nodejs_eventloop_lag_seconds", 0.002, 0.4)
+    outcome = investigate(Stack(waits={"db": 400}, extra={"metrics": lag}).telemetry(tmp_path))
+    assert outcome.cause.startswith("`site` blocks its event loop")
 
 
 def test_the_first_crash_dates_the_fault(tmp_path):
