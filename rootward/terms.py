@@ -4,7 +4,7 @@ import re
 
 # Words that any log line or statement may hold, and that link nothing.
 _COMMONPLACE = frozenset(
-    """about add after all alter and any app application are at been before bytes can cannot change changed client
+    """about add after all alter and any app application are at been backend before bytes can cannot change changed client
     column command commit completed config configuration could create current database default deploy deployed
     deployment done drop duration during env err error exception failed failure fatal false finished for from get
     global has host http https index info into its join level line localhost log message migration msg name new

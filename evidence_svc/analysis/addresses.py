@@ -16,6 +16,15 @@ _ADDRESS = re.compile(
 )
 _NAME = re.compile(r"(?<![\w/.-])[A-Za-z][\w-]*")
 _DRIVERS = [(re.compile(rf"\b(?:{one.drivers})", re.IGNORECASE), one.name) for one in PRODUCTS]
+KIND_OF_PRODUCT = {product.name: product.kind for product in PRODUCTS}
+_KINDS = {
+    kind: re.compile(rf"\b({words})\b", re.IGNORECASE)
+    for kind, words in {"database": "database|db|sql", "cache": "cache", "broker": "broker|publish\\w*"}.items()
+}
+# A link to the manual, and the page that the failing request came from or was for.
+_NOT_A_CALLEE = re.compile(
+    r"\b(see|visit|error at|more info\w*|docs?|refer\w*|host(?=: ))\W{1,4}(at )?\S+", re.IGNORECASE
+)
 _ROLE_WORDS = re.compile(r"^(be|bk|backend|upstream)[_-]|[_-](be|backend|upstream|servers?|pool|cluster)$|[_-]?\d+$")
 
 
@@ -81,7 +90,23 @@ class Directory:
         by_address = map(self.at, addresses_in(message))
         by_name = (self.spellings.get(word.lower()) for word in _NAME.findall(message))
         by_driver = (self._only(product) for words, product in _DRIVERS if words.search(message))
-        return list(dict.fromkeys(filter(None, (*by_address, *by_driver, *by_name))))
+        by_kind = (self._only_of_kind(kind) for kind, words in _KINDS.items() if words.search(message))
+        return list(dict.fromkeys(filter(None, (*by_address, *by_driver, *by_name, *by_kind))))
+
+    def add_named(self, message: str) -> str | None:
+        """An error may be all that tells of a component: by its host's name, or by a product's usual port."""
+        for address in addresses_in(_NOT_A_CALLEE.sub("", message)):
+            host, _, port = address.partition(":")
+            product = next((one.name for one in PRODUCTS if port.isdigit() and int(port) in one.ports), "")
+            if not self.at(address) and (name := host if re.search("[a-z]", host) else product):
+                self.spellings[name] = self.listeners[address] = name
+                self.products |= {name: product} if product else {}
+                return name
+        return None
+
+    def _only_of_kind(self, kind: str) -> str | None:
+        running = [name for name, runs in self.products.items() if KIND_OF_PRODUCT[runs] == kind]
+        return running[0] if len(running) == 1 else None
 
     def _only(self, product: str) -> str | None:
         running = [name for name, runs in self.products.items() if runs == product]

@@ -9,7 +9,7 @@ from functools import cache
 
 from evidence_svc.analysis.addresses import addresses_in
 from evidence_svc.analysis.clock import Clock
-from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FAN_OUT, STRONG, TIMES_OUT
+from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FAN_OUT, SLICES, STRONG, TIMES_OUT
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.system_map import STORES, SystemMap
@@ -69,8 +69,13 @@ class Attribution:
             passing = (one for one in self.shown[callee] if self._passes_on(one, observation))
             return callee if says_why(observation) else next(passing, callee)
         if observation.mechanism and observation.mechanism.blames == "server":
-            for call in self._calls_to(observation.component):  # A server only echoes what a changed caller sends.
-                if call.mechanism is observation.mechanism and self._points_back(call, observation.component):
+            for call in self._calls_to(observation.component):  # A server may only echo what a caller brings on.
+                is_callers = self._forerunner(call) or self._points_back(call, observation.component)
+                if (
+                    call.mechanism is observation.mechanism
+                    and is_callers
+                    and call.size >= COMPARABLE * observation.size
+                ):
                     return call
         if observation.harm is Harm.STRAINED and (tenant := self._strained_tenant(observation)):
             return tenant
@@ -82,14 +87,18 @@ class Attribution:
 
     def _forerunner(self, effect: Observation) -> Observation | None:
         """A starved caller sees every callee as slow, and one that lost its cache calls the database more often."""
-        follows = effect.mechanism.follows if effect.mechanism else ()
-        if not follows or any(says_why(one) and one.size >= STRONG for one in self.shown[effect.points_at or ""]):
+        if not (effect.mechanism and effect.mechanism.follows):
             return None
-        near = [effect.component] if effect.points_at else [effect.component, *self.places.callees(effect.component)]
-        found = (one for name in near for one in self.shown[name] if one.mechanism and one.mechanism.name in follows)
-        # A callee's CPU is no excuse for what the caller shows of its own.
-        found = (one for one in found if one.component == effect.component or one.mechanism is not MECHANISMS["cpu"])
-        return next((one for one in found if one.size >= max(STRONG, COMPARABLE * effect.size)), None)
+        at_callee = (one for one in self.shown[effect.points_at or ""] if one.mechanism is not effect.mechanism)
+        if any(says_why(one) and one.size >= STRONG for one in at_callee):
+            return None
+        for name in (effect.component, *self.places.callees(effect.component)):
+            for one in self.shown[name] if name != effect.points_at else ():
+                is_near = one.mechanism and (name == effect.component or one.mechanism.blames == "server")
+                is_large = one.size >= max(STRONG, COMPARABLE * effect.size)
+                if is_near and is_large and one.mechanism and one.mechanism.name in effect.mechanism.follows:
+                    return one
+        return None
 
     def _behind(self, effect: Observation) -> Observation | None:
         """What callers know only by its host name may be the front of another callee that suffers alike."""
@@ -114,6 +123,7 @@ class Attribution:
         if failure.kind is not Kind.FAILURE or (mechanism and mechanism.blames == "self"):
             return bool(failure.kind is Kind.FAILURE and mechanism and mechanism is not MECHANISMS["network"])
         troubles = [one for one in self.shown[callee] if one.harm is failure.harm or one.size >= STRONG]
+        troubles = [one for one in troubles if self._is_felt(one)]
         troubles = [one for one in troubles if one.mechanism is not MECHANISMS["skipped step"]]
         own = trigger_of([failure], self.changes[failure.component], self.time)
         if own and own.is_exact and not trigger_of([failure], self.changes[callee], self.time):
@@ -188,7 +198,7 @@ class Attribution:
     def _is_cleared(self, effect: Observation, callee: str) -> bool:
         """Where the calls themselves are traced, only those that fail or slow carry harm to the caller."""
         calls = self.places.calls.get((effect.component, callee), [])
-        if not any(max(call.slices) >= 0 for call in calls) or self._may_be_quoted(effect):
+        if not any(max(call.slices) >= SLICES / 2 for call in calls) or self._may_be_quoted(effect):
             return False
         if effect.harm is Harm.FAILING:
             has_status = any(call.route or call.system for call in calls)
@@ -207,11 +217,15 @@ class Attribution:
 
     def _presumed(self, effect: Observation) -> Observation | None:
         """Where nothing is known of whom a component calls, any that is faster, or says what is wrong, may be one."""
-        if self.places.knows_callees_of(effect.component) or self.places.callers(effect.component):
-            return None
+        places = self.places
+        is_unmapped = not (places.knows_callees_of(effect.component) or places.callers(effect.component))
         for cause in self._unmapped[:FAN_OUT]:
             if cause.component == effect.component:  # All that follow are less likely than it is.
                 return None
+            # A store has callers, even where none is known.
+            is_store = places.kinds[cause.component] in STORES and places.kinds[effect.component] not in STORES
+            if not (is_unmapped or (is_store and _is_telling(cause))):
+                continue
             is_faster = self._usual_latency(cause.component) < self._usual_latency(effect.component)
             if (_is_telling(cause) or is_faster) and self._is_felt(cause) and self._passes_on(cause, effect):
                 return cause
@@ -219,8 +233,11 @@ class Attribution:
 
     def _is_felt(self, cause: Observation) -> bool:
         """Strain in a component that serves its requests as before cannot reach its callers."""
-        is_measured = cause.component in self.vitals
-        return not is_measured or any(one.harm is not Harm.STRAINED for one in self.shown[cause.component])
+        vitals = self.vitals.get(cause.component)
+        if cause.harm is not Harm.STRAINED or cause.kind is Kind.STATE or not (vitals and vitals.latency):
+            return True
+        harms = (one for one in self.shown[cause.component] if one.mechanism is not MECHANISMS["skipped step"])
+        return any(one.harm is not Harm.STRAINED and one.size >= CLEAR for one in harms)
 
     def _usual_latency(self, component: str) -> float:
         latency = self.vitals.get(component, Vitals()).latency

@@ -63,7 +63,9 @@ def _bystanders(telemetry: Telemetry, candidate: Candidate) -> Check | None:
     """If it is the cause, requests that avoid it stay healthy."""
     explained, places = telemetry.memo(explanation), telemetry.memo(system_map)
     own = max((one.size for one in candidate.evidence + candidate.effects), default=0)
+    unfelt = {one.component for one in explained.candidates if one.unharmed}
     others = [one for one in explained.attributed if one.origin != candidate.component and one.observation.harm]
+    others = [one for one in others if one.origin not in unfelt or candidate.unharmed]
     felt = [one for one in others if one.observation.harm is not Harm.STRAINED and one.observation.size >= FULL * own]
     if others and (felt or candidate.share < 1 - MOST):
         largest = max(felt or others, key=lambda one: one.observation.size).observation

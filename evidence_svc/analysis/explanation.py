@@ -79,7 +79,7 @@ def explanation(telemetry: Telemetry) -> Explanation:
     attribution = Attribution(observed, places, measured, telemetry.memo(still_serving), time)
     attributed = with_shared_cause(attribution.attributed(), places, measured)
     complained = complaints(telemetry)
-    shares = _shares(attributed, complained)
+    shares = _shares(attributed, complained, any(each.errors for each in measured.values()))
     owned, inherited = defaultdict(list), defaultdict(list)
     for one in attributed:
         owned[one.origin].append(one)
@@ -102,12 +102,13 @@ def complaints(telemetry: Telemetry) -> set[Harm]:
     return {harm for harm, words in _COMPLAINTS.items() if re.search(words, telemetry.window.complaint, re.IGNORECASE)}
 
 
-def _shares(attributed: list[Attributed], complained: set[Harm]) -> dict[str, float]:
+def _shares(attributed: list[Attributed], complained: set[Harm], has_requests: bool) -> dict[str, float]:
     """Each component's harm of each sort counts once, by its square, so that much noise does not add up to a fault."""
     harms: dict[tuple[str, Harm, str], float] = defaultdict(float)
     for one in attributed:
         if harm := one.observation.harm:
             is_beside_the_point = harm not in (complained or (Harm.SLOW, Harm.FAILING))
+            is_beside_the_point |= has_requests and one.observation.is_only_logged
             key = one.observation.component, harm, one.origin
             harms[key] = max(harms[key], one.observation.size**2 * (DOUBTFUL if is_beside_the_point else 1))
     shares: dict[str, float] = defaultdict(float)
@@ -119,10 +120,10 @@ def _shares(attributed: list[Attributed], complained: set[Harm]) -> dict[str, fl
 
 def _most_telling_first(evidence: list[Observation], component: str) -> list[Observation]:
     """Of what is large enough to matter, a cause goes before its consequence, and its own words before a caller's."""
-    enough = COMPARABLE**2 * max((one.size for one in evidence), default=0)
+    largest = max((one.size for one in evidence), default=0)
 
     def order(one: Observation) -> tuple[bool, float, bool, bool, float]:
-        matters = one.size >= (enough if one.kind is not Kind.SHIFT else enough / COMPARABLE)
+        matters = one.size >= largest * (COMPARABLE if one.kind is Kind.SHIFT else COMPARABLE**2)
         rank = one.mechanism.rank if one.mechanism else float("inf")
         return not matters, rank, one.kind is not Kind.FAILURE, one.component != component, -one.size
 
@@ -136,7 +137,12 @@ def _unharmed(
     if not felt:
         return "" if Harm.STRAINED in complained or not measured else "no request is seen to slow or fail because of it"
     counted = any(name in measured and measured[name].errors for name in (*felt, *places.callers(component)))
-    if counted and all(one.is_only_logged or one.size < CLEAR for one in harms if one.harm is not Harm.STRAINED):
+    enough = COMPARABLE * max(one.size for one in harms)
+    if (
+        counted
+        and all(one.is_only_logged or one.size < enough for one in harms if one.harm is not Harm.STRAINED)
+        and any(one.is_only_logged and one.size >= enough for one in harms)
+    ):
         return "it shows only in a log, and no more requests fail or slow than before"
     callers = [name for name in places.callers(component) if name in measured]
     is_plain = all(one.mechanism is None or one.size < CLEAR for one in harms)

@@ -22,6 +22,10 @@ _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+).*\n    (?!File)(.*)')
 _FRAME = re.compile(r"([\w./@-]+\.(?:[cm]?js|ts|java|kt|go|rb|cs|php|rs)):(?:line )?(\d+)()")
 RARE = 2 * ENOUGH_SAMPLES  # slices
 _BOOKKEEPING = re.compile(r"(.*[._])?(id|pid|tid|thread|logger|stream|host(name)?|role|level|caller)", re.IGNORECASE)
+_OF_A_CALLEE = re.compile(
+    r"(?!req|client|remote|refer)(.*[._])?(ur[li]|endpoint|addr|address|target|upstream|peer|backend|dependency)",
+    re.IGNORECASE,
+)
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python|/usr/(local/)?(lib|go)/|/gems/|/vendor/|/pkg/mod/")
 
 
@@ -38,6 +42,7 @@ class LogPattern:
     component: str
     line: str  # the decisive one of `record`
     record: str  # the first from about the start on, or else the latest
+    addresses: str  # those in its fields
     sample: list[tuple[float, str]]  # for a rare pattern, each slice's first line with its time and its fields
     is_error: bool
     traced: bool
@@ -50,7 +55,9 @@ class LogPattern:
     def words(self) -> str:
         """The decisive line, and the first, which often says what was being done."""
         head = self.record.partition("\n")[0][:400]
-        return self.line if head in self.line or self.line in head else f"{self.line} {head}"
+        return " ".join(
+            filter(None, [self.line, "" if head in self.line or self.line in head else head, self.addresses])
+        )
 
     @property
     def place(self) -> str:
@@ -146,7 +153,7 @@ def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
             FROM slices GROUP BY component, pattern)
         SELECT patterns.component, {gist_sql(decisive_line_sql("message"))},
                if(length(message) > 8000, left(message, 4000) || right(message, 4000), message),
-               examples, is_error, traced, slices, lines, firsts
+               examples, attributes, is_error, traced, slices, lines, firsts
         FROM patterns JOIN logs ON logs.rowid = example ORDER BY 1, pattern""")
     slices = telemetry.rows(
         f"SELECT DISTINCT {time.slice_sql('time')} AS slice FROM logs WHERE slice < {SLICES} ORDER BY 1"
@@ -158,6 +165,7 @@ def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
             component,
             line,
             record,
+            _addresses(attributes),
             [samples[row] for row in examples],
             is_error,
             traced,
@@ -166,8 +174,13 @@ def log_patterns(telemetry: Telemetry) -> list[LogPattern]:
             covered,
             time,
         )
-        for component, line, record, examples, is_error, traced, indexes, lines, firsts in rows
+        for component, line, record, examples, attributes, is_error, traced, indexes, lines, firsts in rows
     ]
+
+
+def _addresses(attributes: str | None) -> str:
+    fields = json.loads(attributes) if attributes else {}
+    return " ".join(str(value)[:200] for name, value in fields.items() if _OF_A_CALLEE.fullmatch(name))
 
 
 def _samples(telemetry: Telemetry, rows: list[int]) -> dict[int, tuple[float, str]]:

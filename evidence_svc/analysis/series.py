@@ -21,6 +21,7 @@ FAILED_STATUS = re.compile(r"5(\d\d|xx)|.*error|fail\w*|internal|unavailable|unk
 _GRPC_FAILURES = ("2", "4", "8", "13", "14", "15")
 _RUNTIME = re.compile(r"(go|process)_")
 _COUNTER_NAME = re.compile(r"[_.](total|count|sum)$")
+_PART_OF_A_HEAP = {"space", "generation", "pool"}  # Each fills and empties with every collection.
 _NOT_BUSY = {"idle", "iowait"}
 
 
@@ -77,6 +78,8 @@ def metric_series(telemetry: Telemetry) -> list[Series]:
         meaning = meaning_of(name, telemetry.metric_hints)
         if meaning.quantity is Quantity.IGNORE or (component in exported and _RUNTIME.match(name)):
             continue
+        if meaning.quantity is Quantity.MEMORY and not _PART_OF_A_HEAP.isdisjoint(labels):
+            meaning = replace(meaning, quantity=Quantity.OTHER)
         # What is recorded for each call edge without saying what it is, is nearly always a duration.
         if peer and meaning.quantity is Quantity.OTHER:
             meaning = replace(meaning, quantity=Quantity.LATENCY)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from evidence_svc.analysis.access_logs import access_groups
-from evidence_svc.analysis.addresses import Directory, normal
+from evidence_svc.analysis.addresses import KIND_OF_PRODUCT, Directory, normal
 from evidence_svc.analysis.log_patterns import log_patterns
+from evidence_svc.analysis.mechanisms import mechanism_of
 from evidence_svc.analysis.span_groups import SpanGroup, span_groups
-from evidence_svc.store.products import PRODUCTS, product_called
+from evidence_svc.store.products import product_called
 from evidence_svc.store.telemetry import Telemetry
 
 Pair = tuple[str, str]
@@ -17,7 +18,6 @@ STORES = ("database", "cache", "broker")
 _CERTAINTY = ("observed", "declared", "guessed")
 # A setting such as `BILLING_ADDR: billing:8080` or `DB_URL=postgres://ledger.prod:5432`.
 _ADDRESS_SETTING = re.compile(r"^\s*[A-Z][A-Z0-9_]*[:=]\s*(?:\w+://)?([\w-]+)[\w.-]*:\d+", re.MULTILINE)
-_KIND_OF_PRODUCT = {product.name: product.kind for product in PRODUCTS}
 
 
 class SystemMap:
@@ -35,7 +35,7 @@ class SystemMap:
         if caller and callee and caller != callee:
             self.edges[caller, callee] = min(known, self.edges.get((caller, callee), known), key=_CERTAINTY.index)
             for name in (caller, callee):
-                self.kinds.setdefault(name, _KIND_OF_PRODUCT.get(self.directory.products.get(name, ""), "external"))
+                self.kinds.setdefault(name, KIND_OF_PRODUCT.get(self.directory.products.get(name, ""), "external"))
 
     @cached_property
     def callees(self) -> Callable[[str], list[str]]:
@@ -93,7 +93,11 @@ def system_map(telemetry: Telemetry) -> SystemMap:
     _link_proxies(places, accesses)
     for pattern in telemetry.memo(log_patterns):
         if pattern.is_error and pattern.appears:
-            places.link(pattern.component, places.blamed_in(pattern.component, pattern.words), "guessed")
+            callee, mechanism = places.blamed_in(pattern.component, pattern.words), mechanism_of(pattern.words)
+            is_of_a_call = mechanism.blames == "server" or mechanism.at_caller or mechanism.name == "bad answer"
+            if not callee and is_of_a_call and places.kinds[pattern.component] == "service":
+                callee = places.directory.add_named(pattern.words)
+            places.link(pattern.component, callee, "guessed")
     if not any(known != "guessed" for known in places.edges.values()):
         for caller, callee in _configured_calls(telemetry, set(places.kinds)):
             places.link(caller, callee, "declared")

@@ -15,8 +15,10 @@ def route_sql(url: str) -> str:
 
 
 def decisive_line_sql(message: str) -> str:
-    """The line of a record that says what went wrong: Python puts it last, Java after `Caused by`, others first."""
+    """The line that says what went wrong: last in a slow log and in Python, after `Caused by` in Java, else first."""
     return rf"""CASE WHEN NOT contains({message}, chr(10)) THEN {message} ELSE coalesce(
+        CASE WHEN {message} ^@ '# ' THEN nullif(regexp_extract({message}, 'Query_time: [\d.]+'), '') || ' '
+             || regexp_extract({message}, '\n(.+)\s*$', 1) END,
         CASE WHEN contains({message}, 'Traceback (most recent call last)')
              THEN regexp_extract_all({message}, '\n  .*\n([A-Za-z_][\w.]*(?::.*)?)', 1)[-1] END,
         regexp_extract_all({message}, '\nCaused by: (.*)', 1)[-1],

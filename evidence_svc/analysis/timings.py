@@ -15,8 +15,8 @@ from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
 
 # whole: a request as its component serves it. own: a span less its children. gap: a call less the callee's span.
-# wait: a call to something that sends no spans.
-Part = Literal["whole", "own", "gap", "wait"]
+# wait: a call to something that sends no spans. waits: all such calls of one request, together.
+Part = Literal["whole", "own", "gap", "wait", "waits"]
 Key = tuple[Part, str, str, str]  # with the component, the callee and the operation
 
 
@@ -37,12 +37,17 @@ class Timing:
 
     @property
     def label(self) -> str:
-        operation, ends = notation.quoted(self.operation, 110), map(notation.name, (self.component, self.callee))
+        operation, ends = (
+            notation.quoted(self.operation, 110),
+            [notation.name(self.component), notation.name(self.callee)],
+        )
         return {
             "whole": f"the time to serve {operation}",
             "own": f"its own time in {operation}",
             "gap": "the time lost between {} and {}".format(*ends),
             "wait": f"the time that {notation.name(self.component)} waits for {operation}",
+            "waits": "the time that a request to {} spends in calls to {}".format(*ends)
+            + f", most of it in {operation},",
         }[self.part]
 
     @property
@@ -56,6 +61,7 @@ class Timing:
 def timings(telemetry: Telemetry) -> list[Timing]:
     time, parts = clock(telemetry), _parts(telemetry)
     courses = {key: _course(key[0], groups) for key, groups in parts.items()}
+    courses |= _waits_for_each_request(telemetry, parts)
     baselines = {key: [point for point in points if point[0] < 0] for key, points in courses.items()}
     usual_gap = max((points for key, points in baselines.items() if key[0] == "gap"), key=len, default=[])
     roots = [group for key, groups in parts.items() if key[0] == "whole" for group in groups if not group.caller]
@@ -66,8 +72,12 @@ def timings(telemetry: Telemetry) -> list[Timing]:
         # Gaps are much alike on all edges, so a rare call that the baseline missed is compared with a frequent one.
         points = (usual_gap if key[0] == "gap" and not baselines[key] else []) + points
         if move := shift(points, time, SMALL_DELAY * usual_request):
-            spans = sum(part.spans for group in parts[key] for part in group.slices.values())
-            operation = next((group.statement for group in parts[key] if key[0] == "wait" and group.statement), key[3])
+            groups = parts.get(key) or telemetry.memo(system_map).calls[key[1:3]]
+            spans = sum(part.spans for group in groups for part in group.slices.values())
+            longest = max(
+                groups, key=lambda group: sum(one.spans * one.ms for at, one in group.slices.items() if at >= 0)
+            )
+            operation = (longest.statement or key[3] or longest.operation) if key[0] in ("wait", "waits") else key[3]
             found.append(Timing(*key[:3], operation, spans, points, move))
     return sorted(found, key=lambda timing: -timing.size)
 
@@ -93,6 +103,20 @@ def _parts(telemetry: Telemetry) -> dict[Key, list[SpanGroup]]:
         if group.component not in places.traced and any(part.ms for part in group.slices.values()):
             parts["whole", group.component, "", group.operation].append(group)
     return parts
+
+
+def _waits_for_each_request(telemetry: Telemetry, parts: dict[Key, list[SpanGroup]]) -> dict[Key, list[Point]]:
+    """A call that was rare or absent before has no baseline of its own, but shows in the sum."""
+    places, entries = telemetry.memo(system_map), defaultdict(list)
+    for (part, component, _, _), groups in parts.items():
+        entries[component] += groups if part == "whole" else []
+    courses: dict[Key, list[Point]] = {}
+    for (caller, callee), groups in places.calls.items():
+        if callee not in places.traced:
+            spent = {index: part.spans * part.ms for index, part in merged(groups).items()}
+            served = merged(entries[caller]).items()
+            courses["waits", caller, callee, ""] = [(part.first, spent.get(at, 0) / part.spans) for at, part in served]
+    return courses
 
 
 def _course(part: Part, groups: list[SpanGroup]) -> list[Point]:

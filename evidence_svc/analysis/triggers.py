@@ -23,14 +23,18 @@ def precedes(change: Observation, effect: Observation, time: Clock) -> bool:
 def trigger_of(effects: list[Observation], changes: Iterable[Observation], time: Clock) -> Trigger | None:
     """Return the change that is linked best, and among those the latest."""
     found = [trigger for change in changes if (trigger := _linked(change, effects, time))]
-    return max(found, key=lambda one: (one.is_exact, one.change.size, len(one.link), one.change.onset), default=None)
+    return max(
+        found,
+        key=lambda one: (one.is_exact, one.change.size, not one.change.is_inferred, len(one.link), one.change.onset),
+        default=None,
+    )
 
 
 def _linked(change: Observation, effects: list[Observation], time: Clock) -> Trigger | None:
     dated = [effect for effect in effects if effect.onset is not None]
     if not dated or not precedes(change, min(dated, key=lambda effect: effect.onset or 0), time):
         return None
-    said = " ".join(effect.quote for effect in dated)
+    said = " ".join(f"{effect.quote} {effect.mechanism.name if effect.mechanism else ''}" for effect in dated)
     own_name = set(re.findall(r"[a-z]+", change.component.lower()))
     if exact := sorted(exact_terms(change.quote) & exact_terms(said)):
         return Trigger(change, f"the failures name {', '.join(exact[:3])}", True)

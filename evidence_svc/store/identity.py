@@ -79,9 +79,11 @@ def _name_hosts(connection: DuckDBPyConnection, jobs: list[str]) -> None:
         f"""UPDATE metrics SET component = host FROM machines
         WHERE component = job AND instance IS NOT DISTINCT FROM target;
         INSERT INTO components SELECT DISTINCT host, 'host' FROM machines;
-        INSERT INTO placement SELECT DISTINCT component, instance, host
+        CREATE OR REPLACE TEMP TABLE scraped AS SELECT DISTINCT component, instance, host
         FROM metrics JOIN machines ON {_MACHINE.format("instance")} = address
-        WHERE component NOT IN (SELECT host FROM machines UNION SELECT component FROM placement)"""
+        WHERE component NOT IN (SELECT host FROM machines);
+        DELETE FROM placement WHERE component IN (SELECT component FROM scraped);
+        INSERT INTO placement FROM scraped"""
     )
 
 

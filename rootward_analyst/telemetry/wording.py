@@ -18,7 +18,7 @@ def cause(found: Examination, commit: str = "", limit: int = CAUSE_LIMIT) -> str
     what = (
         f"{name} {found.claim}"
         if found.claim
-        else f"The fault is in {name}, though the evidence does not say what it is"
+        else f"{name} is where the trouble begins, though the evidence does not say what it is"
     )
     if found.trigger or commit:
         trigger = f" Trigger: {commit.rstrip('.') or found.trigger}."

@@ -13,7 +13,7 @@ from evidence_svc.analysis.metric_meanings import Quantity
 from evidence_svc.analysis.observation import Kind, Observation
 from evidence_svc.analysis.series import metric_series
 from evidence_svc.analysis.span_groups import span_groups
-from evidence_svc.analysis.system_map import system_map
+from evidence_svc.analysis.system_map import STORES, system_map
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
 
@@ -48,12 +48,15 @@ def _in_logs(telemetry: Telemetry) -> Iterator[Observation]:
     """The lines of a deploy log are all alike, so each is read, not only its pattern's example."""
     places, time = telemetry.memo(system_map), clock(telemetry)
     measured = {series.component for series in telemetry.memo(metric_series)} | places.traced
+    databases = [name for name, kind in places.kinds.items() if kind == "database"]
     for pattern in telemetry.memo(log_patterns):
         for seconds, line in pattern.sample if pattern.is_event or not pattern.is_error else ():
             if not (kind := announces_a_change(line)):
                 continue
             component = pattern.component
-            if component not in measured and not places.callers(component) and not places.callees(component):
+            if kind == "statement" and len(databases) == 1 and places.kinds[component] not in STORES:
+                component = databases[0]  # Whoever logged it, that is where it ran.
+            elif component not in measured and not places.callers(component) and not places.callees(component):
                 component = next((name for name in places.directory.named_in(line) if name != component), component)
             text = f"{notation.quoted(line, 200)} at {time.at(seconds)}"
             size = CLEAR if kind == "restart" else CERTAIN

@@ -52,7 +52,8 @@ def _measured_before(telemetry: Telemetry) -> set[str]:
 
 def _observation(pattern: LogPattern, mechanism: Mechanism, size: float, callee: str | None) -> Observation:
     name, line = notation.name(pattern.component), notation.quoted(pattern.line, 190)
-    where = f" at {notation.plain(pattern.place, 90)}" if pattern.place and not callee else ""
+    is_in_code = pattern.place and not callee and mechanism.blames != "server"
+    where = f" at {notation.plain(pattern.place, 90)}" if is_in_code else ""
     when = f"{notation.times(pattern.during)} from" if pattern.during > 1 else "at"
     when += f" {pattern.time.at(pattern.onset)}"
     before = f" ({pattern.before or 'never'} before)" if pattern.covered.before else ""

@@ -28,8 +28,8 @@ _RATES = {"rate", "per", "s", "sec", "second", "rps", "qps", "tps", "ops", "thro
 
 def observations(telemetry: Telemetry) -> Iterator[Observation]:
     time = clock(telemetry)
-    # Spans say where the time went. A latency metric only says that it went.
-    traced = {timing.component for timing in telemetry.memo(timings) if timing.part == "own"}
+    # Spans and access lines say where the time went. A latency metric only says that it went.
+    traced = {timing.component for timing in telemetry.memo(timings) if timing.part in ("own", "whole")}
     for component, own in telemetry.memo(readings).items():
         groups = defaultdict(list)
         for reading in own:

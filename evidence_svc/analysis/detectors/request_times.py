@@ -25,7 +25,7 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
     for timing in slowest.values():
         if timing.part == "gap":
             yield _observation(timing, "network", _end_at_fault(timing, gaps))
-        elif timing.part == "wait":
+        elif timing.part in ("wait", "waits"):
             yield _observation(timing, "slow query" if kinds[timing.callee] == "database" else "", timing.callee)
         else:
             yield _observation(timing, "own time" if timing.part == "own" else "", timing.component)

@@ -19,8 +19,9 @@ from evidence_svc.store.telemetry import Telemetry
 def observations(telemetry: Telemetry) -> Iterator[Observation]:
     """The caller is to blame if there is but one, else the callee."""
     places, time = telemetry.memo(system_map), clock(telemetry)
+    # A server may count a dozen sorts of request. It is idle only if the one that keeps up best is.
     traffic = {
-        component: max(busy, key=lambda reading: reading.shift.before)
+        component: max(busy, key=lambda reading: reading.shift.during / reading.shift.before)
         for component, own in telemetry.memo(readings).items()
         if (busy := [one for one in own if one.series.meaning.quantity is Quantity.TRAFFIC and one.shift.before > 0])
     }
