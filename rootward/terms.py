@@ -4,13 +4,13 @@ import re
 
 # Words that any log line or statement may hold, and that link nothing.
 _COMMONPLACE = frozenset(
-    """about add after all alter and any app application are at been backend before bytes can cannot change changed client
-    column command commit completed config configuration could create current database default deploy deployed
-    deployment done drop duration during env err error exception failed failure fatal false finished for from get
-    global has host http https index info into its join level line localhost log message migration msg name new
-    none not null old port post previous process public query release reload request requests return seconds
-    select self server service set started starting statement status table that the this time total true type
-    update url user using value variables version warn warning was when where while will with
+    """about add after all alter and any app application are at been backend before bytes can cannot change changed
+    client column command commit completed config configuration could create current database default deploy
+    deployed deployment done drop duration during env err error exception failed failure fatal false finished for
+    from get global has host http https index info into its join level line localhost log message migration msg
+    name new none not null old port post previous process public query release reload request requests return
+    seconds select self server service set started starting statement status table that the this time total true
+    type update url user using value variables version warn warning was when where while will with
     """.split()  # noqa: SIM905
 )
 _CLOCK_OR_LOOPBACK = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.\d]*|127\.0\.0\.1|HTTP/[\d.]+|\[\d+\]")

@@ -61,7 +61,8 @@ def _alternative(rival: Hypothesis, leader: Hypothesis | None, inquiry: Inquiry)
 
 def _best_lead(prompt: Prompt, order: list[str]) -> Hypothesis | None:
     standing = [one for one in prompt.hypotheses if one.disposition != "rejected" and one.assessment]
-    return min(standing, key=lambda one: _place(one, order), default=None)
+    suspected = [one for one in prompt.hypotheses if one.component in order[:1] and one.assessment]
+    return min(standing or suspected, key=lambda one: _place(one, order), default=None)
 
 
 def _place(hypothesis: Hypothesis, order: list[str]) -> int:

@@ -9,7 +9,7 @@ from functools import cache
 
 from evidence_svc.analysis.addresses import addresses_in
 from evidence_svc.analysis.clock import Clock
-from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FAN_OUT, SLICES, STRONG, TIMES_OUT
+from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FAN_OUT, FULL, SLICES, STRONG, TIMES_OUT
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.system_map import STORES, SystemMap
@@ -42,6 +42,10 @@ class Attribution:
             one for one in self.observed if not (places.callers(one.component) or one.points_at) and one.size >= CLEAR
         ]
         self._unmapped.sort(key=lambda one: (not _is_telling(one), self._usual_latency(one.component), -one.size))
+        slow = (
+            one for one in self.observed if one.harm is Harm.SLOW and places.callers(one.points_at or one.component)
+        )
+        self._slowest = max(slow, key=lambda one: one.size, default=None)
         self._step = cache(self._next_step)
 
     def attributed(self) -> list[Attributed]:
@@ -63,6 +67,8 @@ class Attribution:
         """Return what accounts for it: another observation, a component that shows none, or nothing."""
         if forerunner := self._forerunner(observation):
             return forerunner
+        if observation.mechanism is MECHANISMS["own time"] and (delay := self._hidden_delay(observation)):
+            return delay
         if callee := observation.points_at:
             if self._points_back(observation, callee):
                 return None
@@ -99,6 +105,12 @@ class Attribution:
                 if is_near and is_large and one.mechanism and one.mechanism.name in effect.mechanism.follows:
                     return one
         return None
+
+    def _hidden_delay(self, own_time: Observation) -> Observation | None:
+        """A call that has no span of its own counts as own time, so a delay that others see on it shows there."""
+        calls = (one for callee in self.places.callees(own_time.component) for one in self._calls_to(callee))
+        delays = (one for one in calls if one.mechanism is MECHANISMS["network"] and one.size >= FULL * own_time.size)
+        return next((one for one in delays if not self._forerunner(one)), None)
 
     def _behind(self, effect: Observation) -> Observation | None:
         """What callers know only by its host name may be the front of another callee that suffers alike."""
@@ -219,6 +231,10 @@ class Attribution:
         """Where nothing is known of whom a component calls, any that is faster, or says what is wrong, may be one."""
         places = self.places
         is_unmapped = not (places.knows_callees_of(effect.component) or places.callers(effect.component))
+        if is_unmapped and (slowest := self._slowest) and self._passes_on(slowest, effect):
+            is_slower = self._usual_latency(slowest.component) < self._usual_latency(effect.component) < math.inf
+            if is_slower and effect.harm is Harm.SLOW:
+                return slowest
         for cause in self._unmapped[:FAN_OUT]:
             if cause.component == effect.component:  # All that follow are less likely than it is.
                 return None

@@ -109,7 +109,12 @@ def _flaw(course: Course, time: Clock) -> str:
     if not during:
         return ""
     share = sum(during) / len(during)
-    if sum(early) >= 2 and (sum(early) / len(early) >= share or (all(early[-2:]) and early.count(True) < len(early))):
+    # A share has been held against its baseline, request by request, already.
+    if (
+        not course.sizes
+        and sum(early) >= 2
+        and (sum(early) / len(early) >= share or (all(early[-2:]) and early.count(True) < len(early)))
+    ):
         return "was there well before the incident"
     return (
         "was too brief to explain the incident" if sum(during) < min(2, len(during)) or share < (1 - HELD) / 2 else ""

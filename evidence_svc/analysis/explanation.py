@@ -145,8 +145,8 @@ def _unharmed(
     ):
         return "it shows only in a log, and no more requests fail or slow than before"
     callers = [name for name in places.callers(component) if name in measured]
-    is_plain = all(one.mechanism is None or one.size < CLEAR for one in harms)
-    return "none of its callers is seen to suffer from it" if is_plain and callers and felt.isdisjoint(callers) else ""
+    is_plain = all((one.mechanism is None and one.harm is Harm.SLOW) or one.size < CLEAR for one in harms)
+    return "none of its callers is seen to slow with it" if is_plain and callers and felt.isdisjoint(callers) else ""
 
 
 def _trigger(

@@ -65,7 +65,7 @@ def examination(telemetry: Telemetry, candidate: Candidate) -> Examination:
         coinciding="" if trigger else beside,
         checks=counterchecks(telemetry, candidate),
         doubts=list(doubts(telemetry, candidate)),
-        is_slight=candidate.size < STRONG or bool(candidate.unharmed),
+        is_slight=candidate.size < (CLEAR + STRONG) / 2 or bool(candidate.unharmed),
         title=mechanism.title if mechanism else "",
         remedy=mechanism.remedy if mechanism else "",
         target=next((one.target for one in evidence if one.target), ""),

@@ -5,7 +5,7 @@ from rootward_analyst.inquiry import SUPPORTED, Claim, Dismissal, Json, Judgemen
 from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
 from rootward_analyst.telemetry import commits, statements, wording
 
-MARGIN = 3.0  # how many times another's score outweighs one
+MARGIN = 2.0  # how many times another's score outweighs one
 MOST_RIVALS = 3
 _WHAT_ELSE = "What else changed as the incident began?"
 
