@@ -41,7 +41,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 # An escaped line break or an encoded `=` ends in a letter, yet a word starts after it.
 _START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt])|(?<=%3[Dd])|(?<=%20))"
-_PASSWORDS = ("password", "passwd", "passphrase", "pwd", "[_.-]pass")
+# A proxy's `proxy_pass` is an address, and often the very cause.
+_PASSWORDS = ("password", "passwd", "passphrase", "pwd", "(?<!proxy)(?<!cgi)(?<!wsgi)(?<!grpc)[_.-]pass")
 _KEYS = tuple(
     f"{kind}[_.-]?key"
     for kind in ("api", "access", "secret", "private", "account", "signing", "encryption", "license", "master", "auth")

@@ -85,13 +85,13 @@ class Directory:
                 self.products.setdefault(name, product.name)
         return name or None
 
-    def named_in(self, message: str) -> list[str]:
+    def named_in(self, message: str, *, by_words: bool = True) -> list[str]:
         """Return the components that an error may be about, by address, by name, then by the driver that raised it."""
         by_address = map(self.at, addresses_in(message))
         by_name = (self.spellings.get(word.lower()) for word in _NAME.findall(message))
         by_driver = (self._only(product) for words, product in _DRIVERS if words.search(message))
         by_kind = (self._only_of_kind(kind) for kind, words in _KINDS.items() if words.search(message))
-        return list(dict.fromkeys(filter(None, (*by_address, *by_driver, *by_name, *by_kind))))
+        return list(dict.fromkeys(filter(None, (*by_address, *by_driver, *((*by_name, *by_kind) if by_words else ())))))
 
     def add_named(self, message: str) -> str | None:
         """An error may be all that tells of a component: by its host's name, or by a product's usual port."""

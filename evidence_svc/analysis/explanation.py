@@ -59,7 +59,8 @@ class Candidate:
     def source(self) -> str:
         """The component that accounts for the most that it shows, if that is another."""
         largest = max(self.inherited, key=lambda one: one.observation.size, default=None)
-        return largest.origin if largest and largest.observation.size > self.size else ""
+        accounted = max((one.size for one in self.evidence + self.effects), default=0)
+        return largest.origin if largest and largest.observation.size > accounted else ""
 
 
 @dataclass(frozen=True)

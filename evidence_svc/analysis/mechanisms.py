@@ -17,3 +17,8 @@ _WORDED = [(re.compile(one.says, re.IGNORECASE), one) for one in MECHANISMS.valu
 
 def mechanism_of(message: str) -> Mechanism:
     return next((one for says, one in _WORDED if says.search(message)), MECHANISMS["error"])
+
+
+def tells_of_a_call(message: str) -> bool:
+    mechanism = mechanism_of(message)
+    return mechanism.blames == "server" or bool(mechanism.at_caller) or mechanism is MECHANISMS["bad answer"]

@@ -8,7 +8,7 @@ from functools import cached_property
 from evidence_svc.analysis.access_logs import access_groups
 from evidence_svc.analysis.addresses import KIND_OF_PRODUCT, Directory, normal
 from evidence_svc.analysis.log_patterns import log_patterns
-from evidence_svc.analysis.mechanisms import mechanism_of
+from evidence_svc.analysis.mechanisms import tells_of_a_call
 from evidence_svc.analysis.span_groups import SpanGroup, span_groups
 from evidence_svc.store.products import product_called
 from evidence_svc.store.telemetry import Telemetry
@@ -66,7 +66,9 @@ class SystemMap:
         """Return the dependency that an error names. A store's errors name its clients, which it does not need."""
         if self.kinds.get(speaker) in STORES:
             return None
-        named = (name for name in self.directory.named_in(message) if name != speaker and name not in self.hosts)
+        # Any line may mention any name, and some lines quote what users typed. It must tell of a failed call.
+        mentioned = self.directory.named_in(message, by_words=tells_of_a_call(message))
+        named = (name for name in mentioned if name != speaker and name not in self.hosts)
         return next((name for name in named if self._may_call(speaker, name)), None)
 
     def _may_call(self, caller: str, callee: str) -> bool:
@@ -93,9 +95,8 @@ def system_map(telemetry: Telemetry) -> SystemMap:
     _link_proxies(places, accesses)
     for pattern in telemetry.memo(log_patterns):
         if pattern.is_error and pattern.appears:
-            callee, mechanism = places.blamed_in(pattern.component, pattern.words), mechanism_of(pattern.words)
-            is_of_a_call = mechanism.blames == "server" or mechanism.at_caller or mechanism.name == "bad answer"
-            if not callee and is_of_a_call and places.kinds[pattern.component] == "service":
+            callee = places.blamed_in(pattern.component, pattern.words)
+            if not callee and tells_of_a_call(pattern.words) and places.kinds[pattern.component] == "service":
                 callee = places.directory.add_named(pattern.words)
             places.link(pattern.component, callee, "guessed")
     if not any(known != "guessed" for known in places.edges.values()):

@@ -107,7 +107,8 @@ def _parts(telemetry: Telemetry) -> dict[Key, list[SpanGroup]]:
 
 def _waits_for_each_request(telemetry: Telemetry, parts: dict[Key, list[SpanGroup]]) -> dict[Key, list[Point]]:
     """A call that was rare or absent before has no baseline of its own, but shows in the sum."""
-    places, entries = telemetry.memo(system_map), defaultdict(list)
+    places = telemetry.memo(system_map)
+    entries: dict[str, list[SpanGroup]] = defaultdict(list)
     for (part, component, _, _), groups in parts.items():
         entries[component] += groups if part == "whole" else []
     courses: dict[Key, list[Point]] = {}

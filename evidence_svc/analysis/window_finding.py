@@ -32,14 +32,19 @@ def find_window(telemetry: Telemetry, bounds: Bounds) -> Window:
     )
     if bounds.start or first is None:
         start = bounds.start or telemetry.window.start
-        return Window(start, max(bounds.end or last or start, start + timedelta(seconds=1)), bounds.complaint)
+        end = max(bounds.end or last or start, start + timedelta(seconds=1))
+        return Window(start, end, bounds.complaint, end_found=bool(last))
     end = max(bounds.end or last, first + timedelta(seconds=1))
-    onset = suggested_start(telemetry, first, end)
+    # The last lines of a snapshot's pods cover no common period, and so are no baseline.
+    [(is_snapshot,)] = telemetry.rows(
+        "SELECT EXISTS (FROM kubernetes) AND NOT EXISTS (FROM metrics) AND NOT EXISTS (FROM spans)"
+    )
+    onset = None if is_snapshot else _suggested_start(telemetry, first, end)
     # With no step anywhere, all of it is the incident, and is judged on states and failures.
     return Window(onset or first, end, bounds.complaint, found=onset is not None)
 
 
-def suggested_start(telemetry: Telemetry, first: datetime, last: datetime) -> datetime | None:
+def _suggested_start(telemetry: Telemetry, first: datetime, last: datetime) -> datetime | None:
     whole = telemetry.within(Window(first, last))
     votes = [*_of_metrics(whole), *_of_requests(whole)]
     moments = sorted({at for _, points, _ in votes for at, _ in points})

@@ -12,6 +12,7 @@ class Window:
     end: datetime
     complaint: str = ""  # the incident's title and description
     found: bool = False  # from the data, since the incident gave no start
+    end_found: bool = False  # the incident gave a start alone
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ def _told(observation: Observation, candidate: Candidate) -> str:
 def examination(telemetry: Telemetry, candidate: Candidate) -> Examination:
     evidence, mechanism, trigger = distinct(candidate.evidence), candidate.mechanism, candidate.trigger
     evidence = [one for one in evidence if one is evidence[0] or 3 * one.size >= candidate.size]
+    at_limit = {one.rows for one in evidence if one.kind is Kind.STATE}
+    evidence = [one for one in evidence if one is evidence[0] or one.kind is not Kind.SHIFT or one.rows not in at_limit]
     # The system's own words go before a second telling of them, and a measure says more than that too.
     repeated = [one for at, one in enumerate(evidence) if any(_repeats(one, earlier) for earlier in evidence[:at])]
     evidence = [one for one in evidence if one not in repeated] + repeated

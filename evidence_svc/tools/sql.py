@@ -8,6 +8,8 @@ from evidence_svc.tools.sql_workers import SqlWorkers
 from evidence_svc.tools.tool import Arguments, Tool
 
 SECONDS = 20.0
+ROOM = 4000  # characters, about as many as a prompt shows of one result
+NARROWEST_CELL = 240
 TABLES_SHOWN = 16
 COLUMNS_SHOWN = 20
 KEYS_SHOWN = 10
@@ -21,12 +23,28 @@ class SqlArguments(Arguments):
 def sql_tool(telemetry: Telemetry) -> Tool[Telemetry]:
     tables = telemetry.memo(_describe_tables)
     attributes = telemetry.memo(_describe_attributes)
-    description = f"One read-only DuckDB SELECT; times were converted to UTC. Tables: {tables}.{attributes}"
+    description = (
+        f"One read-only DuckDB SELECT; about {ROOM} characters show. Times are UTC. Tables: {tables}.{attributes}"
+    )
     return Tool("sql", description, SqlArguments, run_sql)
 
 
 def run_sql(telemetry: Telemetry, arguments: SqlArguments) -> str:
-    return telemetry.memo(_workers).run(arguments.query, SECONDS)
+    return _narrowed(telemetry.memo(_workers).run(arguments.query, SECONDS))
+
+
+def _narrowed(result: str) -> str:
+    """Shorten wide cells so that more rows are seen. Each keeps its end, where a traceback has its exception."""
+    count, header, *rows = result.split("\n")
+    width = max(NARROWEST_CELL, ROOM // max(1, len(rows)))
+    if len(result) <= ROOM or len(rows) < 2 or all(len(cell) <= width for row in rows for cell in row.split("\t")):
+        return result
+    cells = (row.split("\t") for row in rows)
+    rows = [
+        "\t".join(cell if len(cell) <= width else f"{cell[: width // 2]}…{cell[-width // 2 :]}" for cell in row)
+        for row in cells
+    ]
+    return "\n".join([f"{count[:-1]}; wide cells are cut at …, and a single row comes whole)", header, *rows])
 
 
 def _workers(telemetry: Telemetry) -> SqlWorkers:

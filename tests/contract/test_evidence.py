@@ -179,3 +179,11 @@ async def test_a_secret_is_masked_before_a_failure_is_shortened_and_in_a_refusal
 async def test_every_tools_counter_starts_at_zero(stub, registry):
     for tool in ("overview", "sql", "timeline", "git_diff"):
         assert registry.get_sample_value("rootward_evidence_queries_total", {"tool": tool, "outcome": "ok"}) == 0
+
+
+async def test_the_window_is_found_and_a_start_that_leaves_no_baseline_is_told_a_better_one(stub, root):
+    folder = write_files(root, METRICS)
+    found = await stub.GetOverview(GetOverviewRequest(**about(folder, start=None, end=None)))
+    assert found.found_start.ToDatetime() == WINDOW.start
+    early = await stub.GetOverview(GetOverviewRequest(**about(folder, start=WINDOW.start - timedelta(hours=1))))
+    assert "The data suggests the start 2024-03-05T14:00:00Z." in early.warnings

@@ -25,7 +25,7 @@ def test_the_demo_asks_for_a_change_to_the_pool(shell):
 
     assert case["state"].endswith("CHANGE_REQUESTED")
     assert case["diagnosis"]["suspects"][0]["component"] == "orders"
-    assert re.search("pool|connection", case["change_request"]["description"])
+    assert re.search("exhausted its connection pool.*Trigger: .*return_connections", case["diagnosis"]["root_cause"])
 
 
 def test_a_shipped_policy_is_found_by_name_from_any_folder(shell):

@@ -1,32 +1,35 @@
-"""One recorded incident of each family, from the files to an outcome that replays."""
+"""Floors on the labelled incidents, so that accuracy cannot slip unnoticed. Larger sets are sampled, to save time."""
 
 import json
 import shutil
 
 import pytest
 
-from tests.conftest import PROJECT
 from tests.support.command import Shell
 
+# Which cases are run, and the least that they must reach. None may be wrong yet accepted.
+FLOORS = {
+    "stack-incidents": (slice(None), {"top_1": 14, "mechanism": 13, "accepted": 13}),
+    "incidents": (slice(None, None, 5), {"top_1": 16, "accepted": 11}),
+    "sockshop-incidents": (slice(None, None, 6), {"top_1": 8}),
+    "kubernetes-incidents": (slice(None, None, 5), {"top_1": 15, "mechanism": 15, "accepted": 14}),
+}
 
-def test_the_first_incident_of_each_family_reaches_an_outcome(incidents, tmp_path):
-    policy = PROJECT / "config/investigation.lean.toml"
-    results = Shell(tmp_path).json("eval", incidents, "--only", "-01", "--policy", policy, "--replay")
-    assert results["replayed"] == len(results["families"]) == len(list(incidents.glob("*-01")))
-    assert all(case["suspects"] for case in results["cases"])
-    assert results["total"]["top_3"] > results["total"]["cases"] / 2
 
-
-def test_kubernetes_snapshots_keep_their_floor(incidents, tmp_path):
-    """Every fifth case, for the time that all would take."""
-    source = incidents.parent / "kubernetes-incidents"
+@pytest.mark.parametrize("name", FLOORS)
+def test_each_set_keeps_its_floor_and_replays(incidents, tmp_path, name):
+    source, (sample, floor) = incidents.parent / name, FLOORS[name]
     if not source.exists():
-        pytest.skip("no labelled Kubernetes incidents beside ROOTWARD_INCIDENTS")
-    labels = dict(list(json.loads((source / "labels.json").read_text()).items())[::5])
-    for name in labels:
-        shutil.copytree(source / name, tmp_path / "cases" / name)
+        pytest.skip(f"no {name} beside ROOTWARD_INCIDENTS")
+    labels = dict(list(json.loads((source / "labels.json").read_text()).items())[sample])
+    for case in labels:
+        shutil.copytree(source / case, tmp_path / "cases" / case)
     (tmp_path / "cases" / "labels.json").write_text(json.dumps(labels))
-    total = Shell(tmp_path).json("eval", "cases")["total"]
-    assert total["top_1"] == total["mechanism"] == len(labels)
-    assert total["accepted"] >= 0.9 * len(labels)
-    assert total["wrong_yet_accepted"] == 0
+
+    results = Shell(tmp_path).json("eval", "cases", "--replay")
+
+    total = results["total"]
+    assert {measure: total[measure] for measure, least in floor.items() if total[measure] < least} == {}
+    assert (total["wrong_yet_accepted"], results["replayed"]) == (0, len(labels))
+    quiet = [case for case in results["cases"] if labels[case["name"]]["component"] is None]
+    assert all(case["root_cause"].startswith("Nothing was found") for case in quiet)

@@ -185,3 +185,8 @@ def test_masking_twice_changes_nothing_and_the_prefilter_misses_nothing(prefilte
 @given(st.dictionaries(st.sampled_from(["message", "token", "cookie", "authorization"]), TEXTS))
 def test_json_of_strings_stays_json(record):
     assert json.loads(EVERYTHING.text(json.dumps(record))).keys() == record.keys()
+
+
+def test_a_proxys_target_is_no_password():
+    assert Redactor().text("proxy_pass=http://10.0.0.1:9210") == "proxy_pass=http://10.0.0.1:9210"
+    assert "hunter2222" not in Redactor().text("db_pass=hunter2222")

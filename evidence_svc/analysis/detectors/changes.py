@@ -50,6 +50,8 @@ def _in_logs(telemetry: Telemetry) -> Iterator[Observation]:
     measured = {series.component for series in telemetry.memo(metric_series)} | places.traced
     databases = [name for name, kind in places.kinds.items() if kind == "database"]
     for pattern in telemetry.memo(log_patterns):
+        if not pattern.covered.before and places.hosts_of(pattern.component):
+            continue  # A pod's first lines tell of its start, not of a change.
         for seconds, line in pattern.sample if pattern.is_event or not pattern.is_error else ():
             if not (kind := announces_a_change(line)):
                 continue

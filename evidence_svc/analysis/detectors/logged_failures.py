@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.constants import CLEAR, DOUBTFUL, STRONG
+from evidence_svc.analysis.constants import CLEAR, DOUBTFUL, FULL, MULTIPLIED, STRONG
 from evidence_svc.analysis.detectors.changes import announces_a_change
 from evidence_svc.analysis.log_patterns import LogPattern, log_patterns
 from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
@@ -37,8 +37,8 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
             # A release stops the old process too, and then a new one serves.
             came_back = pattern.is_event and pattern.component in telemetry.memo(still_serving)
             size = size if came_back else max(size, STRONG)
-        elif not (mechanism.contagious or pattern.before):  # Servers say such things once, and then keep quiet.
-            size = max(size, CLEAR)
+        elif not pattern.before:  # Servers say a cause once, and a sparse log holds few slices however many lines.
+            size = max(size, CLEAR * (not mechanism.contagious), STRONG * FULL * (pattern.during >= MULTIPLIED))
         if not pattern.covered.before or pattern.component not in seen_before:
             size = max(size * DOUBTFUL, CLEAR * DOUBTFUL if pattern.is_error else 0)
         callee = None if mechanism.blames == "self" else places.blamed_in(pattern.component, pattern.words)

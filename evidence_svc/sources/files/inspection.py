@@ -6,10 +6,12 @@ from datetime import datetime
 from itertools import groupby
 
 from evidence_svc.analysis import notation
+from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.database import UNUSED
 from evidence_svc.sources.files.loading import NO_LEVELS, TIMED_WITHOUT_KIND
 from evidence_svc.sources.source import Inspection
 from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.store.window import Bounds
 from rootward.common.v1.evidence_pb2 import SourceReport
 
 FILES_NAMED = 6
@@ -78,8 +80,11 @@ def inspect(telemetry: Telemetry) -> Inspection:
     for each in covered:
         if not each.rows_during:
             warnings.append(f"No {each.table} fall in the window: they run {_period(each.first, each.last)}.")
-        elif not each.rows_before:
+        elif not each.rows_before and not _holds_a_cluster(telemetry):
             warnings.append(f"The {each.table} have no baseline: none are from before the window.")
+    if covered and not any(each.rows_before for each in covered):
+        suggested = find_window(telemetry, Bounds(end=telemetry.window.end))
+        warnings += [f"The data suggests the start {suggested.start:%Y-%m-%dT%H:%M:%S}Z."] * suggested.found
     warnings += _strays(telemetry)
     gaps = telemetry.rows(
         "SELECT DISTINCT body ->> 'message' FROM kubernetes WHERE section = 'gaps' ORDER BY 1 LIMIT 5"

@@ -63,7 +63,7 @@ class FolderSource:
             for match in self.notes.idle_hints
             if not any(Hint(match).matches(name) for each in archived for name in each.group(0, 1))
         ]
-        found = self.subject.window if self.subject.window.found else None
+        found = window if (window := self.subject.window).found or window.end_found else None
         return Inspection(loaded.reports + runbooks, loaded.warnings + idle, found_window=found)
 
     def overview(self) -> Answer:

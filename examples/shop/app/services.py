@@ -87,7 +87,7 @@ class Catalog(Service):
 
 
 class Orders(Service):
-    """When faulty, it does not give connections back, and the pool reclaims them only after a while."""
+    """Its fault is a setting with which connections are not given back, but only reclaimed after a while."""
 
     POOL_SIZE = 4
     WAIT_SECONDS = 1
@@ -101,6 +101,10 @@ class Orders(Service):
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post(r"/orders/{cents:\d+}", observed("POST /orders", self.place))]
+
+    def inject(self) -> None:
+        super().inject()
+        log.info("config changed: pool.return_connections after_use -> when_reclaimed")
 
     async def place(self, request: web.Request) -> web.Response:
         await self._acquire()

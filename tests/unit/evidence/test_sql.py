@@ -145,3 +145,11 @@ def test_other_columns_of_logs_are_named_and_can_be_queried(tmp_path):
     assert 'keys include "http.route", took in logs.' in sql.sql_tool(telemetry).description
     query = "SELECT (attributes->>'took')::INT AS took FROM logs WHERE (attributes->>'http.route') = '/pay'"
     assert ask(telemetry, query) == "(1 row)\ntook\n12"
+
+
+def test_wide_cells_are_shortened_before_rows_are_lost(telemetry):
+    wide = "SELECT repeat('frame ', 500) || 'KeyError: ' || range AS message FROM range({})"
+    several = ask(telemetry, wide.format(9))
+    assert len(several) < 1.1 * sql.ROOM
+    assert [row[-11:] for row in several.splitlines()[2:]] == [f"KeyError: {number}" for number in range(9)]
+    assert "…" not in ask(telemetry, wide.format(1))
