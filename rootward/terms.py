@@ -10,7 +10,7 @@ _COMMONPLACE = frozenset(
     from get global has host http https index info into its join level line localhost log message migration msg
     name new none not null old port post previous process public query release reload request requests return
     seconds select self server service set started starting statement status table that the this time total true
-    type update url user using value variables version warn warning was when where while will with
+    type update url use user using value variables version warn warning was when where while will with
     """.split()  # noqa: SIM905
 )
 _CLOCK_OR_LOOPBACK = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.\d]*|127\.0\.0\.1|HTTP/[\d.]+|\[\d+\]")
