@@ -23,8 +23,8 @@ class Outcome:
     cause: str
 
 
-def investigate(telemetry: Telemetry) -> Outcome:
-    """Give each hypothesis full turns until it ends, then ask for the diagnosis."""
+def investigate(telemetry: Telemetry, recalled: str = "") -> Outcome:
+    """Give each hypothesis full turns until it ends, then ask for the diagnosis. Memory blames `recalled`."""
     tools = {tool.name: tool for tool in tools_for(telemetry)}
     shown = [render("tools", {"tools": list(tools)})]
     facts: dict[str, str] = {}
@@ -43,6 +43,8 @@ def investigate(telemetry: Telemetry) -> Outcome:
 
     keep({"tool": "overview"}, overview(telemetry))
     briefs = [{"id": f"H{n}", **claim} for n, claim in enumerate(ask("framing")["hypotheses"], start=1)]
+    if recalled:
+        briefs.append({"id": f"H{len(briefs) + 1}", "statement": f"It is `{recalled}` again.", "component": recalled})
     for brief in briefs:
         rivals = [rival | {"status": rival.get("disposition", "active")} for rival in briefs if rival is not brief]
         unread: list[str] = []

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
-from rootward.actions import MAX_QUERIES
+from rootward.actions import MAX_PATCH_CHARACTERS, MAX_QUERIES
 from rootward.common.v1 import answer_pb2
 
 # Version 2 has the fields that a policy can add.
@@ -187,6 +187,12 @@ class Change(Strict):
     verification: str
 
 
+class Proof(Strict):
+    test: Name
+    undo_commit: Name | None = None
+    patch: Annotated[str | None, Field(max_length=MAX_PATCH_CHARACTERS)] = None
+
+
 class Diagnosis(Strict):
     hypothesis_id: str | None
     root_cause: str
@@ -197,10 +203,18 @@ class Diagnosis(Strict):
     suspects: list[Suspect]
     change: Change | None
     next_checks: list[str] | None = None
+    proof: Annotated[Proof | None, BY_POLICY] = None
+
+
+class Reply(Strict):
+    queries: Annotated[list[Query], Field(max_length=MAX_QUERIES)] = []
+    evidence_refs: Annotated[list[str], Field(max_length=MAX_REFERENCES)]
+    answer: Annotated[str, Field(max_length=4000)]
+    answered: bool = True
 
 
 BriefAnswer = Consolidation | WholeBrief
-Answer = Framing | ShortStep | Consolidation | WholeBrief | EarlyReview | Diagnosis
+Answer = Framing | ShortStep | Consolidation | WholeBrief | EarlyReview | Diagnosis | Reply
 
 BY_ROLE: dict[int, type[Answer]] = {
     answer_pb2.ROLE_FRAMING: Framing,
@@ -210,4 +224,5 @@ BY_ROLE: dict[int, type[Answer]] = {
     answer_pb2.ROLE_BRIEF_REWRITE: WholeBrief,
     answer_pb2.ROLE_EARLY_REVIEW: EarlyReview,
     answer_pb2.ROLE_DIAGNOSIS: Diagnosis,
+    answer_pb2.ROLE_QUESTION: Reply,
 }

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from consolidator_svc import answers
 from consolidator_svc.context import Context
 from consolidator_svc.findings import in_order
+from consolidator_svc.next_action import commits_named
 from consolidator_svc.problems import Fault, Problem, refuse_if_any
-from rootward.common.v1.answer_pb2 import Alternative, Change, Countercheck, Diagnosis, Suspect
+from rootward.common.v1.answer_pb2 import Alternative, Change, Countercheck, Diagnosis, Suspect, Test
 from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_SUPPORTED, DISPOSITION_REJECTED, Hypothesis
 from rootward.words import ALTERNATIVE, CONFIDENCE, OVERVIEW, VERDICT
 
 
 def judge_diagnosis(context: Context, answer: answers.Diagnosis) -> Diagnosis:
-    refuse_if_any(_reference_problems(context, answer))
+    proof = answer.proof if answer.proof and (answer.proof.undo_commit or answer.proof.patch) else None
+    refuse_if_any([*_reference_problems(context, answer), *(_proof_problems(context, proof) if proof else ())])
     shortfalls = list(_shortfalls(context, answer))
     return Diagnosis(
         accepted=not shortfalls,
@@ -38,6 +40,26 @@ def judge_diagnosis(context: Context, answer: answers.Diagnosis) -> Diagnosis:
         suspects=[Suspect(component=suspect.component.strip(), reason=suspect.reason) for suspect in answer.suspects],
         change=Change(**answer.change.model_dump()) if answer.change else None,
         next_checks=[check for check in answer.next_checks or () if check.strip()],
+        proof=_as_test(context, proof) if proof else None,
+    )
+
+
+def _proof_problems(context: Context, proof: answers.Proof) -> Iterator[Problem]:
+    if not context.request.revisions:
+        yield Problem(Fault.ACTION, "proof: this case has no repository, so give null.")
+    elif proof.undo_commit and len(commits_named(context, proof.undo_commit)) != 1:
+        yield Problem(Fault.ACTION, f"proof.undo_commit: {proof.undo_commit!r} is not one commit in this case's range.")
+    if proof.test not in context.policy.tests:
+        yield Problem(Fault.ACTION, f"proof.test: {proof.test!r} is none of {', '.join(sorted(context.policy.tests))}.")
+
+
+def _as_test(context: Context, proof: answers.Proof) -> Test:
+    return Test(
+        name=proof.test,
+        instructions="Find a patch without which the test fails at this revision, and with which it passes.",
+        revision=context.request.revisions[-1],
+        undo_commit=commits_named(context, proof.undo_commit)[0] if proof.undo_commit else "",
+        patch=proof.patch or "",
     )
 
 

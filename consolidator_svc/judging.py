@@ -5,6 +5,7 @@ from consolidator_svc.context import Context
 from consolidator_svc.diagnosis import judge_diagnosis
 from consolidator_svc.problems import Fault, InvalidAnswerError, Problem, as_lines, refuse_if_any
 from consolidator_svc.reading import read_answer
+from consolidator_svc.replies import judge_reply
 from consolidator_svc.steps import as_claim, judge_brief, judge_short_step
 from rootward.common.v1.answer_pb2 import EarlyReview, Framing, Opening, Outcome
 from rootward.consolidator.v1.consolidator_pb2 import JudgeAnswerRequest
@@ -32,6 +33,8 @@ def _outcome(context: Context, answer: answers.Answer) -> Outcome:
             return Outcome(early_review=EarlyReview(approve=answer.approve, reason=answer.reason))
         case answers.Diagnosis():
             return Outcome(diagnosis=judge_diagnosis(context, answer))
+        case answers.Reply():
+            return Outcome(reply=judge_reply(context, answer))
 
 
 def _judge_framing(context: Context, answer: answers.Framing) -> Framing:

@@ -36,7 +36,7 @@ def problems_with(context: Context, action: answers.Next, credit: int) -> Iterat
     match action:
         case answers.Queries():
             for index, query in enumerate(action.queries):
-                yield from _query_problems(context, f"next.queries[{index}]", query)
+                yield from query_problems(context, f"next.queries[{index}]", query)
         case answers.Switch():
             yield from _switch_problems(context, action)
         case answers.Test():
@@ -50,7 +50,7 @@ def problems_with(context: Context, action: answers.Next, credit: int) -> Iterat
 
 def opening_problems(context: Context, where: str, queries: list[answers.Query]) -> Iterator[Problem]:
     for index, query in enumerate(queries):
-        yield from _query_problems(context, f"{where}[{index}]", query)
+        yield from query_problems(context, f"{where}[{index}]", query)
     if queries and len(queries) > (most := context.policy.credit // context.policy.query_cost):
         yield Problem(Fault.BUDGET, f"{where}: a hypothesis's credit pays for at most {most}.")
 
@@ -71,7 +71,7 @@ def as_next(context: Context, action: answers.Next) -> Next:
         case answers.Switch():
             return Next(kind=kind, hypothesis_id=action.hypothesis_id, reason=action.reason)
         case answers.Test():
-            revision = _commits(context, action.revision)[0] if action.revision else ""
+            revision = commits_named(context, action.revision)[0] if action.revision else ""
             return Next(kind=kind, test=Test(name=action.name, instructions=action.instructions, revision=revision))
         case answers.Decision():
             return Next(kind=kind, reason=action.reason)
@@ -83,7 +83,7 @@ def _canonical(query: answers.Query) -> str:
     return json.dumps(arguments, sort_keys=True, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
-def _query_problems(context: Context, where: str, query: answers.Query) -> Iterator[Problem]:
+def query_problems(context: Context, where: str, query: answers.Query) -> Iterator[Problem]:
     schemas = {tool.name: tool.arguments_schema for tool in context.request.tools}
     if query.tool not in schemas:
         yield Problem(Fault.TOOL, f"{where}.tool: there is no tool {query.tool!r}. Tools: {', '.join(schemas)}.")
@@ -131,13 +131,13 @@ def _test_problems(context: Context, test: answers.Test) -> Iterator[Problem]:
     if not context.policy.external_tests and test.name not in context.policy.tests:
         offered = ", ".join(sorted(context.policy.tests)) or "none, so choose another kind"
         yield Problem(Fault.ACTION, f"next.name: the test {test.name!r} is not on offer. On offer: {offered}.")
-    if test.revision and len(_commits(context, test.revision)) != 1:
+    if test.revision and len(commits_named(context, test.revision)) != 1:
         yield Problem(
             Fault.ACTION, f"next.revision: {test.revision!r} is not one commit in this case's range. Give one, or null."
         )
 
 
-def _commits(context: Context, revision: str) -> list[str]:
+def commits_named(context: Context, revision: str) -> list[str]:
     known = list(context.request.revisions)
     by_hash = [commit for commit in known if len(revision) >= SHORTEST_REVISION and commit.startswith(revision.lower())]
     return {"good": known[:-1][:1], "failing": known[-1:]}.get(revision, by_hash)

@@ -5,8 +5,9 @@ from rootward.common.v1.answer_pb2 import Role
 from rootward.common.v1.policy_pb2 import Policy
 
 MAX_QUERIES = 4
+MAX_PATCH_CHARACTERS = 100_000
 # The policy's switches that schema version 2 brought. A case stored before them has none set (P14).
-ADDITIONS = ("opening_queries", "checkpoint_ahead", "amendments", "mend_answers", "shared_prefix")
+ADDITIONS = ("opening_queries", "checkpoint_ahead", "amendments", "mend_answers", "shared_prefix", "memory", "patches")
 KINDS_BY_ROLE = {
     answer.ROLE_SHORT_STEP: ("query", "checkpoint"),
     answer.ROLE_FULL_TURN: ("query", "defer", "test", "finish", "reject", "diagnose"),
@@ -26,6 +27,7 @@ def has_additions(policy: Policy) -> bool:
 def optional_fields(policy: Policy) -> frozenset[str]:
     """Return the fields that the policy adds to the answers (P14). `queries` are framing's opening queries."""
     switches = {"queries": policy.opening_queries, "then": policy.checkpoint_ahead, "amend": policy.amendments}
+    switches["proof"] = policy.patches and bool(policy.tests)
     return frozenset(name for name, is_on in switches.items() if is_on)
 
 

@@ -66,6 +66,17 @@ class Hypothesis(Rival):
     disposition: str | None = None
 
 
+class Verdict(BaseModel):
+    accepted: bool = False
+    hypothesis_id: str = ""
+    component: str = ""
+    root_cause: str = ""
+    evidence_refs: list[str] = []
+    change: str = ""
+    alternatives: dict[str, str] = {}  # why not each rival, by its ID
+    correction: str = ""
+
+
 class Task(BaseModel):
     role: str
     protocol: int = 2
@@ -80,6 +91,8 @@ class Task(BaseModel):
     refusal: str | None = None
     credit: int = 0
     max_queries: int = MAX_QUERIES
+    question: str = ""
+    verdict: Verdict = Verdict()
 
 
 class Prompt(BaseModel):

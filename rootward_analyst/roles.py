@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from rootward.gateway.v1.gateway_pb2 import Message
-from rootward_analyst import conclusions, turns
+from rootward_analyst import conclusions, questions, turns
 from rootward_analyst.code.history import history_of
+from rootward_analyst.code.proofs import with_proof
 from rootward_analyst.code.weighing import CommitInquiry
 from rootward_analyst.inquiry import Inquiry, Json
 from rootward_analyst.prompt import OVERVIEW, Prompt, read_prompt
@@ -19,7 +20,8 @@ _ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
     "consolidation": turns.consolidation,
     "brief_rewrite": turns.whole_brief,
     "early_review": conclusions.early_review,
-    "diagnosis": conclusions.diagnosis,
+    "diagnosis": lambda prompt, inquiry: with_proof(conclusions.diagnosis(prompt, inquiry), prompt, inquiry),
+    "question": questions.reply,
 }
 
 

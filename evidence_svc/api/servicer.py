@@ -99,6 +99,14 @@ class EvidenceServicer(EvidenceServiceServicer):
             await asyncio.to_thread(self._uploads.delete, acting_tenant(request.tenant), request.upload_id)
         return api.DeleteUploadResponse()
 
+    async def DownloadFiles(
+        self, request: api.DownloadFilesRequest, context: Context
+    ) -> AsyncIterator[api.DownloadFilesResponse]:
+        await asyncio.to_thread(self._store.require, acting_tenant(request.tenant), request.upload_id)
+        chunks = self._store.chunks(request.upload_id)
+        while chunk := await asyncio.to_thread(next, chunks, None):
+            yield api.DownloadFilesResponse(path=chunk.path, data=chunk.data)
+
     async def _at_desk(self, asking: Asking, work: Callable[[Desk], Response]) -> Response:
         tenant = acting_tenant(asking.tenant)
 

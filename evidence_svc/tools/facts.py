@@ -12,6 +12,7 @@ from evidence_svc.analysis.system_map import system_map
 from evidence_svc.analysis.triggers import Trigger
 from evidence_svc.analysis.vitals import vitals
 from evidence_svc.store.telemetry import Telemetry
+from evidence_svc.tools.fingerprint import fingerprint
 from evidence_svc.tools.lines import distinct, with_component
 from rootward.facts.telemetry import Examination, ObservationFact, ObservationFacts, RankingFacts, Suspect
 
@@ -26,7 +27,11 @@ def ranking_facts(telemetry: Telemetry) -> RankingFacts:
         marked = {one.component for one in candidates if one.size >= CLEAR}
         candidates = [one for one in candidates if one.component in marked or one.source in marked]
     spellings = sorted(telemetry.memo(system_map).directory.spellings.items())[:MOST_NAMES]
-    return RankingFacts(suspects=list(map(_suspect, candidates[:MOST_SUSPECTS])), components=dict(spellings))
+    return RankingFacts(
+        suspects=list(map(_suspect, candidates[:MOST_SUSPECTS])),
+        components=dict(spellings),
+        fingerprint=fingerprint(telemetry.memo(explanation)),
+    )
 
 
 def _suspect(candidate: Candidate) -> Suspect:

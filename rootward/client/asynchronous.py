@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
 
-from rootward.client.files import chunks, files_in, pieces, readable_size
+from rootward.client.files import chunks, files_in, pieces, readable_size, write_piece
 from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
@@ -218,6 +218,10 @@ class Client:
         request = api.SubmitTestResultRequest(case_id=case_id, test_id=test_id, result=result)
         return await self._safe_call(self._stub.SubmitTestResult, request)
 
+    async def ask(self, case_id: str, question: str, *, request_id: str = "") -> api.AskQuestionResponse:
+        request = api.AskQuestionRequest(request_id=request_id or _new_id(), case_id=case_id, question=question)
+        return await self._safe_call(self._stub.AskQuestion, request)
+
     async def close_case(
         self, case_id: str, note: str = "", *, confirm: bool = False, component: str = "", reviewer: str = ""
     ) -> Case:
@@ -265,6 +269,14 @@ class Client:
         total_bytes = await asyncio.to_thread(readable_size, files.values())
         call = self._stub.UploadEvidence(pieces(files, total_bytes))
         return (await answer_to_stream(self._server, call)).upload_id
+
+    async def download_evidence(self, case_id: str, folder: Path) -> None:
+        """Write the files that were uploaded for a case into a folder, which must not hold them yet."""
+        previous = ""
+        with calling(self._server):
+            async for piece in self._stub.DownloadEvidence(api.DownloadEvidenceRequest(case_id=case_id)):
+                await asyncio.to_thread(write_piece, folder, piece, is_first=piece.path != previous)
+                previous = piece.path
 
     async def export_case(self, case_id: str, package: BinaryIO) -> None:
         with calling(self._server):

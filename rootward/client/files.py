@@ -1,4 +1,4 @@
-"""Reads local files into the messages of a stream."""
+"""Reads local files into the messages of a stream, and writes them back."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,6 +33,15 @@ def pieces(files: Mapping[str, Path], total_bytes: int) -> Iterator[api.UploadEv
         yield api.UploadEvidenceRequest(path=name, total_bytes=total_bytes)
         with path.open("rb") as file:
             yield from (api.UploadEvidenceRequest(data=chunk) for chunk in chunks(file))
+
+
+def write_piece(folder: Path, piece: api.DownloadEvidenceResponse, *, is_first: bool) -> None:
+    path = folder / piece.path
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise CallerError(f"The server sent {piece.path!r}, which leads out of {folder}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb" if is_first else "ab") as file:
+        file.write(piece.data)
 
 
 def readable_size(paths: Iterable[Path]) -> int:

@@ -74,6 +74,7 @@ class RunFacts(BaseModel):
     """The result of an ordered test."""
 
     run: Run
+    patch: str = ""  # without which it failed
 
 
 def ends_of(output: str) -> str:

@@ -29,6 +29,11 @@ class CommitInquiry:
         self._runs = Runs(prompt, self._findings, self.failure, next(reversed(self.commits), ""))
         self.bisection = Bisection(list(filter(None, [history.good_revision, *self.commits])), self._runs.outcomes)
 
+    @property
+    def test_name(self) -> str:
+        tests = self.prompt.task.tests
+        return next((one for one in tests if one in self.failure or one in self.prompt.title), tests[0])
+
     def claims(self) -> list[Claim]:
         """Name the commits that touch a file of the failure, or else the newest. One hypothesis covers the others."""
         newest_first = list(reversed(self.commits.values()))
@@ -123,8 +128,7 @@ class CommitInquiry:
         broken = any(one.tool == "test" for one in self.prompt.failures) or revision in self._runs.evidence
         test = None
         if task.tests and revision and not broken:
-            name = next((one for one in task.tests if one in self.failure or one in self.prompt.title), task.tests[0])
-            test = {"name": name, "instructions": question, "revision": revision}
+            test = {"name": self.test_name, "instructions": question, "revision": revision}
         # A search that has run out of credit hands what is left to a hypothesis of its own.
         spent = task.closing or (test and task.role != "short_step" and "test" not in task.kinds)
         goes_on = spent and findings and not broken and (revision or not skipped)

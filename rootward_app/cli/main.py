@@ -25,6 +25,7 @@ COMMANDS = {
         "change-request": ("cases:change_request", "Print a change request as Markdown or JSON."),
     },
     "Take part": {
+        "ask": ("ask:ask", "Ask an ended case a question."),
         "review": ("review:review", "Confirm, correct, close or reopen a case."),
         "add-hypothesis": ("review:add_hypothesis", "Add a hypothesis to an unfinished case."),
         "add-fact": ("review:add_fact", "Add a fact to an unfinished case."),
@@ -38,10 +39,12 @@ COMMANDS = {
     },
     "Measure": {
         "eval": ("evaluate:evaluate", "Investigate a folder of incidents and score the results."),
+        "export-reviewed": ("reviewed:export_reviewed", "Write the reviewed cases as a folder for eval."),
         "costs": ("costs:costs", "Sum what model calls cost."),
     },
     "Operate": {
         "serve": ("serve:serve", "Serve all four services, or one."),
+        "mcp": ("mcp:mcp", "Serve MCP to a coding agent."),
         "doctor": ("doctor:doctor", "Check the settings, or a running server."),
         "token": ("tokens:token", "Make a bearer token."),
         "delete": ("cases:delete", "Delete a case, with its evidence."),

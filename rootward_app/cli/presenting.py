@@ -41,6 +41,10 @@ def _next_steps(case: Case, location: Location) -> list[tuple[str, list[str]]]:
     steps = []
     if case.evidence:
         steps.append(("Read evidence", ["show", case.id, "--evidence", case.evidence[0].id]))
+    if case.evidence and case.HasField("diagnosis"):
+        steps.append(("Ask about it", ["ask", case.id, "what shows it?"]))
+    if case.change_request.patch:
+        steps.append(("Get the proved patch", ["change-request", case.id, "--patch"]))
     if case.HasField("change_request"):
         steps.append(("Hand over the change", ["change-request", case.id]))
     if case.state == case_pb2.CASE_STATE_CHANGE_REQUESTED:

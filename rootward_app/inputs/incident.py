@@ -85,6 +85,15 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
     return CaseInput(incident, sources, _hypotheses(table))
 
 
+def read_keys(keys: Mapping[str, object], folder: str = "") -> CaseInput:
+    """Take the symptom and its window from keys alone. Paths are passed on, and nothing is read."""
+    table, incident = Table(dict(keys), KEYS, "The arguments"), Incident()
+    for key in (*TEXT_KEYS, "repo"):
+        setattr(incident, key, table.text(key))
+    _set_window(incident, table)
+    return CaseInput(incident, Sources(folder=folder), ())
+
+
 def evidence_roots(incident: Incident, sources: Sources) -> list[Path]:
     """Return all that an embedded evidence service needs to read for this case."""
     return [Path(path) for path in (sources.folder, incident.repo) if path]

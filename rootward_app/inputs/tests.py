@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rootward_app.inputs.table import Table
 
-FILE_KEYS = ("repo", "tests")
+FILE_KEYS = ("repo", "model_patches", "tests")
 TEST_KEYS = ("description", "command", "timeout_seconds", "environment")
 DEFAULT_TIMEOUT_SECONDS = 300
 
@@ -21,6 +21,8 @@ class ListedTest:
     folder: Path
     # What is checked out when the order names one.
     repo: Path | None
+    # The operator's leave to run it on code that a model wrote.
+    model_patches: bool = False
 
 
 def read_tests(path: Path) -> dict[str, ListedTest]:
@@ -32,13 +34,16 @@ def read_tests(path: Path) -> dict[str, ListedTest]:
     entries = table.values.get("tests")
     if not entries or not isinstance(entries, dict):
         raise table.error("it lists no test. Add a [tests.NAME] table with a description and a command.")
+    leave = table.values.get("model_patches", False)
+    if not isinstance(leave, bool):
+        raise table.error(f"model_patches must be true or false, not {leave!r}.")
     return {
-        name: _listed(Table(entry, TEST_KEYS, f"{path}, test {name!r}"), repo or folder, repo)
+        name: _listed(Table(entry, TEST_KEYS, f"{path}, test {name!r}"), repo or folder, repo, leave)
         for name, entry in entries.items()
     }
 
 
-def _listed(table: Table, folder: Path, repo: Path | None) -> ListedTest:
+def _listed(table: Table, folder: Path, repo: Path | None, model_patches: bool) -> ListedTest:
     command = table.values.get("command")
     if not command or not isinstance(command, list) or not all(isinstance(word, str) for word in command):
         raise table.error('command must be a list of words, such as ["pytest", "-q"]. No shell is used.')
@@ -50,4 +55,4 @@ def _listed(table: Table, folder: Path, repo: Path | None) -> ListedTest:
     environment = table.values.get("environment", {})
     if not isinstance(environment, dict) or not all(isinstance(value, str) for value in environment.values()):
         raise table.error('environment must be a table of NAME = "text".')
-    return ListedTest(table.text("description"), command, timeout, environment, folder, repo)
+    return ListedTest(table.text("description"), command, timeout, environment, folder, repo, model_patches)

@@ -1,60 +1,32 @@
-"""What a service would make of its input, answered without starting it: a start would migrate, send or load."""
+"""Asks a service what it would make of its input, without starting it: a start would migrate, send or load."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rootward_app.launcher.settings import ServiceName
 
-
-@dataclass(frozen=True)
-class SchemaState:
-    name: str
-    # None if the tables have not been made.
-    stored: str | None
-    # Newest first.
-    known: list[str]
+if TYPE_CHECKING:
+    from rootward.runtime.schemas import SchemaState
 
 
-def schema_state(service: ServiceName, data_dir: Path, url: str | None) -> SchemaState | None:
+def schema_state(service: ServiceName, data_dir: Path, url: str | None) -> "SchemaState | None":
     """Return None if the service keeps no tables, or has no SQLite file yet."""
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
+    from evidence_svc.preflight import SCHEMA as UPLOADS
+    from llm_gateway_svc.preflight import SCHEMA as LEDGER
+    from scheduler_svc.preflight import SCHEMA as JOURNAL
 
-    from evidence_svc.sources.uploads import store as uploads
-    from llm_gateway_svc.ledger import store as ledger
-    from rootward.runtime.database import engine_for, reading, sqlite_url
-    from scheduler_svc.journal import tables as journal
-
-    schemas = {
-        ServiceName.SCHEDULER: ("journal", "journal.db", journal.MIGRATIONS, "journal_version"),
-        ServiceName.GATEWAY: ("ledger", "gateway.db", ledger.MIGRATIONS, ledger.VERSION_TABLE),
-        ServiceName.EVIDENCE: ("uploads", "evidence.db", uploads.MIGRATIONS, uploads.VERSION_TABLE),
-    }
-    if service not in schemas:
-        return None
-    name, file_name, migrations, version_table = schemas[service]
-    if not url and not (data_dir / file_name).exists():
-        return None
-    engine = engine_for(url or sqlite_url(data_dir / file_name))
-    try:
-        with reading(engine) as connection:
-            context = MigrationContext.configure(connection, opts={"version_table": version_table})
-            stored = context.get_current_revision()
-    finally:
-        engine.dispose()
-    return SchemaState(name, stored, [script.revision for script in ScriptDirectory(str(migrations)).walk_revisions()])
+    schema = {ServiceName.SCHEDULER: JOURNAL, ServiceName.GATEWAY: LEDGER, ServiceName.EVIDENCE: UPLOADS}.get(service)
+    return schema.state(data_dir, url) if schema else None
 
 
 def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
     """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
-    from evidence_svc.sources.files.listing import list_folder
+    from evidence_svc import preflight
 
-    listing = list_folder(folder)
-    return {file.name: file.path for file in listing.files}, listing.skipped
+    return preflight.evidence_files(folder)
 
 
 def destination_names(config: Path) -> list[str]:
-    """Read the destinations file as the scheduler would."""
-    from scheduler_svc.delivery.config import load_config
+    from scheduler_svc import preflight
 
-    return load_config(config).names
+    return preflight.destination_names(config)

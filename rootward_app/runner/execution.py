@@ -17,12 +17,12 @@ async def execute(test: ListedTest, revision: str) -> TestResult:
         # A home of its own, so that no tool picks up the operator's keys from there.
         variables = {"HOME": scratch, "TMPDIR": scratch, **test.environment}
         folder = Path(scratch, "checkout") if revision else test.folder
-        if revision and (problem := await _check_out(test.repo, revision, folder, variables)):
+        if revision and (problem := await check_out(test.repo, revision, folder, variables)):
             return TestResult(error=f"Cannot check out the revision: {problem}")
         return await run_command(test.command, folder, variables, test.timeout_seconds)
 
 
-async def _check_out(repo: Path | None, revision: str, folder: Path, variables: dict[str, str]) -> str:
+async def check_out(repo: Path | None, revision: str, folder: Path, variables: dict[str, str]) -> str:
     """Return what went wrong, if anything. A shared clone writes nothing into the operator's repository."""
     if repo is None:
         return "the runner's list of tests names no repo."

@@ -8,13 +8,15 @@ from rootward.client import CallerError, Client, OutageError
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
 from rootward.report.inert import one_line
+from rootward.runtime.tasks import in_background
 from rootward_app.inputs.tests import ListedTest
 from rootward_app.report.output import print_note
 from rootward_app.runner.execution import execute
+from rootward_app.runner.proof import prove
 
 
 class Runner:
-    """An order whose name is not listed is left for someone else. Of an order, only name and revision are used."""
+    """An order whose name is not listed is left for someone else. An order's instructions are never used."""
 
     def __init__(self, client: Client, tests: Mapping[str, ListedTest], case_id: str = "") -> None:
         self._client = client
@@ -28,7 +30,11 @@ class Runner:
         while order := await self._next_order():
             label = one_line(f"{order.case_id} {order.id}: {order.test.name} {order.test.revision[:12]}")
             print_note(f"Running {label}")
-            result = await execute(self._tests[order.test.name], order.test.revision)
+            listed, asked = self._tests[order.test.name], order.test
+            if asked.undo_commit or asked.patch:
+                result = await prove(listed, asked, order.deadline.ToSeconds())
+            else:
+                result = await execute(listed, asked.revision)
             print_note(f"Ran {label}: {one_line(result.error) or f'exit code {result.exit_code}'}")
             self._unsent[order.case_id, order.id] = result
             await self._submit()
@@ -44,6 +50,11 @@ class Runner:
                     print_note(f"{error}\nThe runner keeps trying.")
                 reachable = False
             await asyncio.sleep(poll_seconds)
+
+    async def run_to_the_end(self, poll_seconds: float) -> None:
+        """Serve this runner's one case until that is at rest."""
+        async with in_background(self.run_forever(poll_seconds)):
+            await self._client.wait(self._case_id, through_outages=True)
 
     async def _next_order(self) -> TestOrder | None:
         """Ask afresh before each test: an order can be settled while another runs."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rootward.actions import MAX_PATCH_CHARACTERS
 from rootward.common.v1 import test_pb2 as test
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND, ERROR_REASON_WRONG_STATE
 from rootward.common.v1.hypothesis_pb2 import DISPOSITION_REJECTED, ORIGIN_CALLER, Claim
@@ -16,6 +17,7 @@ from rootward.journal.v1.event_pb2 import Event
 from rootward.words import CASE_STATE, clipped
 from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
 from scheduler_svc.controller.endings import ended
+from scheduler_svc.controller.questions import given_up
 from scheduler_svc.controller.results import Shelf, as_query, failed_test, testified
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import OUTCOMES, UNFINISHED, phase, status
@@ -65,11 +67,15 @@ def add_fact(state: CaseState, text: str, author: str = "") -> Entry:
 def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) -> Entry:
     check_length("result.output", result.output, 1_000_000)
     check_length("result.error", result.error, MAX_NOTE_CHARACTERS)
+    check_length("result.patch", result.patch, MAX_PATCH_CHARACTERS)
     if not (result.output.strip() or result.error or result.HasField("exit_code")):
         raise CallerError("result needs an output, an exit code or an error.", field="result")
     if (order := state.tests.get(test_id)) is None:
         message = f"Case {state.id} has no test {test_id!r}. Its tests: {', '.join(state.tests) or 'none'}."
         raise CallerError(message, reason=ERROR_REASON_NOT_FOUND, field="test_id")
+    has_passed = result.HasField("exit_code") and not result.exit_code
+    if result.patch and not (has_passed and (order.test.undo_commit or order.test.patch)):
+        raise CallerError("A patch goes with exit code 0, for an order that asks for a proof.", field="result.patch")
     digest = digest_of(result)
     if state.result_digests.get(test_id) == digest or result in order.late_results:
         return Entry()
@@ -80,12 +86,14 @@ def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) 
         return Entry([failed_test(order, test.TEST_STATE_FAILED, result.error, digest)])
     shelf = Shelf(state)
     run = Run(exit_code=result.exit_code if result.HasField("exit_code") else None, output=ends_of(result.output))
-    facts = serialized([RunFacts(run=run)], mask=str)
+    facts = serialized([RunFacts(run=run, patch=result.patch)], mask=str)
     evidence = shelf.add(
         _test_report(result), as_query(order), source="test", hypothesis_id=order.hypothesis_id, facts=facts
     )
     outcome = events.QueryOutcome(evidence=evidence)
-    settled = events.TestSettled(test_id=test_id, state=test.TEST_STATE_DONE, outcome=outcome, result_digest=digest)
+    settled = events.TestSettled(
+        test_id=test_id, state=test.TEST_STATE_DONE, outcome=outcome, result_digest=digest, patch=result.patch
+    )
     return Entry([Event(test_settled=settled)], shelf.texts)
 
 
@@ -146,8 +154,9 @@ def reopen(state: CaseState, request: ReopenCaseRequest, author: str = "") -> En
     withdrawn = [
         ended(name, DISPOSITION_REJECTED, "A reviewer withdrew it.") for name in dict.fromkeys(request.withdraw)
     ]
+    dropped = [given_up("The case was reopened before the answer came.")] if state.open_question else []
     return Entry(
-        [*_added(state, "add", request.add), Event(case_reopened=reopened), *withdrawn, *note.events], note.texts
+        [*dropped, *_added(state, "add", request.add), Event(case_reopened=reopened), *withdrawn, *note.events], note.texts
     )
 
 
@@ -163,6 +172,8 @@ def _testimony(state: CaseState, text: str, author: str) -> Entry:
 
 
 def _test_report(result: test.TestResult) -> str:
+    if result.patch:
+        return f"The test fails without this patch, and passes with it.\n{result.patch}\n{result.output}"
     if not result.HasField("exit_code"):
         return result.output
     verdict = "failed" if result.exit_code else "passed"
@@ -184,7 +195,7 @@ def _require_nothing_lost(state: CaseState, change: str, stored: str, given: str
 
 
 def _require_investigating(state: CaseState) -> None:
-    if state.conclusion is not None or state.capped or phase(state) == CASE_STATE_BUILDING_DIAGNOSIS:
+    if state.conclusion is not None or state.capped or state.proof or phase(state) == CASE_STATE_BUILDING_DIAGNOSIS:
         raise _wrong_state(f"The investigation of case {state.id} is over. Once it has an outcome, reopen it.")
     _require(state, "steered")
 

@@ -5,6 +5,7 @@ from rootward.common.v1.policy_pb2 import Policy
 from rootward.errors import CallerError
 from rootward.words import ROLE
 from scheduler_svc.api.checks import check_length, check_range
+from scheduler_svc.controller import questions
 
 # Each key's default, least and greatest value. No action is free, so that every case ends.
 NUMBERS: dict[str, tuple[float, float, float]] = {
@@ -15,6 +16,8 @@ NUMBERS: dict[str, tuple[float, float, float]] = {
     "max_turns": (24, 1, 10_000),
     "max_cost_usd": (2.0, 0.000001, 1_000_000),
     "max_tokens": (1_000_000, 1, 10**12),
+    "max_question_cost_usd": (questions.DEFAULT_USD, 0.000001, 1_000_000),
+    "max_question_tokens": (questions.DEFAULT_TOKENS, 1, 10**12),
     "max_hypotheses": (5, 1, 32),
     "max_proposals": (2, 0, 32),
     "query_cost": (1, 1, 10_000),

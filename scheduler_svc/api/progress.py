@@ -54,6 +54,8 @@ def _accepted(state: CaseState, accepted: events.AnswerAccepted) -> str:
             return (
                 f"Early end {'approved' if outcome.early_review.approve else 'refused'}: {outcome.early_review.reason}"
             )
+        case "reply":
+            return outcome.reply.answer or f"The answer needs {counted(len(outcome.reply.queries), 'result')} first"
         case "diagnosis":
             return f"Diagnosis {'accepted' if outcome.diagnosis.accepted else 'not accepted'}"
         case _:
@@ -91,7 +93,7 @@ SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "answer_accepted": lambda state, e: _accepted(state, e) + (" (form mended)" if e.outcome.mended else ""),
     "answer_refused": lambda _, e: f"Invalid answer: {' '.join(e.problems)}",
     "turn_failed": lambda _, e: f"{_turn(e.turn)} failed: {e.reason}",
-    "queries_run": lambda _, e: f"{e.hypothesis_id} got {', '.join(map(_outcome, e.outcomes))}",
+    "queries_run": lambda _, e: f"{e.hypothesis_id or 'The question'} got {', '.join(map(_outcome, e.outcomes))}",
     "hypothesis_added": lambda _, e: f"{e.claim.id} joins: {e.claim.statement}",
     "proposal_declined": lambda _, e: f"Proposal not admitted. {e.reason}",
     "hypothesis_ended": lambda _, e: f"{e.hypothesis_id} {_spaced(DISPOSITION.word(e.disposition))}: {e.reason}",
@@ -107,6 +109,7 @@ SUMMARIES: dict[str, Callable[[CaseState, Any], str]] = {
     "case_concluded": lambda _, e: "Change requested" if e.diagnosis.accepted else "Needs review",
     "case_cancelled": lambda _, e: f"Cancelled. {e.reason}",
     "case_closed": _closed,
+    "question_asked": lambda _, e: f"Question: {e.text}",
     "case_reopened": lambda _, e: "Reopened",
     "alert_joined": lambda _, e: f"Alert joined: {alert_name(e)}. {e.annotations.get('summary', '')}",
 }

@@ -8,7 +8,7 @@ from functools import partial
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError
 from rootward.investigation.v1 import investigation_pb2 as api
-from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING
+from rootward.investigation.v1.case_pb2 import CASE_STATE_WAITING, Case, SimilarCase
 from scheduler_svc.api.checks import check_length, check_range
 from scheduler_svc.api.progress import as_progress
 from scheduler_svc.api.views import as_case, as_turn
@@ -36,12 +36,25 @@ async def list_cases(journal: Journal, request: api.ListCasesRequest) -> api.Lis
     rows, token = await _page(partial(journal.store.search, _search(request)), request.page_size, request.page_token)
     response = api.ListCasesResponse(next_page_token=token)
     async for number, state in _loaded(journal, rows):
-        case = as_case(state)
+        case = await linked(journal, state)
         if response.cases and response.ByteSize() + case.ByteSize() > PAGE_BYTES:
             response.next_page_token = str(number + 1)
             break
         response.cases.append(case)
     return response
+
+
+async def linked(journal: Journal, state: CaseState) -> Case:
+    """Return the case, with its similar cases as they stand now. One that was deleted is forgotten."""
+    case = as_case(state)
+    for link in list(case.similar_cases):
+        try:
+            earlier = await journal.load(link.id)
+        except NoSuchCaseError:
+            case.similar_cases.remove(link)
+        else:
+            link.MergeFrom(SimilarCase(title=earlier.created.incident.title, feedback=earlier.feedback))
+    return case
 
 
 async def list_test_orders(journal: Journal, request: api.ListTestOrdersRequest) -> api.ListTestOrdersResponse:

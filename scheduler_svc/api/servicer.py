@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
+from rootward.common.v1.test_pb2 import TestResult
 from rootward.errors import OutageError
 from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest
 from rootward.investigation.v1 import investigation_pb2 as api
@@ -16,6 +17,7 @@ from rootward.runtime.access import Role, caller
 from rootward.runtime.server import Context
 from scheduler_svc.api import interventions, reading, transfer
 from scheduler_svc.api.alerts import Intake
+from scheduler_svc.api.asking import ask_question
 from scheduler_svc.api.checks import check_length, check_range, digest_of, is_retry
 from scheduler_svc.api.creation import create_case
 from scheduler_svc.api.views import as_case, as_order
@@ -34,13 +36,14 @@ Request = TypeVar("Request", bound=Message)
 # The longest text that any request may hold, at four bytes a character, with room for the rest.
 MAX_REQUEST_BYTES = 5_000_000
 READING = "GetCase ListCases WatchCase GetEvidence GetTurn ListTestOrders ExportCase GetCaller"
-STEERING = "CreateCase ReportAlerts ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult"
+STEERING = "CreateCase ReportAlerts ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult AskQuestion"
 SENDING = "ImportCase ReplayPackage UploadEvidence"
 REVIEWING = "CloseCase ReopenCase DeleteCase"
 ROLES = (
     dict.fromkeys(READING.split(), Role.READ)
     | dict.fromkeys(STEERING.split() + SENDING.split(), Role.INVESTIGATE)
     | dict.fromkeys(REVIEWING.split(), Role.REVIEW)
+    | {"DownloadEvidence": Role.SERVICE}
 )
 
 
@@ -69,7 +72,7 @@ class Investigations(InvestigationServiceServicer):
         return api.ReportAlertsResponse(case_ids=await self._intake.report(self._journal, request.alerts, self._woken))
 
     async def GetCase(self, request: api.GetCaseRequest, context: Context) -> api.GetCaseResponse:
-        return api.GetCaseResponse(case=as_case(await self._journal.load(request.case_id)))
+        return api.GetCaseResponse(case=await reading.linked(self._journal, await self._journal.load(request.case_id)))
 
     async def ListCases(self, request: api.ListCasesRequest, context: Context) -> api.ListCasesResponse:
         return await reading.list_cases(self._journal, request)
@@ -113,7 +116,9 @@ class Investigations(InvestigationServiceServicer):
     async def SubmitTestResult(
         self, request: api.SubmitTestResultRequest, context: Context
     ) -> api.SubmitTestResultResponse:
-        request = await self._masked(request, "result")
+        proved, request = request.result.patch, await self._masked(request, "result")
+        if request.result.patch != proved:
+            request.result.CopyFrom(TestResult(error="The patch holds a secret, and would not apply once masked."))
         # A deadline holds even if no driver was running when it passed.
         await self._journal.update(request.case_id, lambda state: Entry(overdue_tests(state, now())))
         await self._change(
@@ -121,6 +126,9 @@ class Investigations(InvestigationServiceServicer):
         )
         order = (await self._workspace.journal.load(request.case_id)).tests[request.test_id]
         return api.SubmitTestResultResponse(order=as_order(order), late=request.result in order.late_results)
+
+    async def AskQuestion(self, request: api.AskQuestionRequest, context: Context) -> api.AskQuestionResponse:
+        return await ask_question(self._workspace, await self._masked(request, "question"), caller().name)
 
     async def CloseCase(self, request: api.CloseCaseRequest, context: Context) -> api.CloseCaseResponse:
         request = await self._masked(request, "note", "component", "reviewer")
@@ -164,6 +172,13 @@ class Investigations(InvestigationServiceServicer):
             async for piece in request_iterator
         )
         return api.UploadEvidenceResponse(upload_id=await self._workspace.peers.upload(pieces))
+
+    async def DownloadEvidence(
+        self, request: api.DownloadEvidenceRequest, context: Context
+    ) -> AsyncIterator[api.DownloadEvidenceResponse]:
+        if upload_id := (await self._journal.load(request.case_id)).created.sources.upload_id:
+            async for piece in self._workspace.peers.download(upload_id):
+                yield api.DownloadEvidenceResponse(path=piece.path, data=piece.data)
 
     async def GetCaller(self, request: api.GetCallerRequest, context: Context) -> api.GetCallerResponse:
         who = caller()

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from rootward.common.v1.answer_pb2 import Diagnosis, Role
+from rootward.common.v1.answer_pb2 import Diagnosis, Reply, Role
 from rootward.common.v1.test_pb2 import TestOrder
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.investigation.v1 import case_pb2 as api
 from rootward.usage import total
 from rootward.words import clipped
-from scheduler_svc.controller.state import Call, CaseState
+from scheduler_svc.controller.state import Call, CaseState, QuestionState
 from scheduler_svc.controller.status import status
 
 # Whole, a few would take a case past the 4 MB that a gRPC client accepts by default.
@@ -44,6 +44,11 @@ def as_case(state: CaseState) -> api.Case:
         update_time=state.update_time,
         alerts=state.alerts,
         feedback=state.feedback,
+        similar_cases=[
+            api.SimilarCase(id=match.case_id, similarity=match.similarity, matched=match.shared)
+            for match in (state.overview.matches if state.overview else ())
+        ],
+        questions=map(_as_question, state.questions),
     )
     if state.pause and case.state == api.CASE_STATE_PAUSED:
         retry_time = state.pause.retry_time if state.pause.HasField("retry_time") else None
@@ -54,6 +59,9 @@ def as_case(state: CaseState) -> api.Case:
         case.diagnosis.CopyFrom(conclusion.diagnosis)
         if conclusion.diagnosis.accepted:
             case.change_request.CopyFrom(_change_request(conclusion.diagnosis))
+            if (proof := state.proof) and proof.patch and proof.hypothesis_id == conclusion.diagnosis.hypothesis_id:
+                case.change_request.patch = proof.patch
+                case.change_request.patch_evidence_id = state.tests[proof.test_id].evidence_id
         else:
             case.review.CopyFrom(api.Review(reasons=conclusion.reasons, next_checks=conclusion.next_checks))
     return case
@@ -86,6 +94,18 @@ def as_order(stored: TestOrder) -> TestOrder:
     for late in order.late_results:
         late.output = clipped(late.output, LATE_OUTPUT_CHARACTERS)
     return order
+
+
+def _as_question(question: QuestionState) -> api.AskedQuestion:
+    reply = question.reply or Reply()
+    return api.AskedQuestion(
+        question=question.asked.text,
+        asker=question.asked.asker,
+        time=question.time,
+        answer=reply.answer,
+        evidence_refs=reply.evidence_refs,
+        answered=reply.answered,
+    )
 
 
 def _usage_by_role(state: CaseState) -> dict[Role.ValueType, Usage]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from rootward.common.v1.evidence_pb2 import Evidence
-from rootward.common.v1.hypothesis_pb2 import DISPOSITION_UNSPECIFIED, ORIGIN_CALLER
+from rootward.common.v1.hypothesis_pb2 import DISPOSITION_UNSPECIFIED, ORIGIN_CALLER, ORIGIN_PROPOSAL
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TEST_STATE_CANCELLED, TestOrder
 from rootward.investigation.v1.case_pb2 import Feedback
 from rootward.journal.v1 import event_pb2 as events
 from rootward.usage import exact
 from scheduler_svc.controller import apply_turns as turns
-from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, Results
+from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, Proof, QuestionState, Results
 
 OUTAGE_EVENTS = ("call_failed", "case_paused", "case_resumed")
 
@@ -42,6 +43,8 @@ def apply(state: CaseState, event: events.Event) -> CaseState:
     kind = event.WhichOneof("kind") or ""
     progress = state.progress_time if kind in OUTAGE_EVENTS else event.time
     state = replace(state, sequence=event.sequence, update_time=event.time, progress_time=progress, requests=requests)
+    if kind == "question_asked":
+        return _question_asked(state, event)
     return EFFECTS[kind](state, getattr(event, kind))
 
 
@@ -50,6 +53,9 @@ def _overview_taken(state: CaseState, overview: events.OverviewTaken) -> CaseSta
 
 
 def _queries_run(state: CaseState, run: events.QueriesRun) -> CaseState:
+    if question := state.open_question:
+        results = (*question.results, Results(state.sequence, tuple(run.outcomes)))
+        return reduce(_kept, run.outcomes, state).with_question(replace(question, queries=(), results=results))
     before = state.hypothesis(run.hypothesis_id)
     state = _delivered(state, run.hypothesis_id, list(run.outcomes))
     after = state.hypothesis(run.hypothesis_id)
@@ -58,7 +64,7 @@ def _queries_run(state: CaseState, run: events.QueriesRun) -> CaseState:
 
 
 def _hypothesis_added(state: CaseState, added: events.HypothesisAdded) -> CaseState:
-    proposal = state.proposal if added.origin == ORIGIN_CALLER else None
+    proposal = None if added.origin == ORIGIN_PROPOSAL else state.proposal
     return replace(state, proposal=proposal).with_hypotheses(turns.newcomer(state, added.claim, added.origin))
 
 
@@ -80,12 +86,17 @@ def _early_end_refused(state: CaseState, refused: events.EarlyEndRefused) -> Cas
 
 
 def _test_ordered(state: CaseState, order: TestOrder) -> CaseState:
+    if order.test.undo_commit or order.test.patch:
+        state = replace(state, proof=Proof(order.id, order.hypothesis_id))
     return replace(state, order=None, tests={**state.tests, order.id: order}, open_tests=(*state.open_tests, order))
 
 
 def _test_settled(state: CaseState, settled: events.TestSettled) -> CaseState:
     state = _amended(state, TestOrder(id=settled.test_id, state=settled.state, evidence_id=settled.outcome.evidence.id))
     state = replace(state, result_digests={**state.result_digests, settled.test_id: settled.result_digest})
+    if state.proof and state.proof.test_id == settled.test_id:
+        proof = replace(state.proof, patch=settled.patch, is_unread=bool(settled.patch))
+        return replace(_kept(state, settled.outcome), proof=proof)
     return _delivered(state, state.tests[settled.test_id].hypothesis_id, [settled.outcome])
 
 
@@ -133,10 +144,18 @@ def _case_reopened(state: CaseState, reopened: events.CaseReopened) -> CaseState
         capped="",
         dead_end="",
         diagnosis=None,
+        proof=None,
         conclusion=None,
         closure=None,
         feedback=None,
     )
+
+
+def _question_asked(state: CaseState, event: events.Event) -> CaseState:
+    if state.conclusion is None or state.open_question:
+        raise ValueError("a question needs an outcome, and no other that is open")
+    question = QuestionState(event.question_asked, event.time, event.request_id)
+    return replace(state, questions=(*state.questions, question))
 
 
 def _case_closed(state: CaseState, closure: events.CaseClosed) -> CaseState:
@@ -157,16 +176,20 @@ def _stored(state: CaseState, evidence: Evidence) -> CaseState:
     return replace(state, evidence=state.evidence.with_evidence(evidence, state.sequence))
 
 
+def _kept(state: CaseState, outcome: events.QueryOutcome) -> CaseState:
+    if outcome.HasField("failure"):
+        return replace(state, failed_queries=(*state.failed_queries, outcome.failure))
+    return _stored(state, outcome.evidence) if outcome.HasField("evidence") else state
+
+
 def _delivered(state: CaseState, hypothesis_id: str, outcomes: list[events.QueryOutcome]) -> CaseState:
     hypothesis = state.hypothesis(hypothesis_id)
     unread, seen = list(hypothesis.unread), hypothesis.seen
     for outcome in outcomes:
+        state = _kept(state, outcome)
         if outcome.HasField("failure"):
-            state = replace(state, failed_queries=(*state.failed_queries, outcome.failure))
             seen = seen.insert(outcome.failure.query.tool + outcome.failure.query.arguments)
             continue
-        if outcome.HasField("evidence"):
-            state = _stored(state, outcome.evidence)
         evidence, offset = (
             state.evidence[outcome.evidence.id or outcome.rereading.evidence_id],
             outcome.rereading.offset,

@@ -8,6 +8,7 @@ from rootward.journal.v1 import event_pb2 as events
 from rootward.words import OVERVIEW
 from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import CONSOLIDATING
+from scheduler_svc.controller.questions import replied
 from scheduler_svc.controller.state import Call, CaseState, HypothesisState, Notes, Order
 
 # The other kinds take effect as they are booked.
@@ -36,15 +37,20 @@ def model_answered(state: CaseState, answered: events.ModelAnswered) -> CaseStat
         raise ValueError("an answer has no request")
     charge = Amount.of(answered.charged)
     return replace(
-        state,
+        _charged(state, charge),
         calls=(*state.calls, Call(state.pending, answered, state.update_time)),
-        charged=state.charged + charge,
-        dearest_call=state.dearest_call.at_least(charge),
+        dearest_call=state.dearest_call if state.open_question else state.dearest_call.at_least(charge),
     )
 
 
 def call_failed(state: CaseState, call: events.CallFailed) -> CaseState:
-    return replace(state, failed_calls=(*state.failed_calls, call), charged=state.charged + Amount.of(call.charged))
+    return replace(_charged(state, Amount.of(call.charged)), failed_calls=(*state.failed_calls, call))
+
+
+def _charged(state: CaseState, charge: Amount) -> CaseState:
+    if question := state.open_question:
+        return state.with_question(replace(question, charged=question.charged + charge))
+    return replace(state, charged=state.charged + charge)
 
 
 def answer_refused(state: CaseState, refusal: events.AnswerRefused) -> CaseState:
@@ -65,12 +71,17 @@ def answer_accepted(state: CaseState, accepted: events.AnswerAccepted) -> CaseSt
             return _stepped(state, call.asked, outcome.step)
         case "early_review":
             return _reviewed(state, call.asked.turn.hypothesis_id, outcome.early_review)
+        case "reply":
+            return replied(state, outcome.reply)
         case _:
-            return replace(state, diagnosis=outcome.diagnosis)
+            proof = state.proof and replace(state.proof, is_unread=False)
+            return replace(state, diagnosis=outcome.diagnosis, proof=proof)
 
 
 def turn_failed(state: CaseState, failed: events.TurnFailed) -> CaseState:
     state, turn = replace(state, pending=None), failed.turn
+    if turn.role == answer.ROLE_QUESTION:
+        return replied(state, answer.Reply(answer=failed.reason))
     if not turn.hypothesis_id:
         return replace(state, dead_end=failed.reason)
     hypothesis = state.hypothesis(turn.hypothesis_id)

@@ -5,6 +5,7 @@ from rootward.common.v1.usage_pb2 import Spend
 from rootward.journal.v1.event_pb2 import CapReached, Event, ModelAsked, Turn, TurnFailed
 from rootward.usage import exact
 from scheduler_svc.controller.amounts import Amount
+from scheduler_svc.controller.questions import cap_of, given_up
 from scheduler_svc.controller.state import CaseState
 
 
@@ -27,6 +28,9 @@ def held_back(state: CaseState, turn: Turn, *, worst_closing: Amount, worst_diag
 def limit_for(state: CaseState, asked: ModelAsked) -> Spend | None:
     """Return the most that this call may be charged, or None if not even a call like the earlier ones fits."""
     priced = asked.held_back.HasField("cost_usd")
+    if question := state.open_question:
+        left = cap_of(state.policy) - question.charged
+        return left.as_spend(priced=priced) if left.tokens > 0 and left.usd > 0 else None
     left = Amount(state.policy.max_tokens, exact(state.policy.max_cost_usd))
     left -= state.charged + Amount.of(asked.held_back)
     dearest = state.dearest_call
@@ -37,6 +41,9 @@ def limit_for(state: CaseState, asked: ModelAsked) -> Spend | None:
 
 def out_of_budget(state: CaseState, asked: ModelAsked) -> list[Event]:
     """Return the events for a call that does not fit. Hypotheses then end in good order, each with its closing."""
+    if state.open_question:
+        cap = cap_of(state.policy)
+        return [given_up(f"The answer did not fit under a question's cap of {cap.usd} USD and {cap.tokens:,} tokens.")]
     spent, policy, turn = state.charged, state.policy, asked.turn
     money = f"{spent.usd:.4f} of {policy.max_cost_usd:g} USD and " if asked.held_back.HasField("cost_usd") else ""
     reason = (

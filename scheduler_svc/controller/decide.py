@@ -20,8 +20,10 @@ from scheduler_svc.controller.commands import (
 from scheduler_svc.controller.conclusion import UNSUITABLE, conclude
 from scheduler_svc.controller.early_end import consider_early_end
 from scheduler_svc.controller.endings import end_a_spent_hypothesis, ended
+from scheduler_svc.controller.memory import add_recalled_causes
 from scheduler_svc.controller.proposals import judge_the_proposal
 from scheduler_svc.controller.protocols import MAX_ATTEMPTS
+from scheduler_svc.controller.questions import work_on_the_question
 from scheduler_svc.controller.selection import next_turn
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.controller.status import RUNNING, status
@@ -29,6 +31,8 @@ from scheduler_svc.controller.status import RUNNING, status
 
 def decide(state: CaseState) -> Command | None:
     """Return the next command, or None while the case is at rest or waits for tests."""
+    if state.open_question:
+        return complete_the_turn(state) or work_on_the_question(state)
     if status(state) not in RUNNING:
         return None
     return next((command for rule in RULES if (command := rule(state))), None)
@@ -47,7 +51,7 @@ def complete_the_turn(state: CaseState) -> Command | None:
         return JudgeAnswer(call)
     if call.asked.attempt < MAX_ATTEMPTS:
         return Repair(call, call.refusal)
-    role = ROLE.word(call.asked.turn.role).replace("_", " ")
+    role = ROLE.word(call.asked.turn.role).replace("_", " ").replace("question", "answer")
     reason = f"The model gave no valid {role} in {MAX_ATTEMPTS} tries. The last problem: {call.refusal.problems[0]}"
     return Record([Event(turn_failed=TurnFailed(turn=call.asked.turn, reason=reason))])
 
@@ -91,9 +95,14 @@ def begin_the_next_turn(state: CaseState) -> Command | None:
 
 
 def diagnose(state: CaseState) -> Command | None:
-    if state.active:
+    """An accepted diagnosis may ask once for a patch to be proved, and is written again in its light (D9)."""
+    if state.active or state.open_tests:
         return None
-    return BeginTurn(Turn(role=answer.ROLE_DIAGNOSIS)) if state.diagnosis is None else Record(conclude(state))
+    if (diagnosis := state.diagnosis) is None or (state.proof and state.proof.is_unread):
+        return BeginTurn(Turn(role=answer.ROLE_DIAGNOSIS))
+    if diagnosis.accepted and diagnosis.HasField("proof") and state.proof is None and not state.capped:
+        return OrderTest(Order(diagnosis.hypothesis_id, answer.Next(kind=answer.NEXT_KIND_TEST, test=diagnosis.proof)))
+    return Record(conclude(state))
 
 
 RULES: tuple[Callable[[CaseState], Command | None], ...] = (
@@ -101,6 +110,7 @@ RULES: tuple[Callable[[CaseState], Command | None], ...] = (
     complete_the_turn,
     stop_at_a_dead_end,
     frame,
+    add_recalled_causes,
     run_opening_queries,
     judge_the_proposal,
     carry_out_the_order,

@@ -70,7 +70,10 @@ def testified(shelf: Shelf, text: str, author: str = "") -> Event:
 
 def as_query(order: test.TestOrder) -> Query:
     arguments = {"name": order.test.name, "revision": order.test.revision or None}
-    return Query(tool="test", arguments=json.dumps(arguments, ensure_ascii=False, separators=(",", ":")))
+    is_proof = order.test.undo_commit or order.test.patch
+    return Query(
+        tool="proof" if is_proof else "test", arguments=json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
+    )
 
 
 def failed_test(order: test.TestOrder, how: test.TestState.ValueType, error: str, digest: str = "") -> Event:

@@ -8,7 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from rpds import HashTrieSet
 
 from rootward.common.v1.alert_pb2 import Alert
-from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome
+from rootward.common.v1.answer_pb2 import Diagnosis, Next, Outcome, Reply
 from rootward.common.v1.evidence_pb2 import FailedQuery, Incident, Query
 from rootward.common.v1.hypothesis_pb2 import (
     CONFIDENCE_UNASSESSED,
@@ -141,6 +141,27 @@ class Order:
 
 
 @dataclass(frozen=True)
+class QuestionState:
+    asked: events.QuestionAsked
+    time: Timestamp
+    request_id: str
+    queries: tuple[Query, ...] = ()  # Those that have yet to run.
+    results: tuple[Results, ...] = ()
+    charged: Amount = field(default_factory=Amount)
+    reply: Reply | None = None
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The test that was ordered to prove a patch for a diagnosis."""
+
+    test_id: str
+    hypothesis_id: str
+    patch: str = ""
+    is_unread: bool = False  # No diagnosis has seen the patch yet.
+
+
+@dataclass(frozen=True)
 class CaseState:
     created: events.CaseCreated
     policy: Policy
@@ -177,6 +198,7 @@ class CaseState:
     capped: str = ""  # Which cap was reached.
     dead_end: str = ""  # Why there can be no diagnosis.
     diagnosis: Diagnosis | None = None
+    proof: Proof | None = None
     earlier_diagnoses: tuple[Diagnosis, ...] = ()
 
     pause: events.CasePaused | None = None
@@ -184,6 +206,7 @@ class CaseState:
     cancellation: events.CaseCancelled | None = None
     closure: events.CaseClosed | None = None
     feedback: Feedback | None = None
+    questions: tuple[QuestionState, ...] = ()
 
     @property
     def id(self) -> str:
@@ -197,6 +220,10 @@ class CaseState:
     @property
     def first_suspect(self) -> str:
         return next((each.component for each in self.conclusion.diagnosis.suspects), "") if self.conclusion else ""
+
+    @property
+    def open_question(self) -> QuestionState | None:
+        return self.questions[-1] if self.questions and self.questions[-1].reply is None else None
 
     @property
     def active(self) -> list[HypothesisState]:
@@ -218,6 +245,9 @@ class CaseState:
 
     def is_waiting(self, hypothesis: HypothesisState) -> bool:
         return any(order.hypothesis_id == hypothesis.id for order in self.open_tests)
+
+    def with_question(self, changed: QuestionState) -> CaseState:
+        return replace(self, questions=(*self.questions[:-1], changed))
 
     def with_hypotheses(self, *changed: HypothesisState) -> CaseState:
         by_number = {hypothesis.number: hypothesis for hypothesis in (*self.hypotheses, *changed)}

@@ -29,7 +29,7 @@ def phase(state: CaseState) -> Status:
     if state.overview is None or not state.is_framed:
         return case.CASE_STATE_FRAMING
     if not state.active:
-        return case.CASE_STATE_BUILDING_DIAGNOSIS
+        return case.CASE_STATE_WAITING if state.open_tests else case.CASE_STATE_BUILDING_DIAGNOSIS
     if all(state.is_waiting(hypothesis) for hypothesis in state.active):
         return case.CASE_STATE_WAITING
     return case.CASE_STATE_INVESTIGATING

@@ -66,7 +66,7 @@ class Courier:
                 self._attempts.labels(destination.config.name, result)
 
     def address(self, tenant: str, state: CaseState) -> dict[str, str]:
-        """Return the destination of each delivery for a case that has just ended, by the delivery's ID."""
+        """Return the destination of each delivery for a case that has news, by the delivery's ID."""
         return {
             f"msg_{text_hash(json.dumps([tenant, state.id, each.config.name, subject]))[:32]}": each.config.name
             for each in self._destinations

@@ -11,7 +11,7 @@ from rootward.report.inert import one_line
 from rootward.report.verdict import verdict
 from rootward.words import clipped
 from scheduler_svc.delivery.config import SlackConfig
-from scheduler_svc.delivery.destination import Destination, Outcome
+from scheduler_svc.delivery.destination import Destination, Outcome, feedback_line
 from scheduler_svc.delivery.http import accepted
 
 # Slack refuses a longer header, and a section of over 3,000 characters. Escaping can make a text five times as long.
@@ -37,8 +37,15 @@ class Slack(Destination[SlackConfig]):
 
 
 def _paragraphs(case: Case) -> Iterator[str]:
+    if case.HasField("feedback"):
+        yield f"{feedback_line(case)} {case.feedback.cause}"
+        yield phrases.symptom(case.incident)
+        return
     yield phrases.symptom(case.incident)
-    if case.HasField("change_request"):
+    if case.HasField("pause"):
+        yield f"It is stuck: {case.pause.message}"
+        yield "The server keeps trying." if case.pause.HasField("retry_time") else "Mend that, then resume the case."
+    elif case.HasField("change_request"):
         yield f"Cause: {case.change_request.root_cause}"
         yield f"Change: {case.change_request.title}"
         yield from (f"Check first: {check}" for check in case.change_request.next_checks[:1])

@@ -15,7 +15,20 @@ from scheduler_svc.delivery.destination import Destination, Outcome
 from scheduler_svc.delivery.http import accepted
 
 # The rest of a case can run to megabytes, and is one GetCase away.
-CASE_FIELDS = ("id", "state", "incident", "diagnosis", "change_request", "review", "usage", "cursor", "position")
+CASE_FIELDS = (
+    "id",
+    "state",
+    "incident",
+    "diagnosis",
+    "change_request",
+    "review",
+    "usage",
+    "cursor",
+    "position",
+    "feedback",
+    "pause",
+    "similar_cases",
+)
 
 
 class Webhook(Destination[WebhookConfig]):
@@ -39,8 +52,11 @@ def signature(key: bytes, delivery_id: str, timestamp: int, body: bytes) -> str:
 def _body(outcome: Outcome) -> bytes:
     whole = MessageToDict(outcome.case, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
     del whole["incident"]["failure_output"]
+    news = CASE_STATE.word(outcome.case.state)
+    if outcome.case.HasField("feedback"):
+        news = "corrected" if outcome.case.feedback.corrected else "confirmed"
     payload = {
-        "type": f"case.{CASE_STATE.word(outcome.case.state)}",
+        "type": f"case.{news}",
         "timestamp": whole["update_time"],
         "data": {
             "tenant": outcome.delivery.tenant,

@@ -16,6 +16,7 @@ from rootward.runtime import logs
 from rootward.runtime.tracing import span
 from scheduler_svc.controller import caps, commands
 from scheduler_svc.controller.decide import decide
+from scheduler_svc.controller.questions import given_up
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.controller.status import RUNNING, status
@@ -50,15 +51,29 @@ class Driver:
             return None
         return due_time(state)
 
+    async def answer(self, state: CaseState) -> CaseState:
+        """Work until the open question, if there is one, is settled. Its asker waits, so no worker is needed."""
+        count = len(state.questions)
+        while state.open_question and len(state.questions) == count and (command := decide(state)):
+            try:
+                state = await self._carry_out(state, command)
+            except ConflictError:
+                state = await self._journal.load(state.id)
+            except RootwardError as error:
+                failure = [given_up(f"There is no answer: {error}")]
+
+                def unless_settled(latest: CaseState, failure: list[Event] = failure) -> Entry:
+                    return Entry(() if latest.questions[count - 1].reply else failure)
+
+                state = await self._journal.update(state.id, unless_settled)
+        return state
+
     async def _step(self, state: CaseState) -> CaseState | None:
         """Return the state after one more step, or None if there is none to take."""
         try:
             if (command := _next_command(state)) is None:
                 return None
-            async with self._room:
-                if isinstance(command, commands.CallModel):
-                    return await self._call_model(state, command.asked)
-                return await self._journal.commit(state, await self._perform(state, command))
+            return await self._carry_out(state, command)
         except ConflictError:
             return await self._journal.load(state.id)
         except RootwardError as error:
@@ -68,12 +83,18 @@ class Driver:
             message = f"The scheduler met an internal error ({type(error).__name__}); its log has the cause."
             return await self._pause(state, RootwardError(message, dependency="scheduler"))
 
+    async def _carry_out(self, state: CaseState, command: commands.Command) -> CaseState:
+        async with self._room:
+            if isinstance(command, commands.CallModel):
+                return await self._call_model(state, command.asked)
+            return await self._journal.commit(state, await self._perform(state, command))
+
     async def _perform(self, state: CaseState, command: commands.Command) -> Entry:
         match command:
             case commands.Record(events):
                 return Entry(events)
             case commands.TakeOverview():
-                return await take_overview(self._peers, state)
+                return await take_overview(self._peers, self._journal.store, state)
             case commands.BeginTurn(turn):
                 return await self._turns.begin(state, turn)
             case commands.Repair(call, refusal):
@@ -115,7 +136,7 @@ def _next_command(state: CaseState) -> commands.Command | None:
         return commands.Record(overdue)
     if status(state) == CASE_STATE_PAUSED and (due := due_time(state)) is not None and due <= time.time():
         return commands.Record([Event(case_resumed=CaseResumed())])
-    return decide(state)
+    return None if state.open_question else decide(state)
 
 
 def _awaits(state: CaseState, asked: ModelAsked) -> bool:

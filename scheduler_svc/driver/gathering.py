@@ -15,6 +15,7 @@ from scheduler_svc.controller.state import CaseState, Order, with_window
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal import figures
 from scheduler_svc.journal.cases import Entry
+from scheduler_svc.journal.recall import recall
 from scheduler_svc.journal.store import Store
 from scheduler_svc.prompts.catalogue import READ, read_tool
 
@@ -22,7 +23,7 @@ from scheduler_svc.prompts.catalogue import READ, read_tool
 LEAD_IN_CHARACTERS = 200
 
 
-async def take_overview(peers: Peers, state: CaseState) -> Entry:
+async def take_overview(peers: Peers, store: Store, state: CaseState) -> Entry:
     given = state.created.incident
     try:
         response = await peers.overview(state.created.case_id, given, state.created.sources)
@@ -42,6 +43,9 @@ async def take_overview(peers: Peers, state: CaseState) -> Entry:
     )
     shelf, result = Shelf(state, with_window(given, taken)), response.overview
     result.stable = True
+    taken.fingerprint.update(json.loads(result.facts or "{}").get("fingerprint", {}))
+    if state.policy.memory:
+        taken.MergeFrom(await asyncio.to_thread(recall, store, taken.fingerprint))
     taken.evidence.CopyFrom(_as_evidence(shelf, result, Query(tool="overview", arguments="{}")))
     notes = [testified(shelf, note) for note in state.held_notes]
     return Entry([Event(overview_taken=taken), *notes], shelf.texts)

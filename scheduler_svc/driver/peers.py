@@ -145,6 +145,12 @@ class Peers:
                 raise refusals[0] from None
             raise
 
+    async def download(self, upload_id: str) -> AsyncIterator[evidence.DownloadFilesResponse]:
+        request = evidence.DownloadFilesRequest(upload_id=upload_id, tenant=self._tenant)
+        with _blaming(EVIDENCE), calling(EVIDENCE):
+            async for piece in self._to.evidence.DownloadFiles(request, timeout=MODEL_SECONDS):
+                yield piece
+
     async def delete_upload(self, upload_id: str) -> None:
         request = evidence.DeleteUploadRequest(upload_id=upload_id, tenant=self._tenant)
         await _call(EVIDENCE, self._to.evidence.DeleteUpload, request)

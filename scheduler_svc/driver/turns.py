@@ -21,6 +21,7 @@ from rootward.words import ROLE
 from scheduler_svc.controller import caps
 from scheduler_svc.controller.amounts import Amount
 from scheduler_svc.controller.protocols import PROTOCOLS
+from scheduler_svc.controller.questions import rounds_left
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal.cases import Entry, Journal
@@ -47,7 +48,7 @@ class Turns:
             return await self.begin(replace(state, policy=_without_additions(state.policy)), turn)
         messages, diagnosis = await self._render(state, turn, DIAGNOSIS)
         request = CompleteRequest(
-            profile=state.policy.profiles[role],
+            profile=state.policy.profiles.get(role) or state.policy.profiles["diagnosis"],
             messages=messages,
             partition=Partition(
                 scope=state.id,
@@ -117,7 +118,7 @@ class Turns:
                 evidence=state.evidence.values(),
                 tools=[tool for tool in overview.tools if tool.name in asked.tools],
                 revisions=overview.revisions,
-                closing=asked.turn.closing,
+                closing=not rounds_left(state) if state.open_question else asked.turn.closing,
                 turn=len(state.calls),
                 truncated=call.answered.truncated,
             )
@@ -151,6 +152,9 @@ class Turns:
         self, state: CaseState, turn: Turn, request: CompleteRequest, diagnosis: list[Message]
     ) -> Spend:
         """Price what must still follow this turn. The diagnosis can grow by no more than this turn is shown."""
+        if state.open_question:
+            quote = await self._peers.worst_case(request.profile, 0)
+            return Amount().as_spend(priced=quote.HasField("cost_usd"))
         profiles, closing_role = state.policy.profiles, PROTOCOLS[state.policy.lean_protocol].brief_writing
         own = (request.profile, turn.role == ROLE_SHORT_STEP)
         needed = (own, (profiles[ROLE.word(closing_role)], False), (profiles["diagnosis"], False))

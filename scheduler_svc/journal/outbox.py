@@ -17,7 +17,7 @@ class Delivery(NamedTuple):
     id: str
     tenant: str
     case_id: str
-    # Of the event that concluded the case.
+    # Of the event that it tells of.
     sequence: int
     created: float
     # Counts from 1, and includes attempts that a crash cut short.

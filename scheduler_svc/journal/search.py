@@ -1,5 +1,6 @@
 """Keeps the search index, and finds cases in it. Every function blocks."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +33,8 @@ class Search:
 def index_case(connection: Connection, tenant: str, state: CaseState) -> None:
     incident = state.incident
     began = seconds(incident.start if incident.HasField("start") else state.create_time)
-    row = update(CaseRow).where(col(CaseRow.tenant) == tenant, col(CaseRow.id) == state.id).values(began=began)
+    row = update(CaseRow).where(col(CaseRow.tenant) == tenant, col(CaseRow.id) == state.id)
+    row = row.values(began=began, fingerprint=json.dumps(dict(state.overview.fingerprint)) if state.overview else None)
     number = connection.execute(row.returning(col(CaseRow.number))).scalar_one()
     stored, terms = set(connection.scalars(select(TermRow.term).where(TermRow.number == number))), terms_of(state)
     if gone := stored - terms:

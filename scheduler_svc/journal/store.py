@@ -1,5 +1,6 @@
 """Reads and appends one tenant's events. Every method blocks, and is safe to call from any thread or process."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -28,6 +29,8 @@ from scheduler_svc.journal.tables import CaseRow, DeliveryRow, EventRow, TextRow
 
 CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 EVENTS_PER_READ = 500
+# The events that a destination may want to hear of.
+NEWS = ("case_concluded", "case_closed", "case_paused")
 
 # The statements of every step are built once: building one costs more than running it.
 TENANT, CASE = bindparam("of_tenant", type_=String), bindparam("of_case", type_=String)
@@ -53,7 +56,7 @@ READ_TEXTS = select(TextRow.hash, TextRow.content).where(
 )
 
 
-# Given a tenant and its case that has just reached an outcome: the destination of each delivery, by the delivery's ID.
+# Given a tenant and its case that has news: the destination of each delivery, by the delivery's ID.
 Addressing = Callable[[str, CaseState], Mapping[str, str]]
 # More work for the same transaction. If it raises, nothing is stored.
 Also = Callable[[Connection], None]
@@ -108,7 +111,7 @@ class Store:
             self._insert(connection, state.id, events, texts)
             if any(event.WhichOneof("kind") in INDEXED_EVENTS for event in events):
                 index_case(connection, self.tenant, after)
-            if state.conclusion is None and after.conclusion is not None:
+            if any(event.WhichOneof("kind") in NEWS for event in events):
                 self._queue_deliveries(connection, after)
         return after
 
@@ -181,6 +184,12 @@ class Store:
             return self.page(search.statuses, before, size)
         with reading(self._engine) as connection:
             return find(connection, self.tenant, search, before, size)
+
+    def fingerprints(self, numbers: Collection[int]) -> dict[str, dict[str, float]]:
+        """Return by ID those of the cases that a search gave."""
+        rows = select(CaseRow.id, CaseRow.fingerprint).where(col(CaseRow.number).in_(numbers))
+        with reading(self._engine) as connection:
+            return {case_id: json.loads(stored or "{}") for case_id, stored in connection.execute(rows)}
 
     def _at(self, case_id: str) -> dict[str, object]:
         return {"of_tenant": self.tenant, "of_case": case_id}

@@ -47,6 +47,8 @@ class CaseRow(SQLModel, table=True):
     leased_until: float = Field(default=0, sa_type=Double)
     # When its incident began. None until the case is in the search index.
     began: float | None = Field(default=None, sa_type=Double)
+    # The overview's, as JSON, so that cases are compared without being loaded.
+    fingerprint: str | None = None
 
 
 class TermRow(SQLModel, table=True):

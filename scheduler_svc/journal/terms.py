@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from rootward.binding import text_hash
 from scheduler_svc.controller.state import CaseState
 
 WORD_CHARACTERS = 64
+LEADING_SIGNS = 4
 
 
 def words_in(text: str) -> set[str]:
@@ -17,6 +19,10 @@ def words_in(text: str) -> set[str]:
 def exact(kind: str, name: str) -> str:
     """No word holds a colon. The name is hashed, because a text column cannot hold every character."""
     return f"{kind}:{text_hash(name.strip().casefold())[:16]}"
+
+
+def leading_signs(fingerprint: Mapping[str, float], most: int = LEADING_SIGNS) -> list[str]:
+    return sorted(fingerprint, key=lambda sign: (-fingerprint[sign], sign))[:most]
 
 
 def terms_of(state: CaseState) -> set[str]:
@@ -30,4 +36,7 @@ def terms_of(state: CaseState) -> set[str]:
     terms = words_in(" ".join(texts))
     if component:
         terms.add(exact("component", component))
+    if state.overview:
+        kind = "reviewed sign" if state.feedback else "sign"
+        terms.update(exact(kind, sign) for sign in leading_signs(state.overview.fingerprint))
     return terms

@@ -11,6 +11,7 @@ from rootward import datablocks
 from rootward.alerts import alert_details, alert_name
 from rootward.common.v1.evidence_pb2 import Evidence, FailedQuery, Incident
 from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_NEUTRAL, Finding, Note
+from rootward.journal.v1.event_pb2 import CaseConcluded
 from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, OVERVIEW, STOCK_QUESTION, clipped
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.room import Room
@@ -114,6 +115,23 @@ class Blocks:
     def rivals(self, state: CaseState, own: HypothesisState) -> str:
         rivals = [self._rival(rival) for rival in state.hypotheses if rival.id != own.id]
         return datablocks.render("rivals", {"rivals": rivals})
+
+    def verdict(self, state: CaseState) -> dict[str, object]:
+        cut, diagnosis = self.room.cut, (state.conclusion or CaseConcluded()).diagnosis
+        data: dict[str, object] = {
+            "accepted": diagnosis.accepted,
+            "hypothesis_id": diagnosis.hypothesis_id,
+            "component": state.first_suspect,
+            "root_cause": cut(diagnosis.root_cause, REASON_CHARACTERS),
+            "evidence_refs": list(diagnosis.evidence_refs),
+            "change": cut(diagnosis.change.description, REASON_CHARACTERS),
+            "alternatives": {
+                each.hypothesis_id: cut(each.reason, ASSESSMENT_CHARACTERS) for each in diagnosis.alternatives
+            },
+        }
+        if state.feedback and state.feedback.corrected:
+            data["correction"] = cut(f"{state.feedback.component}: {state.feedback.cause}", REASON_CHARACTERS)
+        return data
 
     def latest(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[-self.room.listed :] if self.room.listed else items

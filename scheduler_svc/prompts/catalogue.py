@@ -31,7 +31,7 @@ def read_tool() -> Tool:
 def tools_block(state: CaseState, room: Room, *, investigating: bool) -> str:
     tools = state.overview.tools if state.overview else []
     data: dict[str, object] = {"tools": [tool.name for tool in tools]}
-    if investigating and (optional := offered_fields(state.policy) - {"queries"}):
+    if investigating and (optional := offered_fields(state.policy) - {"queries", "proof"}):
         data["optional"] = sorted(optional)
     if investigating and state.policy.tests:
         data["tests"] = {name: room.cut(about) for name, about in sorted(state.policy.tests.items())}

@@ -43,7 +43,7 @@ def history(
     """Give one text to each event that added something, in the order of the journal."""
     added: defaultdict[int, list[str]] = defaultdict(list)
     for results in shown:
-        added[results.sequence] += [_result(state, outcome, blocks) for outcome in results.outcomes]
+        added[results.sequence] += [result_block(state, outcome, blocks) for outcome in results.outcomes]
     notes = [(step.sequence, note) for step in own.noted for note in step.notes]
     for number, (sequence, note) in blocks.latest(list(enumerate(notes, 1))):
         added[sequence].append(blocks.note(number, note))
@@ -135,7 +135,7 @@ def _size(state: CaseState, outcome: QueryOutcome) -> int:
     return evidence.size if evidence else len(outcome.failure.error)
 
 
-def _result(state: CaseState, outcome: QueryOutcome, blocks: Blocks) -> str:
+def result_block(state: CaseState, outcome: QueryOutcome, blocks: Blocks) -> str:
     if outcome.HasField("failure"):
         return blocks.failure(outcome.failure)
     if outcome.HasField("evidence"):

@@ -8,16 +8,17 @@ from rootward import datablocks
 from rootward.actions import MAX_QUERIES, bootstraps_as_consolidation, can_test, offered_fields, prices
 from rootward.common.v1 import answer_pb2 as answer
 from rootward.gateway.v1.gateway_pb2 import Message
-from rootward.journal.v1.event_pb2 import Turn
+from rootward.journal.v1.event_pb2 import CaseConcluded, Turn
 from rootward.words import OVERVIEW, ROLE, clipped
 from scheduler_svc.controller.early_end import obstacles
 from scheduler_svc.controller.proposals import proposals_left
 from scheduler_svc.controller.protocols import CONSOLIDATING, PROTOCOLS
+from scheduler_svc.controller.questions import rounds_left
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block
 from scheduler_svc.prompts.cited import by_weight, in_full
-from scheduler_svc.prompts.history import history, recent_results, worth_caching
+from scheduler_svc.prompts.history import history, recent_results, result_block, worth_caching
 from scheduler_svc.prompts.room import PROMPT_SHARE, REPAIR_SHARE, ROOMS, Room, estimated_tokens, fitted
 from scheduler_svc.prompts.wording import fill, remark
 
@@ -47,7 +48,7 @@ def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
     """Return the fullest prompt that fits the policy's context or, if none does, the shortest."""
     write, context = WRITERS.get(turn.role, _investigation), state.policy.context_tokens
     for room in ROOMS:
-        prompt = write(state, turn, Blocks(read, room, has_tools=write is _investigation))
+        prompt = write(state, turn, Blocks(read, room, has_tools=write in (_investigation, _question)))
         if room is not ROOMS[0]:
             prompt = replace(prompt, tail=f"{remark('shortened_prompt')}\n{prompt.tail}")
         messages = prompt.messages()
@@ -157,12 +158,42 @@ def _early_review(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
 
 def _diagnosis(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
-    cited = by_weight(state.hypotheses)
+    cited = list(dict.fromkeys([*_proof_evidence(state), *by_weight(state.hypotheses)]))
     latest = state.evidence.after(max(1, len(state.evidence) - blocks.room.index))
     uncited = [evidence for evidence in latest if evidence.id not in cited and not evidence.testimony]
     index = [blocks.index(uncited)] if uncited else []
     body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *index, *in_full(state, cited, blocks)]
-    return Prompt(fill("diagnosis"), ["\n".join(body)], _task(state, turn))
+    has_proof = "proof" in offered_fields(state.policy)
+    can_prove = has_proof and state.proof is None and state.overview and state.overview.revisions
+    task = _task(state, turn, **({"tests": sorted(state.policy.tests)} if can_prove else {}))
+    return Prompt(fill("diagnosis", has_proof=has_proof), ["\n".join(body)], task)
+
+
+def _proof_evidence(state: CaseState) -> list[str]:
+    return [state.tests[state.proof.test_id].evidence_id] if state.proof and state.proof.patch else []
+
+
+def _question(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
+    *earlier, question = state.questions
+    room, verdict = blocks.room, (state.conclusion or CaseConcluded()).diagnosis
+    briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
+    cited = list(dict.fromkeys([*verdict.evidence_refs, *_proof_evidence(state), *by_weight(state.hypotheses)]))
+    tools = tools_block(state, room, investigating=False)
+    case = [tools, *_opening(state, blocks), *_testimony(state, blocks), *briefs, *in_full(state, cited, blocks)]
+    results = [result_block(state, outcome, blocks) for step in question.results for outcome in step.outcomes]
+    task = _task(
+        state,
+        turn,
+        verdict=blocks.verdict(state),
+        earlier=[
+            {"question": room.cut(each.asked.text), "answer": room.cut(each.reply.answer, REASON_CHARACTERS)}
+            for each in earlier[-room.steps :]
+            if each.reply
+        ],
+        question=question.asked.text,
+        max_queries=MAX_QUERIES if rounds_left(state) else 0,
+    )
+    return Prompt(fill("question"), ["\n".join(case)], "\n".join([*results, task]), breakpoints=[0])
 
 
 def _opening(state: CaseState, blocks: Blocks) -> list[str]:
@@ -184,4 +215,9 @@ def _task(state: CaseState, turn: Turn, **details: object) -> str:
     )
 
 
-WRITERS = {answer.ROLE_FRAMING: _framing, answer.ROLE_EARLY_REVIEW: _early_review, answer.ROLE_DIAGNOSIS: _diagnosis}
+WRITERS = {
+    answer.ROLE_FRAMING: _framing,
+    answer.ROLE_EARLY_REVIEW: _early_review,
+    answer.ROLE_DIAGNOSIS: _diagnosis,
+    answer.ROLE_QUESTION: _question,
+}

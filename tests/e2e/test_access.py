@@ -35,9 +35,10 @@ LEAST_ROLES = {
     "read": "ServerReflectionInfo GetCase ListCases WatchCase GetEvidence GetTurn ListTestOrders ExportCase GetCaller "
     "GetUsage ListProfiles",
     "investigate": "CreateCase ResumeCase CancelCase AddHypothesis AddFact SubmitTestResult ImportCase ReplayPackage "
-    "UploadEvidence ReportAlerts Complete Quote",
+    "AskQuestion UploadEvidence ReportAlerts Complete Quote",
     "review": "CloseCase ReopenCase DeleteCase ForgetAnswers",
-    "service": "GetSchema JudgeAnswer InspectSources GetOverview RunQuery UploadFiles DeleteUpload",
+    "service": "GetSchema JudgeAnswer InspectSources GetOverview RunQuery UploadFiles DeleteUpload DownloadFiles "
+    "DownloadEvidence",
 }
 
 

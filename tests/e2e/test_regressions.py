@@ -47,6 +47,9 @@ def test_other_failures_are_skipped_and_the_hunk_that_matters_is_named(tmp_path,
     cause = case["diagnosis"]["root_cause"]
     assert f"Commit {hashes[guilty]} " in cause
     assert 'It changes sums.py:2, where "return 2 + 3" became "return 2 * 3".' in cause
+    git(tmp_path / "repo", "apply", write_files(tmp_path, {"fix": case["change_request"]["patch"]}) / "fix")
+    assert git(tmp_path / "repo", "diff", "--name-only") == "sums.py"
+    subprocess.run(COMMAND, cwd=tmp_path / "repo", check=True, capture_output=True)
 
 
 def test_a_fault_that_came_while_the_build_was_broken_goes_to_review(tmp_path):

@@ -39,6 +39,7 @@ class Destinations:
     def __init__(self):
         self.posts, self.taken, self.mishaps = defaultdict(list), defaultdict(list), defaultdict(list)
         self.url = ""
+        self.keeps_issues_open = False
 
     @property
     def variables(self):
@@ -68,14 +69,18 @@ class Destinations:
         return receive
 
     def lister(self, kind, since, shows_closed):
-        """Every issue counts as closed, as it may be by the time that anyone looks."""
+        """Unless they are kept open, issues count as closed, as they may be by the time that anyone looks."""
 
         async def issues(request):
             if not _has_token(request):
                 return web.Response(status=401)
-            earliest = datetime.fromisoformat(request.query[since]).astimezone(UTC).timestamp()
-            found = [each.json for each in reversed(self.taken[kind]) if each.time >= earliest]
-            found = found if shows_closed(request.query) else []
+            earliest = datetime.fromisoformat(request.query.get(since, "2000-01-01T00:00Z")).astimezone(UTC).timestamp()
+            found = [
+                each.json | {"number" if kind == "github" else "iid": number}
+                for number, each in enumerate(self.taken[kind], 1)
+                if each.time >= earliest
+            ][::-1]
+            found = found if shows_closed(request.query) or self.keeps_issues_open else []
             size, page = min(int(request.query.get("per_page", 20)), 100), int(request.query.get("page", 1))
             link = {"Link": f'<{request.url.update_query(page=page + 1)}>; rel="next"'} if found[page * size :] else {}
             return web.json_response(found[(page - 1) * size : page * size], headers=link)
@@ -115,9 +120,12 @@ async def running_destinations():
             web.post(github, own.receiver("github", _suits_github, 201)),
             web.get(github, own.lister("github", "since", lambda query: query.get("state") in ("all", "closed"))),
             web.post(gitlab, own.receiver("gitlab", _suits_gitlab, 201)),
-            web.get(gitlab, own.lister("gitlab", "created_after", lambda query: query.get("state") != "opened")),
+            web.get(gitlab, own.lister("gitlab", "updated_after", lambda query: query.get("state") != "opened")),
         ]
     )
+    for kind, path in (("github comment", f"{github}/1/comments"), ("gitlab comment", f"{gitlab}/1/notes")):
+        app.router.add_post(path, own.receiver(kind, lambda post: _has_token(post) and post.json["body"], 201))
+        app.router.add_get(path, own.lister(kind, "since", lambda _: True))
     async with TestServer(app, host="127.0.0.1") as server:
         own.url = f"http://127.0.0.1:{server.port}"
         yield own

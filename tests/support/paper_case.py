@@ -76,7 +76,13 @@ class PaperCase:
         def read(evidence, offset, length):
             return self.texts[evidence.provenance.hash][offset : offset + length]
 
-        return render(self.state, turn(role, hypothesis_id), read)
+        state = self.state
+        if role == "question":
+            text = state.incident.description
+            verdict = {"root_cause": text, "alternatives": [{"hypothesis_id": "H2", "reason": text}]}
+            for event in ({"case_concluded": {"diagnosis": verdict}}, {"question_asked": {"text": text[:1000]}}):
+                state = apply(state, events.Event(sequence=state.sequence + 1, **event))
+        return render(state, turn(role, hypothesis_id), read)
 
     def text(self, role, hypothesis_id="H1"):
         return "\n".join(message.content for message in self.prompt(role, hypothesis_id))

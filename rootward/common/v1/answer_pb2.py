@@ -26,43 +26,45 @@ from rootward.common.v1 import evidence_pb2 as rootward_dot_common_dot_v1_dot_ev
 from rootward.common.v1 import hypothesis_pb2 as rootward_dot_common_dot_v1_dot_hypothesis__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/common/v1/answer.proto\x12\x12rootward.common.v1\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\"\xe8\x01\n\x07Outcome\x12.\n\x07\x66raming\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.FramingH\x00\x12(\n\x04step\x18\x02 \x01(\x0b\x32\x18.rootward.common.v1.StepH\x00\x12\x37\n\x0c\x65\x61rly_review\x18\x03 \x01(\x0b\x32\x1f.rootward.common.v1.EarlyReviewH\x00\x12\x32\n\tdiagnosis\x18\x04 \x01(\x0b\x32\x1d.rootward.common.v1.DiagnosisH\x00\x12\x0e\n\x06mended\x18\x05 \x03(\tB\x06\n\x04kind\"g\n\x07\x46raming\x12-\n\nhypotheses\x18\x01 \x03(\x0b\x32\x19.rootward.common.v1.Claim\x12-\n\x08openings\x18\x02 \x03(\x0b\x32\x1b.rootward.common.v1.Opening\"K\n\x07Opening\x12*\n\x07queries\x18\x01 \x03(\x0b\x32\x19.rootward.common.v1.Query\x12\x14\n\x0c\x63redit_spent\x18\x02 \x01(\x05\"\xa5\x02\n\x04Step\x12(\n\x05\x62rief\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Brief\x12\'\n\x05notes\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Note\x12&\n\x04next\x18\x03 \x01(\x0b\x32\x18.rootward.common.v1.Next\x12+\n\x08proposal\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12\x1a\n\x12\x63ites_new_evidence\x18\x05 \x01(\x08\x12\x15\n\rcredit_earned\x18\x06 \x01(\x05\x12\x14\n\x0c\x63redit_spent\x18\x07 \x01(\x05\x12,\n\tamendment\x18\x08 \x01(\x0b\x32\x19.rootward.common.v1.Claim\"\xd6\x01\n\x04Next\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.rootward.common.v1.NextKind\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12*\n\x07queries\x18\x03 \x03(\x0b\x32\x19.rootward.common.v1.Query\x12\x0e\n\x06intent\x18\x04 \x01(\t\x12\x15\n\rhypothesis_id\x18\x05 \x01(\t\x12&\n\x04test\x18\x06 \x01(\x0b\x32\x18.rootward.common.v1.Test\x12\x17\n\x0fthen_checkpoint\x18\x07 \x01(\x08\"<\n\x04Test\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cinstructions\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\".\n\x0b\x45\x61rlyReview\x12\x0f\n\x07\x61pprove\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x80\x03\n\tDiagnosis\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x08\x12\x12\n\nshortfalls\x18\x02 \x03(\t\x12,\n\x07verdict\x18\x03 \x01(\x0e\x32\x1b.rootward.common.v1.Verdict\x12\x15\n\rhypothesis_id\x18\x04 \x01(\t\x12\x12\n\nroot_cause\x18\x05 \x01(\t\x12\x15\n\revidence_refs\x18\x06 \x03(\t\x12\x35\n\x0c\x61lternatives\x18\x07 \x03(\x0b\x32\x1f.rootward.common.v1.Alternative\x12\x36\n\x0c\x63ountercheck\x18\x08 \x01(\x0b\x32 .rootward.common.v1.Countercheck\x12-\n\x08suspects\x18\t \x03(\x0b\x32\x1b.rootward.common.v1.Suspect\x12*\n\x06\x63hange\x18\n \x01(\x0b\x32\x1a.rootward.common.v1.Change\x12\x13\n\x0bnext_checks\x18\x0b \x03(\t\"\x8a\x01\n\x0b\x41lternative\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12=\n\nassessment\x18\x02 \x01(\x0e\x32).rootward.common.v1.AlternativeAssessment\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\"L\n\x0c\x43ountercheck\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x15\n\revidence_refs\x18\x02 \x03(\t\x12\x10\n\x08\x61\x64\x65quate\x18\x03 \x01(\x08\",\n\x07Suspect\x12\x11\n\tcomponent\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"B\n\x06\x43hange\x12\r\n\x05title\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x14\n\x0cverification\x18\x03 \x01(\t*\xb2\x01\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cROLE_FRAMING\x10\x01\x12\x12\n\x0eROLE_FULL_TURN\x10\x02\x12\x13\n\x0fROLE_SHORT_STEP\x10\x03\x12\x16\n\x12ROLE_CONSOLIDATION\x10\x04\x12\x16\n\x12ROLE_BRIEF_REWRITE\x10\x05\x12\x15\n\x11ROLE_EARLY_REVIEW\x10\x06\x12\x12\n\x0eROLE_DIAGNOSIS\x10\x07*\xd7\x01\n\x08NextKind\x12\x19\n\x15NEXT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fNEXT_KIND_QUERY\x10\x01\x12\x18\n\x14NEXT_KIND_CHECKPOINT\x10\x02\x12\x14\n\x10NEXT_KIND_SWITCH\x10\x03\x12\x12\n\x0eNEXT_KIND_TEST\x10\x04\x12\x13\n\x0fNEXT_KIND_DEFER\x10\x05\x12\x14\n\x10NEXT_KIND_FINISH\x10\x06\x12\x14\n\x10NEXT_KIND_REJECT\x10\x07\x12\x16\n\x12NEXT_KIND_DIAGNOSE\x10\x08*S\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x18\n\x14VERDICT_INCONCLUSIVE\x10\x02*\xb4\x01\n\x15\x41lternativeAssessment\x12&\n\"ALTERNATIVE_ASSESSMENT_UNSPECIFIED\x10\x00\x12$\n ALTERNATIVE_ASSESSMENT_RULED_OUT\x10\x01\x12&\n\"ALTERNATIVE_ASSESSMENT_CONSEQUENCE\x10\x02\x12%\n!ALTERNATIVE_ASSESSMENT_UNRESOLVED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frootward/common/v1/answer.proto\x12\x12rootward.common.v1\x1a!rootward/common/v1/evidence.proto\x1a#rootward/common/v1/hypothesis.proto\"\x94\x02\n\x07Outcome\x12.\n\x07\x66raming\x18\x01 \x01(\x0b\x32\x1b.rootward.common.v1.FramingH\x00\x12(\n\x04step\x18\x02 \x01(\x0b\x32\x18.rootward.common.v1.StepH\x00\x12\x37\n\x0c\x65\x61rly_review\x18\x03 \x01(\x0b\x32\x1f.rootward.common.v1.EarlyReviewH\x00\x12\x32\n\tdiagnosis\x18\x04 \x01(\x0b\x32\x1d.rootward.common.v1.DiagnosisH\x00\x12*\n\x05reply\x18\x06 \x01(\x0b\x32\x19.rootward.common.v1.ReplyH\x00\x12\x0e\n\x06mended\x18\x05 \x03(\tB\x06\n\x04kind\"l\n\x05Reply\x12*\n\x07queries\x18\x01 \x03(\x0b\x32\x19.rootward.common.v1.Query\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12\x15\n\revidence_refs\x18\x03 \x03(\t\x12\x10\n\x08\x61nswered\x18\x04 \x01(\x08\"g\n\x07\x46raming\x12-\n\nhypotheses\x18\x01 \x03(\x0b\x32\x19.rootward.common.v1.Claim\x12-\n\x08openings\x18\x02 \x03(\x0b\x32\x1b.rootward.common.v1.Opening\"K\n\x07Opening\x12*\n\x07queries\x18\x01 \x03(\x0b\x32\x19.rootward.common.v1.Query\x12\x14\n\x0c\x63redit_spent\x18\x02 \x01(\x05\"\xa5\x02\n\x04Step\x12(\n\x05\x62rief\x18\x01 \x01(\x0b\x32\x19.rootward.common.v1.Brief\x12\'\n\x05notes\x18\x02 \x03(\x0b\x32\x18.rootward.common.v1.Note\x12&\n\x04next\x18\x03 \x01(\x0b\x32\x18.rootward.common.v1.Next\x12+\n\x08proposal\x18\x04 \x01(\x0b\x32\x19.rootward.common.v1.Claim\x12\x1a\n\x12\x63ites_new_evidence\x18\x05 \x01(\x08\x12\x15\n\rcredit_earned\x18\x06 \x01(\x05\x12\x14\n\x0c\x63redit_spent\x18\x07 \x01(\x05\x12,\n\tamendment\x18\x08 \x01(\x0b\x32\x19.rootward.common.v1.Claim\"\xd6\x01\n\x04Next\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.rootward.common.v1.NextKind\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12*\n\x07queries\x18\x03 \x03(\x0b\x32\x19.rootward.common.v1.Query\x12\x0e\n\x06intent\x18\x04 \x01(\t\x12\x15\n\rhypothesis_id\x18\x05 \x01(\t\x12&\n\x04test\x18\x06 \x01(\x0b\x32\x18.rootward.common.v1.Test\x12\x17\n\x0fthen_checkpoint\x18\x07 \x01(\x08\"`\n\x04Test\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cinstructions\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x13\n\x0bundo_commit\x18\x04 \x01(\t\x12\r\n\x05patch\x18\x05 \x01(\t\".\n\x0b\x45\x61rlyReview\x12\x0f\n\x07\x61pprove\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\xa9\x03\n\tDiagnosis\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x08\x12\x12\n\nshortfalls\x18\x02 \x03(\t\x12,\n\x07verdict\x18\x03 \x01(\x0e\x32\x1b.rootward.common.v1.Verdict\x12\x15\n\rhypothesis_id\x18\x04 \x01(\t\x12\x12\n\nroot_cause\x18\x05 \x01(\t\x12\x15\n\revidence_refs\x18\x06 \x03(\t\x12\x35\n\x0c\x61lternatives\x18\x07 \x03(\x0b\x32\x1f.rootward.common.v1.Alternative\x12\x36\n\x0c\x63ountercheck\x18\x08 \x01(\x0b\x32 .rootward.common.v1.Countercheck\x12-\n\x08suspects\x18\t \x03(\x0b\x32\x1b.rootward.common.v1.Suspect\x12*\n\x06\x63hange\x18\n \x01(\x0b\x32\x1a.rootward.common.v1.Change\x12\x13\n\x0bnext_checks\x18\x0b \x03(\t\x12\'\n\x05proof\x18\x0c \x01(\x0b\x32\x18.rootward.common.v1.Test\"\x8a\x01\n\x0b\x41lternative\x12\x15\n\rhypothesis_id\x18\x01 \x01(\t\x12=\n\nassessment\x18\x02 \x01(\x0e\x32).rootward.common.v1.AlternativeAssessment\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x15\n\revidence_refs\x18\x04 \x03(\t\"L\n\x0c\x43ountercheck\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x15\n\revidence_refs\x18\x02 \x03(\t\x12\x10\n\x08\x61\x64\x65quate\x18\x03 \x01(\x08\",\n\x07Suspect\x12\x11\n\tcomponent\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"B\n\x06\x43hange\x12\r\n\x05title\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x14\n\x0cverification\x18\x03 \x01(\t*\xc5\x01\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cROLE_FRAMING\x10\x01\x12\x12\n\x0eROLE_FULL_TURN\x10\x02\x12\x13\n\x0fROLE_SHORT_STEP\x10\x03\x12\x16\n\x12ROLE_CONSOLIDATION\x10\x04\x12\x16\n\x12ROLE_BRIEF_REWRITE\x10\x05\x12\x15\n\x11ROLE_EARLY_REVIEW\x10\x06\x12\x12\n\x0eROLE_DIAGNOSIS\x10\x07\x12\x11\n\rROLE_QUESTION\x10\x08*\xd7\x01\n\x08NextKind\x12\x19\n\x15NEXT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fNEXT_KIND_QUERY\x10\x01\x12\x18\n\x14NEXT_KIND_CHECKPOINT\x10\x02\x12\x14\n\x10NEXT_KIND_SWITCH\x10\x03\x12\x12\n\x0eNEXT_KIND_TEST\x10\x04\x12\x13\n\x0fNEXT_KIND_DEFER\x10\x05\x12\x14\n\x10NEXT_KIND_FINISH\x10\x06\x12\x14\n\x10NEXT_KIND_REJECT\x10\x07\x12\x16\n\x12NEXT_KIND_DIAGNOSE\x10\x08*S\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x18\n\x14VERDICT_INCONCLUSIVE\x10\x02*\xb4\x01\n\x15\x41lternativeAssessment\x12&\n\"ALTERNATIVE_ASSESSMENT_UNSPECIFIED\x10\x00\x12$\n ALTERNATIVE_ASSESSMENT_RULED_OUT\x10\x01\x12&\n\"ALTERNATIVE_ASSESSMENT_CONSEQUENCE\x10\x02\x12%\n!ALTERNATIVE_ASSESSMENT_UNRESOLVED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.answer_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=1888
-  _globals['_ROLE']._serialized_end=2066
-  _globals['_NEXTKIND']._serialized_start=2069
-  _globals['_NEXTKIND']._serialized_end=2284
-  _globals['_VERDICT']._serialized_start=2286
-  _globals['_VERDICT']._serialized_end=2369
-  _globals['_ALTERNATIVEASSESSMENT']._serialized_start=2372
-  _globals['_ALTERNATIVEASSESSMENT']._serialized_end=2552
+  _globals['_ROLE']._serialized_start=2119
+  _globals['_ROLE']._serialized_end=2316
+  _globals['_NEXTKIND']._serialized_start=2319
+  _globals['_NEXTKIND']._serialized_end=2534
+  _globals['_VERDICT']._serialized_start=2536
+  _globals['_VERDICT']._serialized_end=2619
+  _globals['_ALTERNATIVEASSESSMENT']._serialized_start=2622
+  _globals['_ALTERNATIVEASSESSMENT']._serialized_end=2802
   _globals['_OUTCOME']._serialized_start=128
-  _globals['_OUTCOME']._serialized_end=360
-  _globals['_FRAMING']._serialized_start=362
-  _globals['_FRAMING']._serialized_end=465
-  _globals['_OPENING']._serialized_start=467
-  _globals['_OPENING']._serialized_end=542
-  _globals['_STEP']._serialized_start=545
-  _globals['_STEP']._serialized_end=838
-  _globals['_NEXT']._serialized_start=841
-  _globals['_NEXT']._serialized_end=1055
-  _globals['_TEST']._serialized_start=1057
-  _globals['_TEST']._serialized_end=1117
-  _globals['_EARLYREVIEW']._serialized_start=1119
-  _globals['_EARLYREVIEW']._serialized_end=1165
-  _globals['_DIAGNOSIS']._serialized_start=1168
-  _globals['_DIAGNOSIS']._serialized_end=1552
-  _globals['_ALTERNATIVE']._serialized_start=1555
-  _globals['_ALTERNATIVE']._serialized_end=1693
-  _globals['_COUNTERCHECK']._serialized_start=1695
-  _globals['_COUNTERCHECK']._serialized_end=1771
-  _globals['_SUSPECT']._serialized_start=1773
-  _globals['_SUSPECT']._serialized_end=1817
-  _globals['_CHANGE']._serialized_start=1819
-  _globals['_CHANGE']._serialized_end=1885
+  _globals['_OUTCOME']._serialized_end=404
+  _globals['_REPLY']._serialized_start=406
+  _globals['_REPLY']._serialized_end=514
+  _globals['_FRAMING']._serialized_start=516
+  _globals['_FRAMING']._serialized_end=619
+  _globals['_OPENING']._serialized_start=621
+  _globals['_OPENING']._serialized_end=696
+  _globals['_STEP']._serialized_start=699
+  _globals['_STEP']._serialized_end=992
+  _globals['_NEXT']._serialized_start=995
+  _globals['_NEXT']._serialized_end=1209
+  _globals['_TEST']._serialized_start=1211
+  _globals['_TEST']._serialized_end=1307
+  _globals['_EARLYREVIEW']._serialized_start=1309
+  _globals['_EARLYREVIEW']._serialized_end=1355
+  _globals['_DIAGNOSIS']._serialized_start=1358
+  _globals['_DIAGNOSIS']._serialized_end=1783
+  _globals['_ALTERNATIVE']._serialized_start=1786
+  _globals['_ALTERNATIVE']._serialized_end=1924
+  _globals['_COUNTERCHECK']._serialized_start=1926
+  _globals['_COUNTERCHECK']._serialized_end=2002
+  _globals['_SUSPECT']._serialized_start=2004
+  _globals['_SUSPECT']._serialized_end=2048
+  _globals['_CHANGE']._serialized_start=2050
+  _globals['_CHANGE']._serialized_end=2116
 # @@protoc_insertion_point(module_scope)

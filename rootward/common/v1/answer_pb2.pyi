@@ -43,6 +43,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """Say whether the rivals still deserve work."""
     ROLE_DIAGNOSIS: _Role.ValueType  # 7
     """Name the cause, or say that the evidence does not decide."""
+    ROLE_QUESTION: _Role.ValueType  # 8
+    """Answer a person's question about an ended case."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """The job that a model is given in one call."""
@@ -63,6 +65,8 @@ ROLE_EARLY_REVIEW: Role.ValueType  # 6
 """Say whether the rivals still deserve work."""
 ROLE_DIAGNOSIS: Role.ValueType  # 7
 """Name the cause, or say that the evidence does not decide."""
+ROLE_QUESTION: Role.ValueType  # 8
+"""Answer a person's question about an ended case."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 class _NextKind:
@@ -175,6 +179,7 @@ class Outcome(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     EARLY_REVIEW_FIELD_NUMBER: _builtins.int
     DIAGNOSIS_FIELD_NUMBER: _builtins.int
+    REPLY_FIELD_NUMBER: _builtins.int
     MENDED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def framing(self) -> Global___Framing:
@@ -193,6 +198,10 @@ class Outcome(_message.Message):
         """From a diagnosis."""
 
     @_builtins.property
+    def reply(self) -> Global___Reply:
+        """From a question."""
+
+    @_builtins.property
     def mended(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What code mended in the answer's form."""
 
@@ -203,17 +212,56 @@ class Outcome(_message.Message):
         step: Global___Step | None = ...,
         early_review: Global___EarlyReview | None = ...,
         diagnosis: Global___Diagnosis | None = ...,
+        reply: Global___Reply | None = ...,
         mended: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "reply", b"reply", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "mended", b"mended", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnosis", b"diagnosis", "early_review", b"early_review", "framing", b"framing", "kind", b"kind", "mended", b"mended", "reply", b"reply", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["framing", "step", "early_review", "diagnosis"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["framing", "step", "early_review", "diagnosis", "reply"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
+
+@_typing.final
+class Reply(_message.Message):
+    """The answer to a person's question, or the queries that it needs first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    EVIDENCE_REFS_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    answer: _builtins.str
+    """The answer, or why there is none."""
+    answered: _builtins.bool
+    """False if the evidence, or the analyst's rules, cannot answer it."""
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Query]:
+        """If there are any, they run and the model is asked again."""
+
+    @_builtins.property
+    def evidence_refs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The evidence that it rests on."""
+
+    def __init__(
+        self,
+        *,
+        queries: _abc.Iterable[_evidence_pb2.Query] | None = ...,
+        answer: _builtins.str = ...,
+        evidence_refs: _abc.Iterable[_builtins.str] | None = ...,
+        answered: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "evidence_refs", b"evidence_refs", "queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reply: _TypeAlias = Reply  # noqa: Y015
 
 @_typing.final
 class Framing(_message.Message):
@@ -392,22 +440,30 @@ class Test(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    UNDO_COMMIT_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name. A runner looks it up in the operator's list, and executes nothing else."""
     instructions: _builtins.str
     """What to do and look for. For people only."""
     revision: _builtins.str
     """The full hash of a commit in the case's range. Empty for the system as it is."""
+    undo_commit: _builtins.str
+    """To prove a patch: the full hash of the commit whose hunks the runner tries to undo at `revision`."""
+    patch: _builtins.str
+    """To prove a patch: a unified diff that a model wrote. A runner tries it only with the operator's leave."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         instructions: _builtins.str = ...,
         revision: _builtins.str = ...,
+        undo_commit: _builtins.str = ...,
+        patch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["instructions", b"instructions", "name", b"name", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["instructions", b"instructions", "name", b"name", "patch", b"patch", "revision", b"revision", "undo_commit", b"undo_commit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -456,6 +512,7 @@ class Diagnosis(_message.Message):
     SUSPECTS_FIELD_NUMBER: _builtins.int
     CHANGE_FIELD_NUMBER: _builtins.int
     NEXT_CHECKS_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
     accepted: _builtins.bool
     """True if code accepted it. Only then is there a change request."""
     verdict: Global___Verdict.ValueType
@@ -492,6 +549,10 @@ class Diagnosis(_message.Message):
     def next_checks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the model would check next: to decide or, if it has decided, before the change is made."""
 
+    @_builtins.property
+    def proof(self) -> Global___Test:
+        """The patch that the model asks to have proved, and by which test."""
+
     def __init__(
         self,
         *,
@@ -506,10 +567,11 @@ class Diagnosis(_message.Message):
         suspects: _abc.Iterable[Global___Suspect] | None = ...,
         change: Global___Change | None = ...,
         next_checks: _abc.Iterable[_builtins.str] | None = ...,
+        proof: Global___Test | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "countercheck", b"countercheck"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "countercheck", b"countercheck", "proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "alternatives", b"alternatives", "change", b"change", "countercheck", b"countercheck", "evidence_refs", b"evidence_refs", "hypothesis_id", b"hypothesis_id", "next_checks", b"next_checks", "root_cause", b"root_cause", "shortfalls", b"shortfalls", "suspects", b"suspects", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "alternatives", b"alternatives", "change", b"change", "countercheck", b"countercheck", "evidence_refs", b"evidence_refs", "hypothesis_id", b"hypothesis_id", "next_checks", b"next_checks", "proof", b"proof", "root_cause", b"root_cause", "shortfalls", b"shortfalls", "suspects", b"suspects", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -34,6 +34,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     """The model, during the investigation."""
     ORIGIN_CALLER: _Origin.ValueType  # 3
     """A person or a calling system."""
+    ORIGIN_MEMORY: _Origin.ValueType  # 4
+    """The cause that a reviewer gave a similar, earlier case."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper):
     """Who raised a hypothesis."""
@@ -46,6 +48,8 @@ ORIGIN_PROPOSAL: Origin.ValueType  # 2
 """The model, during the investigation."""
 ORIGIN_CALLER: Origin.ValueType  # 3
 """A person or a calling system."""
+ORIGIN_MEMORY: Origin.ValueType  # 4
+"""The cause that a reviewer gave a similar, earlier case."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 class _Disposition:

@@ -93,6 +93,10 @@ class Policy(_message.Message):
     AMENDMENTS_FIELD_NUMBER: _builtins.int
     MEND_ANSWERS_FIELD_NUMBER: _builtins.int
     SHARED_PREFIX_FIELD_NUMBER: _builtins.int
+    MEMORY_FIELD_NUMBER: _builtins.int
+    PATCHES_FIELD_NUMBER: _builtins.int
+    MAX_QUESTION_COST_USD_FIELD_NUMBER: _builtins.int
+    MAX_QUESTION_TOKENS_FIELD_NUMBER: _builtins.int
     lean_protocol: _builtins.int
     """0: full, 1: lean, 2: hybrid lean. Default 2."""
     lean_checkpoint_steps: _builtins.int
@@ -136,7 +140,7 @@ class Policy(_message.Message):
     and its schema. Default 0: only their usual bounds apply.
     """
     opening_queries: _builtins.bool
-    """Framing may give each hypothesis opening queries. Default true, as for the four keys below.
+    """Framing may give each hypothesis opening queries. Default true, as for the six keys below.
     A case that was stored before these keys existed has none of them, and runs as if they were false.
     """
     checkpoint_ahead: _builtins.bool
@@ -147,6 +151,14 @@ class Policy(_message.Message):
     """Code mends slips in an answer's form, and does not ask again."""
     shared_prefix: _builtins.bool
     """Protocol 2's bootstraps and consolidations share one cached prefix, and a tenant's cases their instructions."""
+    memory: _builtins.bool
+    """The case is matched against the tenant's earlier ones, and tests the causes that reviewers gave them."""
+    patches: _builtins.bool
+    """Where `tests` are on offer, a diagnosis may ask for a patch to be proved."""
+    max_question_cost_usd: _builtins.float
+    """The cap in money on the answer to one question. It is apart from the case's. Default 0.5."""
+    max_question_tokens: _builtins.int
+    """The same in tokens. Default 250,000."""
     @_builtins.property
     def profiles(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The gateway profile of each role, by the role's name. Default: "low_thinking" for
@@ -187,10 +199,14 @@ class Policy(_message.Message):
         amendments: _builtins.bool | None = ...,
         mend_answers: _builtins.bool | None = ...,
         shared_prefix: _builtins.bool | None = ...,
+        memory: _builtins.bool | None = ...,
+        patches: _builtins.bool | None = ...,
+        max_question_cost_usd: _builtins.float | None = ...,
+        max_question_tokens: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_amendments", b"_amendments", "_checkpoint_ahead", b"_checkpoint_ahead", "_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_mend_answers", b"_mend_answers", "_opening_queries", b"_opening_queries", "_query_cost", b"_query_cost", "_shared_prefix", b"_shared_prefix", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "amendments", b"amendments", "checkpoint_ahead", b"checkpoint_ahead", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "mend_answers", b"mend_answers", "opening_queries", b"opening_queries", "query_cost", b"query_cost", "shared_prefix", b"shared_prefix", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amendments", b"_amendments", "_checkpoint_ahead", b"_checkpoint_ahead", "_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_question_cost_usd", b"_max_question_cost_usd", "_max_question_tokens", b"_max_question_tokens", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_memory", b"_memory", "_mend_answers", b"_mend_answers", "_opening_queries", b"_opening_queries", "_patches", b"_patches", "_query_cost", b"_query_cost", "_shared_prefix", b"_shared_prefix", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "amendments", b"amendments", "checkpoint_ahead", b"checkpoint_ahead", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_question_cost_usd", b"max_question_cost_usd", "max_question_tokens", b"max_question_tokens", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "memory", b"memory", "mend_answers", b"mend_answers", "opening_queries", b"opening_queries", "patches", b"patches", "query_cost", b"query_cost", "shared_prefix", b"shared_prefix", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amendments", b"_amendments", "_checkpoint_ahead", b"_checkpoint_ahead", "_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_mend_answers", b"_mend_answers", "_opening_queries", b"_opening_queries", "_query_cost", b"_query_cost", "_shared_prefix", b"_shared_prefix", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "amendments", b"amendments", "checkpoint_ahead", b"checkpoint_ahead", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "mend_answers", b"mend_answers", "opening_queries", b"opening_queries", "profiles", b"profiles", "query_cost", b"query_cost", "shared_prefix", b"shared_prefix", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds", "tests", b"tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amendments", b"_amendments", "_checkpoint_ahead", b"_checkpoint_ahead", "_context_tokens", b"_context_tokens", "_credit", b"_credit", "_defer_cost", b"_defer_cost", "_diagnose_cost", b"_diagnose_cost", "_external_tests", b"_external_tests", "_lean_checkpoint_steps", b"_lean_checkpoint_steps", "_lean_protocol", b"_lean_protocol", "_max_brief_characters", b"_max_brief_characters", "_max_brief_parts", b"_max_brief_parts", "_max_cost_usd", b"_max_cost_usd", "_max_hypotheses", b"_max_hypotheses", "_max_idle_turns", b"_max_idle_turns", "_max_proposals", b"_max_proposals", "_max_question_cost_usd", b"_max_question_cost_usd", "_max_question_tokens", b"_max_question_tokens", "_max_reward", b"_max_reward", "_max_tokens", b"_max_tokens", "_max_turns", b"_max_turns", "_memory", b"_memory", "_mend_answers", b"_mend_answers", "_opening_queries", b"_opening_queries", "_patches", b"_patches", "_query_cost", b"_query_cost", "_shared_prefix", b"_shared_prefix", "_switch_cost", b"_switch_cost", "_test_cost", b"_test_cost", "_test_timeout_seconds", b"_test_timeout_seconds", "amendments", b"amendments", "checkpoint_ahead", b"checkpoint_ahead", "context_tokens", b"context_tokens", "credit", b"credit", "defer_cost", b"defer_cost", "diagnose_cost", b"diagnose_cost", "external_tests", b"external_tests", "lean_checkpoint_steps", b"lean_checkpoint_steps", "lean_protocol", b"lean_protocol", "max_brief_characters", b"max_brief_characters", "max_brief_parts", b"max_brief_parts", "max_cost_usd", b"max_cost_usd", "max_hypotheses", b"max_hypotheses", "max_idle_turns", b"max_idle_turns", "max_proposals", b"max_proposals", "max_question_cost_usd", b"max_question_cost_usd", "max_question_tokens", b"max_question_tokens", "max_reward", b"max_reward", "max_tokens", b"max_tokens", "max_turns", b"max_turns", "memory", b"memory", "mend_answers", b"mend_answers", "opening_queries", b"opening_queries", "patches", b"patches", "profiles", b"profiles", "query_cost", b"query_cost", "shared_prefix", b"shared_prefix", "switch_cost", b"switch_cost", "test_cost", b"test_cost", "test_timeout_seconds", b"test_timeout_seconds", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__amendments: _TypeAlias = _typing.Literal["amendments"]  # noqa: Y015
     _WhichOneofArgType__amendments: _TypeAlias = _typing.Literal["_amendments", b"_amendments"]  # noqa: Y015
@@ -222,16 +238,24 @@ class Policy(_message.Message):
     _WhichOneofArgType__max_idle_turns: _TypeAlias = _typing.Literal["_max_idle_turns", b"_max_idle_turns"]  # noqa: Y015
     _WhichOneofReturnType__max_proposals: _TypeAlias = _typing.Literal["max_proposals"]  # noqa: Y015
     _WhichOneofArgType__max_proposals: _TypeAlias = _typing.Literal["_max_proposals", b"_max_proposals"]  # noqa: Y015
+    _WhichOneofReturnType__max_question_cost_usd: _TypeAlias = _typing.Literal["max_question_cost_usd"]  # noqa: Y015
+    _WhichOneofArgType__max_question_cost_usd: _TypeAlias = _typing.Literal["_max_question_cost_usd", b"_max_question_cost_usd"]  # noqa: Y015
+    _WhichOneofReturnType__max_question_tokens: _TypeAlias = _typing.Literal["max_question_tokens"]  # noqa: Y015
+    _WhichOneofArgType__max_question_tokens: _TypeAlias = _typing.Literal["_max_question_tokens", b"_max_question_tokens"]  # noqa: Y015
     _WhichOneofReturnType__max_reward: _TypeAlias = _typing.Literal["max_reward"]  # noqa: Y015
     _WhichOneofArgType__max_reward: _TypeAlias = _typing.Literal["_max_reward", b"_max_reward"]  # noqa: Y015
     _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
     _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
     _WhichOneofReturnType__max_turns: _TypeAlias = _typing.Literal["max_turns"]  # noqa: Y015
     _WhichOneofArgType__max_turns: _TypeAlias = _typing.Literal["_max_turns", b"_max_turns"]  # noqa: Y015
+    _WhichOneofReturnType__memory: _TypeAlias = _typing.Literal["memory"]  # noqa: Y015
+    _WhichOneofArgType__memory: _TypeAlias = _typing.Literal["_memory", b"_memory"]  # noqa: Y015
     _WhichOneofReturnType__mend_answers: _TypeAlias = _typing.Literal["mend_answers"]  # noqa: Y015
     _WhichOneofArgType__mend_answers: _TypeAlias = _typing.Literal["_mend_answers", b"_mend_answers"]  # noqa: Y015
     _WhichOneofReturnType__opening_queries: _TypeAlias = _typing.Literal["opening_queries"]  # noqa: Y015
     _WhichOneofArgType__opening_queries: _TypeAlias = _typing.Literal["_opening_queries", b"_opening_queries"]  # noqa: Y015
+    _WhichOneofReturnType__patches: _TypeAlias = _typing.Literal["patches"]  # noqa: Y015
+    _WhichOneofArgType__patches: _TypeAlias = _typing.Literal["_patches", b"_patches"]  # noqa: Y015
     _WhichOneofReturnType__query_cost: _TypeAlias = _typing.Literal["query_cost"]  # noqa: Y015
     _WhichOneofArgType__query_cost: _TypeAlias = _typing.Literal["_query_cost", b"_query_cost"]  # noqa: Y015
     _WhichOneofReturnType__shared_prefix: _TypeAlias = _typing.Literal["shared_prefix"]  # noqa: Y015
@@ -273,15 +297,23 @@ class Policy(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_proposals) -> _WhichOneofReturnType__max_proposals | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_question_cost_usd) -> _WhichOneofReturnType__max_question_cost_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_question_tokens) -> _WhichOneofReturnType__max_question_tokens | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_reward) -> _WhichOneofReturnType__max_reward | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_turns) -> _WhichOneofReturnType__max_turns | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__memory) -> _WhichOneofReturnType__memory | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mend_answers) -> _WhichOneofReturnType__mend_answers | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__opening_queries) -> _WhichOneofReturnType__opening_queries | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__patches) -> _WhichOneofReturnType__patches | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__query_cost) -> _WhichOneofReturnType__query_cost | None: ...
     @_typing.overload

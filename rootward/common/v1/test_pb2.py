@@ -26,17 +26,17 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from rootward.common.v1 import answer_pb2 as rootward_dot_common_dot_v1_dot_answer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drootward/common/v1/test.proto\x12\x12rootward.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1frootward/common/v1/answer.proto\"\x8e\x02\n\tTestOrder\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12\x15\n\rhypothesis_id\x18\x03 \x01(\t\x12&\n\x04test\x18\x04 \x01(\x0b\x32\x18.rootward.common.v1.Test\x12,\n\x08\x64\x65\x61\x64line\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x05state\x18\x06 \x01(\x0e\x32\x1d.rootward.common.v1.TestState\x12\x13\n\x0b\x65vidence_id\x18\x07 \x01(\t\x12\x34\n\x0clate_results\x18\x08 \x03(\x0b\x32\x1e.rootward.common.v1.TestResult\"Q\n\nTestResult\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x16\n\texit_code\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x03 \x01(\tB\x0c\n\n_exit_code*\x9c\x01\n\tTestState\x12\x1a\n\x16TEST_STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fTEST_STATE_OPEN\x10\x01\x12\x13\n\x0fTEST_STATE_DONE\x10\x02\x12\x15\n\x11TEST_STATE_FAILED\x10\x03\x12\x18\n\x14TEST_STATE_TIMED_OUT\x10\x04\x12\x18\n\x14TEST_STATE_CANCELLED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drootward/common/v1/test.proto\x12\x12rootward.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1frootward/common/v1/answer.proto\"\x8e\x02\n\tTestOrder\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12\x15\n\rhypothesis_id\x18\x03 \x01(\t\x12&\n\x04test\x18\x04 \x01(\x0b\x32\x18.rootward.common.v1.Test\x12,\n\x08\x64\x65\x61\x64line\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x05state\x18\x06 \x01(\x0e\x32\x1d.rootward.common.v1.TestState\x12\x13\n\x0b\x65vidence_id\x18\x07 \x01(\t\x12\x34\n\x0clate_results\x18\x08 \x03(\x0b\x32\x1e.rootward.common.v1.TestResult\"`\n\nTestResult\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x16\n\texit_code\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\r\n\x05patch\x18\x04 \x01(\tB\x0c\n\n_exit_code*\x9c\x01\n\tTestState\x12\x1a\n\x16TEST_STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fTEST_STATE_OPEN\x10\x01\x12\x13\n\x0fTEST_STATE_DONE\x10\x02\x12\x15\n\x11TEST_STATE_FAILED\x10\x03\x12\x18\n\x14TEST_STATE_TIMED_OUT\x10\x04\x12\x18\n\x14TEST_STATE_CANCELLED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.common.v1.test_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TESTSTATE']._serialized_start=476
-  _globals['_TESTSTATE']._serialized_end=632
+  _globals['_TESTSTATE']._serialized_start=491
+  _globals['_TESTSTATE']._serialized_end=647
   _globals['_TESTORDER']._serialized_start=120
   _globals['_TESTORDER']._serialized_end=390
   _globals['_TESTRESULT']._serialized_start=392
-  _globals['_TESTRESULT']._serialized_end=473
+  _globals['_TESTRESULT']._serialized_end=488
 # @@protoc_insertion_point(module_scope)

@@ -124,22 +124,28 @@ class TestResult(_message.Message):
     OUTPUT_FIELD_NUMBER: _builtins.int
     EXIT_CODE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """What the test showed. At most 1,000,000 characters."""
     exit_code: _builtins.int
     """The command's exit code, if it was a command."""
     error: _builtins.str
     """Why the test could not be run. If set, the order counts as a failed query."""
+    patch: _builtins.str
+    """For an order that asks for a proof: a unified diff of up to 100,000 characters. Give it only if the test failed
+    without it and passed with it, and give the exit code of that passing run.
+    """
     def __init__(
         self,
         *,
         output: _builtins.str = ...,
         exit_code: _builtins.int | None = ...,
         error: _builtins.str = ...,
+        patch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "error", b"error", "exit_code", b"exit_code", "output", b"output"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "error", b"error", "exit_code", b"exit_code", "output", b"output", "patch", b"patch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

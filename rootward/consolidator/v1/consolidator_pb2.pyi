@@ -113,7 +113,7 @@ class JudgeAnswerRequest(_message.Message):
     hypothesis_id: _builtins.str
     """Whose turn it is. Empty for framing and diagnosis."""
     closing: _builtins.bool
-    """True for a closing assessment, which costs and earns nothing."""
+    """True for a closing assessment, which costs and earns nothing, and for a reply that may query no more."""
     turn: _builtins.int
     """The turn's number, for audit entries."""
     truncated: _builtins.bool

@@ -65,6 +65,11 @@ class EvidenceServiceStub:
                 request_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.SerializeToString,
                 response_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.FromString,
                 _registered_method=True)
+        self.DownloadFiles = channel.unary_stream(
+                '/rootward.evidence.v1.EvidenceService/DownloadFiles',
+                request_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesRequest.SerializeToString,
+                response_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesResponse.FromString,
+                _registered_method=True)
 
 
 class EvidenceServiceServicer:
@@ -115,6 +120,13 @@ class EvidenceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DownloadFiles(self, request, context):
+        """Streams an upload's files as they were sent, unmasked. NOT_FOUND: the tenant has no such upload.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvidenceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -142,6 +154,11 @@ def add_EvidenceServiceServicer_to_server(servicer, server):
                     servicer.DeleteUpload,
                     request_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.FromString,
                     response_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.SerializeToString,
+            ),
+            'DownloadFiles': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadFiles,
+                    request_deserializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesRequest.FromString,
+                    response_serializer=rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -285,6 +302,33 @@ class EvidenceService:
             '/rootward.evidence.v1.EvidenceService/DeleteUpload',
             rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadRequest.SerializeToString,
             rootward_dot_evidence_dot_v1_dot_evidence__pb2.DeleteUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/rootward.evidence.v1.EvidenceService/DownloadFiles',
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesRequest.SerializeToString,
+            rootward_dot_evidence_dot_v1_dot_evidence__pb2.DownloadFilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

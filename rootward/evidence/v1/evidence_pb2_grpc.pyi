@@ -55,6 +55,8 @@ class EvidenceServiceStub:
     """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
     within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
     """
+    DownloadFiles: _grpc.UnaryStreamMultiCallable[_evidence_pb2.DownloadFilesRequest, _evidence_pb2.DownloadFilesResponse]
+    """Streams an upload's files as they were sent, unmasked. NOT_FOUND: the tenant has no such upload."""
 
 @_typing.type_check_only
 class EvidenceServiceAsyncStub(EvidenceServiceStub):
@@ -83,6 +85,8 @@ class EvidenceServiceAsyncStub(EvidenceServiceStub):
     """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
     within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
     """
+    DownloadFiles: _aio.UnaryStreamMultiCallable[_evidence_pb2.DownloadFilesRequest, _evidence_pb2.DownloadFilesResponse]  # type: ignore[assignment]
+    """Streams an upload's files as they were sent, unmasked. NOT_FOUND: the tenant has no such upload."""
 
 class EvidenceServiceServicer(metaclass=_abc_1.ABCMeta):
     """Read-only tools over evidence sources. Every request names its incident and sources, so any replica
@@ -138,5 +142,13 @@ class EvidenceServiceServicer(metaclass=_abc_1.ABCMeta):
         """Deletes an upload and this replica's copies of it. Other replicas refuse it at once, and drop their copies
         within a minute. Deleting what does not exist, or is another tenant's, succeeds and does nothing.
         """
+
+    @_abc_1.abstractmethod
+    def DownloadFiles(
+        self,
+        request: _evidence_pb2.DownloadFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_evidence_pb2.DownloadFilesResponse], _abc.AsyncIterator[_evidence_pb2.DownloadFilesResponse]]:
+        """Streams an upload's files as they were sent, unmasked. NOT_FOUND: the tenant has no such upload."""
 
 def add_EvidenceServiceServicer_to_server(servicer: EvidenceServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

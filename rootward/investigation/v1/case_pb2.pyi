@@ -114,6 +114,8 @@ class Case(_message.Message):
     START_FOUND_FIELD_NUMBER: _builtins.int
     END_FOUND_FIELD_NUMBER: _builtins.int
     FEEDBACK_FIELD_NUMBER: _builtins.int
+    SIMILAR_CASES_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the server. It survives export and import."""
     state: Global___CaseState.ValueType
@@ -218,6 +220,14 @@ class Case(_message.Message):
         which stay as they were. Reopening the case withdraws it.
         """
 
+    @_builtins.property
+    def similar_cases(self) -> _containers.RepeatedCompositeFieldContainer[Global___SimilarCase]:
+        """Up to three earlier cases with much the same observations, reviewed ones first. They are no evidence."""
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___AskedQuestion]:
+        """What people have asked, oldest first."""
+
     def __init__(
         self,
         *,
@@ -250,14 +260,104 @@ class Case(_message.Message):
         start_found: _builtins.bool = ...,
         end_found: _builtins.bool = ...,
         feedback: Global___Feedback | None = ...,
+        similar_cases: _abc.Iterable[Global___SimilarCase] | None = ...,
+        questions: _abc.Iterable[Global___AskedQuestion] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change_request", b"change_request", "create_time", b"create_time", "diagnosis", b"diagnosis", "feedback", b"feedback", "incident", b"incident", "pause", b"pause", "policy", b"policy", "review", b"review", "sources", b"sources", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "end_found", b"end_found", "evidence", b"evidence", "failed_queries", b"failed_queries", "feedback", b"feedback", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "review", b"review", "source_reports", b"source_reports", "sources", b"sources", "start_found", b"start_found", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "change_request", b"change_request", "closing_note", b"closing_note", "create_time", b"create_time", "cursor", b"cursor", "declined_proposals", b"declined_proposals", "diagnosis", b"diagnosis", "earlier_diagnoses", b"earlier_diagnoses", "end_found", b"end_found", "evidence", b"evidence", "failed_queries", b"failed_queries", "feedback", b"feedback", "hypotheses", b"hypotheses", "id", b"id", "incident", b"incident", "notices", b"notices", "pause", b"pause", "policy", b"policy", "position", b"position", "questions", b"questions", "review", b"review", "similar_cases", b"similar_cases", "source_reports", b"source_reports", "sources", b"sources", "start_found", b"start_found", "state", b"state", "tests", b"tests", "turns", b"turns", "update_time", b"update_time", "usage", b"usage", "usage_by_role", b"usage_by_role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Case: _TypeAlias = Case  # noqa: Y015
+
+@_typing.final
+class SimilarCase(_message.Message):
+    """An earlier case of the same tenant."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SIMILARITY_FIELD_NUMBER: _builtins.int
+    MATCHED_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Its ID."""
+    similarity: _builtins.float
+    """The weight of the signs that both show, as a share of all their signs: from 0 to 1."""
+    title: _builtins.str
+    """Its title. Only GetCase and ListCases fill in this and the next, and they leave out a case that is not stored."""
+    @_builtins.property
+    def matched(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The signs that both show, the weightiest first."""
+
+    @_builtins.property
+    def feedback(self) -> Global___Feedback:
+        """What a reviewer said of it, if one has."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        similarity: _builtins.float = ...,
+        matched: _abc.Iterable[_builtins.str] | None = ...,
+        title: _builtins.str = ...,
+        feedback: Global___Feedback | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback", "id", b"id", "matched", b"matched", "similarity", b"similarity", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SimilarCase: _TypeAlias = SimilarCase  # noqa: Y015
+
+@_typing.final
+class AskedQuestion(_message.Message):
+    """A person's question, with its answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ASKER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    EVIDENCE_REFS_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question."""
+    asker: _builtins.str
+    """The name of the token that asked, if there is one."""
+    answer: _builtins.str
+    """The answer, or why there is none. Empty while it is being made."""
+    answered: _builtins.bool
+    """False if `answer` only says why there is none."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was asked."""
+
+    @_builtins.property
+    def evidence_refs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The evidence that the answer rests on."""
+
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        asker: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        answer: _builtins.str = ...,
+        evidence_refs: _abc.Iterable[_builtins.str] | None = ...,
+        answered: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "asker", b"asker", "evidence_refs", b"evidence_refs", "question", b"question", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AskedQuestion: _TypeAlias = AskedQuestion  # noqa: Y015
 
 @_typing.final
 class Feedback(_message.Message):
@@ -393,6 +493,8 @@ class ChangeRequest(_message.Message):
     EVIDENCE_REFS_FIELD_NUMBER: _builtins.int
     COUNTERCHECK_FIELD_NUMBER: _builtins.int
     NEXT_CHECKS_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
+    PATCH_EVIDENCE_ID_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """One line."""
     description: _builtins.str
@@ -403,6 +505,12 @@ class ChangeRequest(_message.Message):
     """Why: the cause."""
     verification: _builtins.str
     """How to tell that the change worked."""
+    patch: _builtins.str
+    """A unified diff that `git apply` takes at the failing revision. Empty unless the listed test failed without it
+    and passed with it, in a throwaway checkout.
+    """
+    patch_evidence_id: _builtins.str
+    """The evidence that holds those test runs."""
     @_builtins.property
     def evidence_refs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The evidence that shows the cause."""
@@ -426,10 +534,12 @@ class ChangeRequest(_message.Message):
         evidence_refs: _abc.Iterable[_builtins.str] | None = ...,
         countercheck: _answer_pb2.Countercheck | None = ...,
         next_checks: _abc.Iterable[_builtins.str] | None = ...,
+        patch: _builtins.str = ...,
+        patch_evidence_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["countercheck", b"countercheck"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "countercheck", b"countercheck", "description", b"description", "evidence_refs", b"evidence_refs", "next_checks", b"next_checks", "root_cause", b"root_cause", "title", b"title", "verification", b"verification"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "countercheck", b"countercheck", "description", b"description", "evidence_refs", b"evidence_refs", "next_checks", b"next_checks", "patch", b"patch", "patch_evidence_id", b"patch_evidence_id", "root_cause", b"root_cause", "title", b"title", "verification", b"verification"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -106,6 +106,11 @@ class InvestigationServiceStub:
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.SubmitTestResultRequest.SerializeToString,
                 response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.SubmitTestResultResponse.FromString,
                 _registered_method=True)
+        self.AskQuestion = channel.unary_unary(
+                '/rootward.investigation.v1.InvestigationService/AskQuestion',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionResponse.FromString,
+                _registered_method=True)
         self.CloseCase = channel.unary_unary(
                 '/rootward.investigation.v1.InvestigationService/CloseCase',
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CloseCaseRequest.SerializeToString,
@@ -140,6 +145,11 @@ class InvestigationServiceStub:
                 '/rootward.investigation.v1.InvestigationService/UploadEvidence',
                 request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.SerializeToString,
                 response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.FromString,
+                _registered_method=True)
+        self.DownloadEvidence = channel.unary_stream(
+                '/rootward.investigation.v1.InvestigationService/DownloadEvidence',
+                request_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceRequest.SerializeToString,
+                response_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceResponse.FromString,
                 _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/rootward.investigation.v1.InvestigationService/GetCaller',
@@ -257,6 +267,14 @@ class InvestigationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AskQuestion(self, request, context):
+        """Asks a question of a case that has an outcome, or is CLOSED, and returns the answer. It can add evidence, and
+        never changes the verdict. A case takes 50 questions. If the call is cut off, the same request_id collects it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CloseCase(self, request, context):
         """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
         new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
@@ -307,6 +325,13 @@ class InvestigationServiceServicer:
     def UploadEvidence(self, request_iterator, context):
         """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
         that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadEvidence(self, request, context):
+        """Streams the files that were uploaded for a case. Their secrets are not masked, so it needs the role "service".
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -387,6 +412,11 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.SubmitTestResultRequest.FromString,
                     response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.SubmitTestResultResponse.SerializeToString,
             ),
+            'AskQuestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.AskQuestion,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionResponse.SerializeToString,
+            ),
             'CloseCase': grpc.unary_unary_rpc_method_handler(
                     servicer.CloseCase,
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.CloseCaseRequest.FromString,
@@ -421,6 +451,11 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     servicer.UploadEvidence,
                     request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.FromString,
                     response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.SerializeToString,
+            ),
+            'DownloadEvidence': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadEvidence,
+                    request_deserializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceRequest.FromString,
+                    response_serializer=rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -797,6 +832,33 @@ class InvestigationService:
             _registered_method=True)
 
     @staticmethod
+    def AskQuestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rootward.investigation.v1.InvestigationService/AskQuestion',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.AskQuestionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CloseCase(request,
             target,
             options=(),
@@ -975,6 +1037,33 @@ class InvestigationService:
             '/rootward.investigation.v1.InvestigationService/UploadEvidence',
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceRequest.SerializeToString,
             rootward_dot_investigation_dot_v1_dot_investigation__pb2.UploadEvidenceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadEvidence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/rootward.investigation.v1.InvestigationService/DownloadEvidence',
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceRequest.SerializeToString,
+            rootward_dot_investigation_dot_v1_dot_investigation__pb2.DownloadEvidenceResponse.FromString,
             options,
             channel_credentials,
             insecure,

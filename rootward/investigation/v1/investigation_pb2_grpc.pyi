@@ -80,6 +80,10 @@ class InvestigationServiceStub:
     """Gives a test's result. Safe to repeat. A result for an order that is already settled is stored,
     and changes nothing.
     """
+    AskQuestion: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.AskQuestionRequest, _investigation_pb2.AskQuestionResponse]
+    """Asks a question of a case that has an outcome, or is CLOSED, and returns the answer. It can add evidence, and
+    never changes the verdict. A case takes 50 questions. If the call is cut off, the same request_id collects it.
+    """
     CloseCase: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]
     """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
     new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
@@ -105,6 +109,8 @@ class InvestigationServiceStub:
     """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
     that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
     """
+    DownloadEvidence: _grpc.UnaryStreamMultiCallable[_investigation_pb2.DownloadEvidenceRequest, _investigation_pb2.DownloadEvidenceResponse]
+    """Streams the files that were uploaded for a case. Their secrets are not masked, so it needs the role "service"."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_investigation_pb2.GetCallerRequest, _investigation_pb2.GetCallerResponse]
     """Returns who the server takes the caller for."""
 
@@ -160,6 +166,10 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     """Gives a test's result. Safe to repeat. A result for an order that is already settled is stored,
     and changes nothing.
     """
+    AskQuestion: _aio.UnaryUnaryMultiCallable[_investigation_pb2.AskQuestionRequest, _investigation_pb2.AskQuestionResponse]  # type: ignore[assignment]
+    """Asks a question of a case that has an outcome, or is CLOSED, and returns the answer. It can add evidence, and
+    never changes the verdict. A case takes 50 questions. If the call is cut off, the same request_id collects it.
+    """
     CloseCase: _aio.UnaryUnaryMultiCallable[_investigation_pb2.CloseCaseRequest, _investigation_pb2.CloseCaseResponse]  # type: ignore[assignment]
     """Closes a case that has an outcome, and can confirm or correct its verdict. Safe to repeat. On a closed case, a
     new confirmation or correction replaces the old one, and another note alone is FAILED_PRECONDITION.
@@ -185,6 +195,8 @@ class InvestigationServiceAsyncStub(InvestigationServiceStub):
     """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
     that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
     """
+    DownloadEvidence: _aio.UnaryStreamMultiCallable[_investigation_pb2.DownloadEvidenceRequest, _investigation_pb2.DownloadEvidenceResponse]  # type: ignore[assignment]
+    """Streams the files that were uploaded for a case. Their secrets are not masked, so it needs the role "service"."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_investigation_pb2.GetCallerRequest, _investigation_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Returns who the server takes the caller for."""
 
@@ -317,6 +329,16 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def AskQuestion(
+        self,
+        request: _investigation_pb2.AskQuestionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_investigation_pb2.AskQuestionResponse, _abc.Awaitable[_investigation_pb2.AskQuestionResponse]]:
+        """Asks a question of a case that has an outcome, or is CLOSED, and returns the answer. It can add evidence, and
+        never changes the verdict. A case takes 50 questions. If the call is cut off, the same request_id collects it.
+        """
+
+    @_abc_1.abstractmethod
     def CloseCase(
         self,
         request: _investigation_pb2.CloseCaseRequest,
@@ -382,6 +404,14 @@ class InvestigationServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stores telemetry files for `Sources.upload_id`: all of them or none. A retry makes another upload, and one
         that no case uses expires after a day. INVALID_ARGUMENT: a path leaves its folder, or a limit is passed.
         """
+
+    @_abc_1.abstractmethod
+    def DownloadEvidence(
+        self,
+        request: _investigation_pb2.DownloadEvidenceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_investigation_pb2.DownloadEvidenceResponse], _abc.AsyncIterator[_investigation_pb2.DownloadEvidenceResponse]]:
+        """Streams the files that were uploaded for a case. Their secrets are not masked, so it needs the role "service"."""
 
     @_abc_1.abstractmethod
     def GetCaller(

@@ -61,6 +61,7 @@ class Event(_message.Message):
     CASE_CLOSED_FIELD_NUMBER: _builtins.int
     CASE_REOPENED_FIELD_NUMBER: _builtins.int
     ALERT_JOINED_FIELD_NUMBER: _builtins.int
+    QUESTION_ASKED_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REQUEST_DIGEST_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
@@ -173,6 +174,10 @@ class Event(_message.Message):
     def alert_joined(self) -> _alert_pb2.Alert:
         """Another alert came for the same service."""
 
+    @_builtins.property
+    def question_asked(self) -> Global___QuestionAsked:
+        """A person asked an ended case a question."""
+
     def __init__(
         self,
         *,
@@ -203,14 +208,15 @@ class Event(_message.Message):
         case_closed: Global___CaseClosed | None = ...,
         case_reopened: Global___CaseReopened | None = ...,
         alert_joined: _alert_pb2.Alert | None = ...,
+        question_asked: Global___QuestionAsked | None = ...,
         request_id: _builtins.str = ...,
         request_digest: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "question_asked", b"question_asked", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "request_digest", b"request_digest", "request_id", b"request_id", "sequence", b"sequence", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_joined", b"alert_joined", "answer_accepted", b"answer_accepted", "answer_refused", b"answer_refused", "call_failed", b"call_failed", "cap_reached", b"cap_reached", "case_cancelled", b"case_cancelled", "case_closed", b"case_closed", "case_concluded", b"case_concluded", "case_created", b"case_created", "case_paused", b"case_paused", "case_reopened", b"case_reopened", "case_resumed", b"case_resumed", "early_end_refused", b"early_end_refused", "fact_added", b"fact_added", "hypothesis_added", b"hypothesis_added", "hypothesis_ended", b"hypothesis_ended", "kind", b"kind", "late_test_result", b"late_test_result", "model_answered", b"model_answered", "model_asked", b"model_asked", "overview_taken", b"overview_taken", "proposal_declined", b"proposal_declined", "queries_run", b"queries_run", "question_asked", b"question_asked", "request_digest", b"request_digest", "request_id", b"request_id", "sequence", b"sequence", "test_ordered", b"test_ordered", "test_settled", b"test_settled", "time", b"time", "turn_failed", b"turn_failed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["case_created", "overview_taken", "model_asked", "model_answered", "answer_accepted", "answer_refused", "turn_failed", "queries_run", "hypothesis_added", "proposal_declined", "hypothesis_ended", "early_end_refused", "test_ordered", "test_settled", "late_test_result", "fact_added", "cap_reached", "call_failed", "case_paused", "case_resumed", "case_concluded", "case_cancelled", "case_closed", "case_reopened", "alert_joined"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["case_created", "overview_taken", "model_asked", "model_answered", "answer_accepted", "answer_refused", "turn_failed", "queries_run", "hypothesis_added", "proposal_declined", "hypothesis_ended", "early_end_refused", "test_ordered", "test_settled", "late_test_result", "fact_added", "cap_reached", "call_failed", "case_paused", "case_resumed", "case_concluded", "case_cancelled", "case_closed", "case_reopened", "alert_joined", "question_asked"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -282,6 +288,26 @@ class OverviewTaken(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FingerprintEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     EVIDENCE_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
     REPORTS_FIELD_NUMBER: _builtins.int
@@ -290,6 +316,9 @@ class OverviewTaken(_message.Message):
     GUIDANCE_FIELD_NUMBER: _builtins.int
     FOUND_START_FIELD_NUMBER: _builtins.int
     FOUND_END_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
+    RECALLED_FIELD_NUMBER: _builtins.int
     guidance: _builtins.str
     """The runbooks. They are advice, and never evidence."""
     @_builtins.property
@@ -320,6 +349,18 @@ class OverviewTaken(_message.Message):
     def found_end(self) -> _timestamp_pb2.Timestamp:
         """The end that the data suggests, if the incident gave none."""
 
+    @_builtins.property
+    def fingerprint(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """What was observed, in a form that repeats of the fault share: each sign with its weight."""
+
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
+        """The earlier cases that it matched."""
+
+    @_builtins.property
+    def recalled(self) -> _containers.RepeatedCompositeFieldContainer[_hypothesis_pb2.Claim]:
+        """The causes that reviewers gave those, to be tested once the case is framed."""
+
     def __init__(
         self,
         *,
@@ -331,14 +372,75 @@ class OverviewTaken(_message.Message):
         guidance: _builtins.str = ...,
         found_start: _timestamp_pb2.Timestamp | None = ...,
         found_end: _timestamp_pb2.Timestamp | None = ...,
+        fingerprint: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        matches: _abc.Iterable[Global___Match] | None = ...,
+        recalled: _abc.Iterable[_hypothesis_pb2.Claim] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "found_end", b"found_end", "found_start", b"found_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "found_end", b"found_end", "found_start", b"found_start", "guidance", b"guidance", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "fingerprint", b"fingerprint", "found_end", b"found_end", "found_start", b"found_start", "guidance", b"guidance", "matches", b"matches", "recalled", b"recalled", "reports", b"reports", "revisions", b"revisions", "tools", b"tools", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___OverviewTaken: _TypeAlias = OverviewTaken  # noqa: Y015
+
+@_typing.final
+class Match(_message.Message):
+    """An earlier case with much the same observations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    SIMILARITY_FIELD_NUMBER: _builtins.int
+    SHARED_FIELD_NUMBER: _builtins.int
+    case_id: _builtins.str
+    """The earlier case."""
+    similarity: _builtins.float
+    """From 0 to 1."""
+    @_builtins.property
+    def shared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The signs that both show, the weightiest first."""
+
+    def __init__(
+        self,
+        *,
+        case_id: _builtins.str = ...,
+        similarity: _builtins.float = ...,
+        shared: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "shared", b"shared", "similarity", b"similarity"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Match: _TypeAlias = Match  # noqa: Y015
+
+@_typing.final
+class QuestionAsked(_message.Message):
+    """A question. The turns that answer it follow."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    ASKER_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The question."""
+    asker: _builtins.str
+    """The token's name, if there is one."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        asker: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asker", b"asker", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QuestionAsked: _TypeAlias = QuestionAsked  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):
@@ -828,12 +930,15 @@ class TestSettled(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     RESULT_DIGEST_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
     test_id: _builtins.str
     """The order."""
     state: _test_pb2.TestState.ValueType
     """How it ended."""
     result_digest: _builtins.str
     """The hash of the result as submitted, to recognise a repeat. Empty if none was."""
+    patch: _builtins.str
+    """The patch that the test proved, if it proved one."""
     @_builtins.property
     def outcome(self) -> Global___QueryOutcome:
         """The evidence or the failure that the hypothesis gets."""
@@ -845,10 +950,11 @@ class TestSettled(_message.Message):
         state: _test_pb2.TestState.ValueType = ...,
         outcome: Global___QueryOutcome | None = ...,
         result_digest: _builtins.str = ...,
+        patch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "result_digest", b"result_digest", "state", b"state", "test_id", b"test_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "patch", b"patch", "result_digest", b"result_digest", "state", b"state", "test_id", b"test_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

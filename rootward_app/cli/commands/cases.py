@@ -12,6 +12,7 @@ from rootward.client import CallerError, Client
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.report import phrases
 from rootward.report.change_request import change_request_report, grounds
+from rootward.report.inert import one_line
 from rootward.report.markdown import markdown
 from rootward.words import CASE_STATE, ROLE, clipped
 from rootward_app.cli import options
@@ -90,6 +91,7 @@ async def show(
 
 async def change_request(
     case_id: options.CaseId,
+    patch: Annotated[bool, Option("--patch", help="Print only the proved patch, for `git apply`.")] = False,
     *,
     location: Location,
     as_json: options.AsJson = False,
@@ -100,6 +102,9 @@ async def change_request(
         if not case.HasField("change_request"):
             state = CASE_STATE.word(case.state).upper()
             raise CallerError(f"Case {case.id} has no change request: it is {state}, with no accepted diagnosis.")
+        if patch:
+            _print_patch(case)
+            return
         texts = {evidence_id: await client.evidence_text(case.id, evidence_id) for evidence_id in grounds(case)}
     if as_json:
         feedback = {"feedback": case.feedback} if case.HasField("feedback") else {}
@@ -145,6 +150,15 @@ def print_cases(cases: Sequence[Case], if_none: str, *, as_json: bool) -> None:
         print_table(("ID", "Created (UTC)", "State", "Cause", "Title"), map(_row, cases))
     else:
         print_text(if_none)
+
+
+def _print_patch(case: Case) -> None:
+    if not case.change_request.patch:
+        raise CallerError(f"Case {case.id} has no proved patch. That takes a fault in code, and --tests.")
+    if case.feedback.corrected:
+        print_note(one_line(f"A reviewer has corrected this verdict: the cause is in {case.feedback.component}."))
+    # As bytes, since a patch must keep its line ends and control characters.
+    sys.stdout.buffer.write(case.change_request.patch.encode())
 
 
 def _row(case: Case) -> tuple[str, ...]:

@@ -78,6 +78,7 @@ async def evaluate(
 async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
     case_dirs = _case_dirs(folder, plan.only or [""])
     policy, labels = read_policy(plan.policy_file), read_labels(folder)
+    policy.memory = False  # A reviewed case in the data folder would give the answer away.
     places = asyncio.Semaphore(plan.jobs)
     counter = iter(range(1, len(case_dirs) + 1))
 

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
+from aiohttp import web
 from prometheus_client import CollectorRegistry
 
 from rootward.runtime.http import serving_http
@@ -13,6 +14,7 @@ from rootward_app.launcher.services import private_address, served
 from rootward_app.launcher.settings import LogSettings, Service, ServiceName, Settings
 from rootward_app.report.output import print_text
 from rootward_app.web import Site, create_app
+from rootward_app.web.site import VISITOR
 
 # No link can lead to one of these.
 EVERY_ADDRESS = ("", "0.0.0.0", "::")
@@ -32,6 +34,8 @@ async def serve(service: Service = None, *, settings: Settings, logs: LogSetting
         stack.enter_context(tracing(logs.otlp_endpoint, f"rootward-{service}" if service else "rootward"))
         web_address = private_address(stack)
         app = create_app(Site(web_address, security, listener.checked_public_url())) if has_page else None
+        if app is not None:
+            app.router.add_post("/mcp", _mcp)
         http = serving_http(registry, listener.host, listener.http_port, security, app)
         url = f"{'https' if listener.tls_cert else 'http'}://{listener.address(await stack.enter_async_context(http))}"
         if not listener.public_url and listener.host not in EVERY_ADDRESS:
@@ -42,3 +46,10 @@ async def serve(service: Service = None, *, settings: Settings, logs: LogSetting
         # SIGTERM and Ctrl-C arrive as a cancellation, and are how a server is meant to end.
         with suppress(asyncio.CancelledError):
             await asyncio.Event().wait()
+
+
+async def _mcp(request: web.Request) -> web.StreamResponse:
+    """The SDK loads slowly, and most servers are never asked."""
+    from rootward_app.mcp.http import answer
+
+    return await answer(request, request[VISITOR].client)

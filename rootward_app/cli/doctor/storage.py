@@ -7,8 +7,9 @@ from tempfile import TemporaryFile
 
 from rootward.errors import CallerError, RootwardError
 from rootward.runtime.database import engine_for, reading
+from rootward.runtime.schemas import SchemaState
 from rootward_app.cli.doctor.checks import Check, Status
-from rootward_app.launcher.preflight import SchemaState, schema_state
+from rootward_app.launcher.preflight import schema_state
 from rootward_app.launcher.settings import ServiceName, StorageSettings
 
 LOW_DISK_BYTES = 10**9

@@ -25,6 +25,7 @@ EXAMPLES = {
     "brief_rewrite": consolidation(propose=None, questions=[]),
     "early_review": json.loads(DRAFT),
     "diagnosis": diagnosis(next_checks=None),
+    "question": {"queries": [], "evidence_refs": ["E1"], "answer": "The pool.", "answered": True},
 }
 
 

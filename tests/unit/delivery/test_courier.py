@@ -303,3 +303,44 @@ def test_a_wrong_file_is_explained_without_its_secrets(tmp_path, monkeypatch, co
     with pytest.raises(CallerError, match=words) as raised:
         load_config(path)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+async def test_a_repeat_comments_once_on_the_open_issue_and_a_correction_follows_it_there(office, kind):
+    office.far.keeps_issues_open = True
+    office.far.mishaps[f"{kind} comment"].append(LOSE_THE_REPLY)
+    async with office.courier(kind, "webhook", "slack").running():
+        for case_id, component in (("c1", "db"), ("c2", "cache"), ("c3", "db")):
+            state = office.ended(accepted(component=component), case_id=case_id)
+            await office.emptied()
+        office.far.keeps_issues_open = False
+        closing = {"component": "balancer", "note": "/close\nA stale route. @octocat", "reviewer": "on-call"}
+        office.store().append(state, [Event(sequence=3, case_closed=closing)], [])
+        await office.emptied()
+    assert len(office.far.taken[kind]) == 2
+    repeat, correction = (post.json["body"] for post in office.far.taken[f"{kind} comment"])
+    assert "found again" in repeat
+    assert "corrected the verdict: the cause is in balancer" in correction
+    assert kind == "github" or "\n/close" not in correction
+    hook = office.far.taken["webhook"][-1].json
+    assert (hook["type"], hook["data"]["case"]["feedback"]["component"]) == ("case.corrected", "balancer")
+    assert "on-call corrected the verdict" in office.far.taken["slack"][-1].json["blocks"][1]["text"]["text"]
+
+
+async def test_a_case_that_stays_paused_says_so_once_and_a_blip_says_nothing(office):
+    def paused(state, retry_seconds):
+        pause = {"message": "The gateway is down.", "retry_time": retry_seconds and {"seconds": retry_seconds}}
+        kinds = [{"case_resumed": {}}, {"case_paused": pause}]
+        return office.store().append(
+            state, [Event(sequence=state.sequence + n, **k) for n, k in enumerate(kinds, 1)], []
+        )
+
+    async with office.courier(*KINDS).running():
+        state = paused(office.created(), 10)
+        assert office.rows() == []
+        paused(paused(state, 300), 420)
+        paused(office.created("needs-a-person"), None)
+        await office.emptied()
+    assert [len(office.far.taken[kind]) for kind in KINDS] == [2, 2, 0, 0]
+    assert {post.json["type"] for post in office.far.taken["webhook"]} == {"case.paused"}
+    assert "The gateway is down." in office.far.taken["slack"][0].body.decode()
