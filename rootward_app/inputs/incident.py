@@ -90,7 +90,7 @@ def read_keys(keys: Mapping[str, object], folder: str = "") -> CaseInput:
     table, incident = Table(dict(keys), KEYS, "The arguments"), Incident()
     for key in (*TEXT_KEYS, "repo"):
         setattr(incident, key, table.text(key))
-    _set_window(incident, table)
+    set_window(incident, table)
     return CaseInput(incident, Sources(folder=folder), ())
 
 

@@ -156,7 +156,8 @@ def reopen(state: CaseState, request: ReopenCaseRequest, author: str = "") -> En
     ]
     dropped = [given_up("The case was reopened before the answer came.")] if state.open_question else []
     return Entry(
-        [*dropped, *_added(state, "add", request.add), Event(case_reopened=reopened), *withdrawn, *note.events], note.texts
+        [*dropped, *_added(state, "add", request.add), Event(case_reopened=reopened), *withdrawn, *note.events],
+        note.texts,
     )
 
 
