@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from rootward.common.v1.answer_pb2 import Alternative
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report import phrases
+from rootward.report.afterwards import proved_patch
 from rootward.report.closing import closing
 from rootward.report.document import Block, Heading, Item, Paragraph, Title, Verbatim, listing, prose
 from rootward.report.markdown import markdown
@@ -46,6 +47,7 @@ def _argument(case: Case) -> list[Block]:
         *as_blocks([Row("How sure", list(certainty(case)))]),
         Heading("What to change"),
         *prose(change.description),
+        *proved_patch(case),
         *listing("What to check first", change.next_checks),
         Heading("Why"),
         *prose(cited(change.root_cause, change.evidence_refs)),

@@ -7,7 +7,7 @@ from rootward.common.v1.alert_pb2 import Alert
 from rootward.common.v1.figure_pb2 import Figures
 from rootward.common.v1.test_pb2 import TestOrder
 from rootward.investigation.v1.case_pb2 import Case
-from rootward.report import phrases
+from rootward.report import afterwards, phrases
 from rootward.report.closing import closing
 from rootward.report.document import Block, Heading, Item, Paragraph, listing, prose
 from rootward.report.phrases import cited, counted, spoken
@@ -27,6 +27,9 @@ def case_report(case: Case, overview: Figures | None = None) -> list[Block]:
         verdict(case),
         *as_blocks([*closing(case), *summary(case)]),
         *(prose(case.pause.message, "Paused:") if case.HasField("pause") else ()),
+        *afterwards.similar_cases(case),
+        *afterwards.proved_patch(case),
+        *afterwards.questions(case),
         Heading("Details"),
         *as_blocks(particulars(case)),
         *_identity(case),

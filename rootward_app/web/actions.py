@@ -16,6 +16,7 @@ from rootward.investigation.v1.case_pb2 import CASE_STATE_CLOSED, Case
 from rootward.report.verdict import reviewers_verdict
 from rootward.runtime.http import status_of
 from rootward.words import OVERVIEW, clipped
+from rootward_app.web import afterwards
 from rootward_app.web.forms import RETURNED, Form, is_returning, read_form
 from rootward_app.web.pages import CASE, DONE, case_of, url_of
 from rootward_app.web.refusals import Refusal, refusal_of
@@ -88,6 +89,7 @@ ACTIONS: dict[str, Callable[[Client, str, Form], Awaitable[object]]] = {
     "close": lambda client, case_id, form: client.close_case(case_id, form.text("note")),
     "reopen": _reopen,
     "again": run_again,
+    **afterwards.ACTIONS,
 }
 
 
@@ -114,6 +116,8 @@ async def act(request: web.Request) -> web.Response:
         outcome = await ACTIONS[action](request[VISITOR].client, case.id, form)
     except RootwardError as error:
         return form_again(refusal_of(error, form), status_of(error))
-    response = see_other(url_of(outcome if isinstance(outcome, Case) else case))
+    response = see_other(
+        url_of(outcome if isinstance(outcome, Case) else case) + ("#questions" if action == "ask" else "")
+    )
     response.set_cookie(DONE, action, max_age=60, path=url_of(case), httponly=True, samesite="Lax")
     return response

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from rootward import words
 from rootward.alerts import alert_details, alert_name
 from rootward.common.v1.hypothesis_pb2 import Origin
-from rootward.report import phrases
+from rootward.report import afterwards, phrases
 from rootward.report.closing import closing
 from rootward.report.inert import inert
 from rootward.report.summary import headline, leading_hypothesis, particulars, summary
@@ -49,6 +49,7 @@ def environment(*packages: str) -> Environment:
     jinja.globals.update(
         style=Markup(STYLE),
         phrases=phrases,
+        afterwards=afterwards,
         track=track,
         closing=closing,
         is_overruled=is_overruled,
