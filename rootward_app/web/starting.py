@@ -102,7 +102,8 @@ def _described(form: Form, folder: Path) -> CaseInput:
     except CallerError as error:
         # A complaint about a field that was filled in is about the form, and any other about the file.
         _, flagged, complaint = str(error).partition(" the flags: ")
-        if flagged and flags.get(complaint.partition(" ")[0]):
+        subject = complaint.partition(" ")[0]
+        if flagged and (flags.get(subject) or (subject == "end" and flags["start"])):
             raise CallerError(complaint) from error
         raise CallerError(str(error).replace(" with the flags", "")) from error
     if Path(given.incident.repo).is_relative_to(folder.resolve()):

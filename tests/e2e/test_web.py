@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from rootward.client import BlockingClient
+from rootward.client import BlockingClient, CallerError
+from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward_app.web.upload import MAX_BYTES
 from tests.support.command import Shell, write_case
-from tests.support.web import PHONE, chromium, fetch, fits_the_screen, visiting
+from tests.support.web import PHONE, chromium, fetch, fits_the_screen, start_case, visiting
 
 SHOP = Path(__file__).parents[2] / "examples" / "shop"
 
@@ -87,7 +88,9 @@ def test_the_record_has_every_turn_and_the_cost_by_role(tab, server, accepted):
     expect(tab.locator("#cost tfoot")).to_contain_text(f"{accepted.usage.input_tokens:,}")
     tab.locator("#timeline > summary").click()
     expect(tab.locator("#timeline li a[href*=turns]")).to_have_text([f"Turn {turn.number}" for turn in accepted.turns])
-    expect(tab.locator("#timeline").get_by_role("link", name="E2").first).to_have_attribute("href", re.compile("/evidence/E2$"))
+    expect(tab.locator("#timeline").get_by_role("link", name="E2").first).to_have_attribute(
+        "href", re.compile("/evidence/E2$")
+    )
     tab.locator("#turn-2 a").first.click()
     call, shown = server[2].get_turn(accepted.id, 2), tab.locator("pre").all_text_contents()
     assert all(text.strip() in map(str.strip, shown) for text in (call.answer, *(m.content for m in call.messages)))
@@ -105,6 +108,9 @@ def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
         tab.get_by_text("Send it back to work").click()
         tab.get_by_label("What it should know").fill("We moved the\ncatalog at noon.")
         tab.get_by_label("A new hypothesis").fill("The catalog is slow.")
+        tab.get_by_label("Its component").fill("katalog")
+        tab.get_by_role("button", name="Reopen").click()
+        expect(tab.get_by_role("alert")).to_contain_text("Did you mean 'catalog'?")
         tab.get_by_label("Its component").fill("catalog")
         tab.get_by_text("Budget", exact=True).click()
         tab.get_by_label("More tokens").fill("lots")
@@ -121,7 +127,10 @@ def test_a_reviewer_reopens_and_closes_a_case_with_no_script(browser, server):
         assert reopened.hypotheses[-1].component == "catalog"
         assert reopened.policy.max_tokens == case.policy.max_tokens + 1000
 
+        assert "catalog" not in fetch(url, "/review").text.partition(f"case-{case.id}")[2].partition("</li>")[0]
+
         tab.reload()
+        expect(tab.get_by_text("The case was reopened.")).to_have_count(0)
         tab.get_by_text("Close the case").click()
         tab.get_by_label("Closing note").fill("A false alarm.")
         tab.get_by_role("button", name="Close").click()
@@ -145,6 +154,86 @@ def test_a_refused_case_keeps_what_was_typed_and_names_the_cause(tab, server):
     case = server[2].get_case(tab.url.rpartition("/")[2])
     assert case.incident.title == "Checkouts fail"
     assert [each.statement for each in case.hypotheses[:2]] == ["The pool is empty.", "The disk is full."]
+
+
+def test_a_refusal_keeps_the_files_and_a_case_runs_again_with_other_times(tab, server, tmp_path):
+    client = server[2]
+    write_case(tmp_path / "saved" / "tuesday")
+    tab.goto("/new")
+    tab.get_by_label("Or a whole folder").set_input_files(tmp_path / "saved")
+    tab.get_by_label("Time zone").fill("Europe/Berlin")
+    start = tab.get_by_role("textbox", name=re.compile("^Start"))
+    start.fill("2024-03-05 16:00")
+    tab.get_by_role("button", name="Start the case").click()
+    expect(tab.get_by_role("alert")).to_contain_text("2024-03-05 15:05:00 Europe/Berlin")
+    expect(tab.get_by_text("1 file: metrics.csv")).to_be_visible()
+
+    start.fill("2024-03-05 09:00")
+    tab.get_by_role("button", name="Start the case").click()
+    tab.wait_for_url("**/cases/*")
+    early = client.wait(tab.url.rpartition("/")[2])
+    assert early.incident.title == "Orders are slow"
+    tab.reload()
+    tab.get_by_role("link", name="Try other times").click()
+    with tab.expect_navigation():
+        tab.get_by_role("button", name="Run it again").click()
+    again = client.wait(tab.url.rpartition("/")[2])
+    assert (again.start_found, again.sources.upload_id) == (True, early.sources.upload_id)
+    assert again.diagnosis.suspects[0].component == "db"
+
+
+def test_a_hypothesis_is_withdrawn_and_the_second_to_close_loses_nothing(tab, server, tmp_path):
+    url, _, client = server
+    case = client.wait(start_case(client, write_case(tmp_path), "Twice", hypotheses=[Claim(statement="A typo.")]).id)
+    tab.goto(f"/cases/{case.id}")
+    tab.get_by_text("Send it back to work").click()
+    tab.get_by_label("Withdraw H1").check()
+    with tab.expect_navigation():
+        tab.get_by_role("button", name="Reopen").click()
+    assert client.wait(case.id).hypotheses[0].disposition_reason == "A reviewer withdrew it."
+
+    tab.reload()
+    tab.get_by_text("Close the case").click()
+    tab.get_by_label("Closing note").fill("Mine.")
+    client.close_case(case.id, "Wrong: it was the balancer")
+    tab.get_by_role("button", name="Close").click()
+    expect(tab.get_by_role("alert")).to_contain_text("it was the balancer")
+    expect(tab.get_by_label("Closing note")).to_have_value("Mine.")
+    with pytest.raises(CallerError, match="Yours were not saved"):
+        client.close_case(case.id, "Mine.")
+
+    tab.goto("/")
+    tab.get_by_label("Search").fill("balancer")
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".cases li")).to_have_text([re.compile("Twice.*2024-03-05 14:00.*the balancer", re.DOTALL)])
+    for filters, is_listed in (
+        ("state=closed&until=2024-03-05", True),
+        ("state=running", False),
+        ("since=2024-03-06", False),
+    ):
+        assert (case.id in fetch(url, f"/?{filters}").text) == is_listed, filters
+
+
+def test_coming_back_from_evidence_finds_the_place_and_the_open_folds(tab, accepted):
+    tab.goto(f"/cases/{accepted.id}")
+    tab.locator("#evidence > summary").click()
+    link = tab.locator("#evidence .ref").last
+    for go_back in (tab.go_back, tab.get_by_role("link", name="←").click):
+        link.click()
+        expect(tab.locator("#result")).to_be_visible()
+        go_back()
+        expect(link).to_be_in_viewport()
+
+
+def test_a_printed_page_has_its_verdict_first_all_folds_open_and_no_forms(tab, accepted):
+    tab.set_viewport_size({"width": 700, "height": 1000})
+    tab.goto(f"/cases/{accepted.id}")
+    tab.emulate_media(media="print")
+    expect(tab.locator("#verdict")).to_be_in_viewport(ratio=1)
+    assert tab.locator("#H2").bounding_box()["height"] > 2 * tab.locator("#H2 > summary").bounding_box()["height"]
+    expect(tab.locator("header:visible, form:visible, .next-steps:visible")).to_have_count(0)
+    assert fits_the_screen(tab)
+    assert 2 <= len(re.findall(rb"/Type /Page\b", tab.pdf())) <= 6
 
 
 def test_an_upload_past_the_limit_is_stopped_in_the_browser(tab, tmp_path):
@@ -179,6 +268,10 @@ def test_the_keyboard_reaches_the_evidence_and_opens_a_rival(tab, accepted):
     for key in ("Tab", "Enter"):
         tab.keyboard.press(key)
     expect(tab.locator("#H2 .findings").first).to_be_visible()
+    tab.get_by_role("link", name="Review it").focus()
+    for key in ("Enter", "Tab", "Enter", "Tab"):
+        tab.keyboard.press(key)
+    expect(tab.locator("#actions form :focus")).to_have_count(1)
 
 
 def test_the_report_of_an_imported_case_is_one_file_with_its_charts(browser, server, accepted, tmp_path):
@@ -239,6 +332,8 @@ def test_a_server_without_tokens_answers_only_to_its_own_names(server, host, sta
         ("/cases/nope", 404, "nope"),
         ("/cases/%00%ff", 404, "no case"),
         ("/?page=x", 400, "page_token"),
+        ("/?since=soon", 400, "The first day must be a day"),
+        ("/?state=odd", 400, "No state is called"),
         ("CASE?after=x", 400, "after must be a whole number"),
         ("CASE/evidence/E99", 404, "has no evidence"),
         ("CASE/evidence/E1?offset=-1", 400, "offset must be from 0"),
@@ -270,6 +365,7 @@ WINDOW = part("title", "T") + part("start", "2024-03-05 14:00") + part("end", "2
         (WINDOW + part("files", "a", "a.csv") + part("folder", "/data"), None, "not both"),
         (WINDOW + part("max_cost_usd", "nan"), None, "The most that it may cost must be a number"),
         (part("files", "title = ", "incident.toml"), None, ">incident.toml is not valid TOML"),
+        (part("files", "", "a/incident.toml") + part("files", "", "b/incident.toml"), None, "several incidents"),
         (part("title", "T") + part("repo", "code"), None, "full path of a repository on the server"),
         (part("title", "\udcff"), None, "The form cannot be read"),
         (WINDOW + part("files", "a" * 3_000_000, "a.csv"), 3 * 10**9, "larger than 2,000,000,000 bytes"),

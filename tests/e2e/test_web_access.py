@@ -126,6 +126,7 @@ def test_each_role_is_offered_only_what_it_may_do(server):
 
     home = f"/cases/{server.case.id}"
     assert offers("reader") == set()
+    assert "needs the role review, and your token has investigate" in server.fetch(home, "investigator").text
     assert offers("investigator") == {"new"}
     assert offers("reviewer") == {"new", "close", "reopen"}
     assert server.fetch(f"{home}/close", "investigator", form={}).status == 403

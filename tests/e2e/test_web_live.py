@@ -1,15 +1,32 @@
 """The page while a case runs. A scripted model holds each answer back until the test has seen the page."""
 
+import subprocess
 import threading
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
-from rootward.client import BlockingClient
+from rootward.client import BlockingClient, Credentials
+from rootward.common.v1.evidence_pb2 import Incident
 from rootward.common.v1.policy_pb2 import Policy
+from rootward.runtime.tokens import add_token
 from tests.support import chat_server as script
 from tests.support.command import Shell, write_case
-from tests.support.web import PHONE, chromium, fetch, fits_the_screen, start_case, two_hundred_turns, visiting
+from tests.support.folders import EPOCH
+from tests.support.loki import running_loki
+from tests.support.programs import require_program
+from tests.support.prometheus import running_prometheus
+from tests.support.web import (
+    PHONE,
+    chromium,
+    fetch,
+    fits_the_screen,
+    start_case,
+    tls_proxy,
+    two_hundred_turns,
+    visiting,
+)
 
 MARKUP = "</pre></textarea></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>\"'{{7*7}}`<img>`"
 
@@ -170,3 +187,107 @@ def test_a_case_of_two_hundred_turns_stays_short_and_shows_its_refusal(tab, serv
     expect(tab.locator(".problem").first).to_contain_text("notes")
     tab.get_by_role("link", name="Orders are slow").click()
     expect(tab.locator("#turn-102")).to_be_in_viewport()
+
+
+def test_a_models_long_texts_leave_the_verdict_readable_and_its_refusals_are_shown(tab, server, run):
+    answers = script.nine_calls()
+    cause = f"`db` ran out of CPU: {'every query scans the table, ' * 12}as E2 shows. Trigger: the index was dropped."
+    answers[-1][1].update(root_cause=cause, change=answers[-1][1]["change"] | {"description": "Run:\n" + "x" * 900})
+    answers.insert(-1, ("diagnosis", answers[-1][1] | {"evidence_refs": ["E99"]}))
+    case = server[1].wait(run(answers))
+    tab.goto(f"/cases/{case.id}")
+    expect(tab.locator("#verdict .what p").first).to_have_text("db ran out of CPU:")
+    expect(tab.locator("#verdict .trigger")).to_have_text("The index was dropped. E2")
+    expect(tab.locator("#verdict .how-sure p").first).to_be_in_viewport()
+    expect(tab.locator("#verdict .what-to-do pre")).to_contain_text("x" * 900)
+    assert fits_the_screen(tab)
+    tab.get_by_text("10 turns, 1 refused").click()
+    expect(tab.locator("#timeline .trouble")).to_contain_text("E99")
+
+
+def test_the_second_to_cancel_is_told_and_keeps_the_text_and_enter_cancels_nothing(tab, server, run):
+    client, case_id = server[1], run([script.framing("db")])
+    tab.goto(f"/cases/{client.wait(case_id).id}")
+    tab.get_by_text("Cancel the case").click()
+    tab.get_by_label("Reason").focus()
+    tab.keyboard.type("It healed.\nBy itself.")
+    client.cancel_case(case_id, "A drill.")
+    tab.get_by_role("button", name="Cancel for good").click()
+    expect(tab.get_by_role("alert")).to_contain_text('already cancelled, with the words "A drill."')
+    expect(tab.get_by_label("Reason")).to_have_value("It healed.\nBy itself.")
+
+
+@pytest.fixture
+def proxied(tmp_path, model):
+    """A server with tokens, Prometheus and Loki, behind a proxy that ends TLS."""
+    samples = (f'availability{{service="db"}} {100 - 0.8 * (at >= 0)} {EPOCH + at}\n' for at in range(-900, 300, 15))
+    (tmp_path / "past.txt").write_text("".join(samples) + "# EOF\n")
+    backfill = [require_program("promtool"), "tsdb", "create-blocks-from", "openmetrics", "past.txt", "data"]
+    subprocess.run(backfill, cwd=tmp_path, check=True, capture_output=True)
+    lines = [((EPOCH + at) * 10**9, {"app": "db"}, "slow query") for at in (*range(-900, 0, 30), *range(0, 300, 3))]
+    token = add_token(tmp_path / "access.toml", name="ops", tenant="default", role="review")
+    with (
+        running_prometheus(tmp_path, {}) as prometheus,
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(running_loki(lines)) as loki,
+        Shell(tmp_path).serving(
+            *model.flags, "--access-file", "access.toml", "--prometheus", prometheus.url, "--loki", loki.url
+        ) as (address, metrics),
+        portal.wrap_async_context_manager(tls_proxy(metrics.removesuffix("/metrics"))) as url,
+        BlockingClient(address, Credentials(token)) as client,
+    ):
+        yield url, client, token
+
+
+def test_charts_of_each_query_language_and_a_form_that_outlives_its_sign_in_behind_a_proxy(browser, model, proxied):
+    url, client, token = proxied
+    queries = {
+        "sql": "SELECT time, max(value) AS peak FROM metrics GROUP BY 1",
+        "promql": "availability",
+        "logql": 'sum by (app) (count_over_time({app="db"} [1m]))',
+    }
+    asking = {"kind": "query", "queries": [{"tool": tool, "arguments": {"query": q}} for tool, q in queries.items()]}
+    model.script[:] = [
+        script.framing("db"),
+        script.full_turn(asking),
+        script.short_step(script.CHECKPOINT),
+        script.consolidation(script.FINISH, "supported", "E2", "E3", "E4"),
+        script.diagnosis(),
+    ]
+    case = client.wait(
+        client.create_case(Incident(title="Slow", start={"seconds": EPOCH}, end={"seconds": EPOCH + 300})).id
+    )
+    assert not case.failed_queries
+    with visiting(browser, url, ignore_https_errors=True) as tab:
+
+        def sign_in():
+            tab.get_by_label("Token").fill(token)
+            tab.keyboard.press("Enter")
+
+        tab.goto("/sign-in")
+        sign_in()
+        tab.locator(f"#case-{case.id} a").click()
+        assert [cookie["secure"] for cookie in tab.context.cookies()] == [True]
+        for label, evidence in (("peak", "E2"), ("availability", "E3"), ("count_over_time", "E4")):
+            chart = tab.locator(".chart", has=tab.locator(f".ref[href$={evidence}]"), has_text=label)
+            heights = [float(point.split(",")[1]) for point in chart.locator(".line").get_attribute("points").split()]
+            assert max(heights) - min(heights) > 44, f"{label} uses less than half its plot"
+
+        tab.get_by_text("Send it back to work").click()
+        tab.get_by_label("What it should know").fill("We deployed & left.")
+        tab.context.clear_cookies()
+        tab.get_by_role("button", name="Reopen").click()
+        expect(tab.get_by_role("alert")).to_contain_text("Your sign-in has ended")
+        sign_in()
+        expect(tab.get_by_label("What it should know")).to_have_value("We deployed & left.")
+        assert client.get_case(case.id).position == case.position
+        model.script[:] = [script.diagnosis()]
+        tab.get_by_role("button", name="Reopen").click()
+        expect(tab.locator("#evidence")).to_contain_text("of ops, which no tool measured: “We deployed & left.”")
+
+        tab.goto("/new")
+        tab.get_by_label("What went wrong").fill("Again")
+        tab.context.clear_cookies()
+        tab.get_by_role("button", name="Start the case").click()
+        sign_in()
+        expect(tab.get_by_label("What went wrong")).to_have_value("Again")

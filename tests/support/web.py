@@ -1,10 +1,15 @@
 """Visits the web page of a real server: in headless Chromium, or one request at a time."""
 
 import http.client
-from contextlib import contextmanager
+import ssl
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
+import aiohttp
+import trustme
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from playwright.sync_api import expect, sync_playwright
 
 from rootward.common.v1.evidence_pb2 import Incident, Sources
@@ -98,3 +103,24 @@ def two_hundred_turns():
         script.consolidation(script.FINISH, "strongly_supported"),
         script.diagnosis(),
     ]
+
+
+@asynccontextmanager
+async def tls_proxy(upstream):
+    """Yield the address of a proxy that ends TLS and, as nginx does by default, sends its own Host header."""
+
+    async def forward(request):
+        headers = {name: value for name, value in request.headers.items() if name != "Host"}
+        options = {"headers": headers, "data": await request.read(), "allow_redirects": False}
+        async with aiohttp.request(request.method, upstream + request.raw_path, **options) as reply:
+            return web.Response(status=reply.status, headers=reply.headers, body=await reply.read())
+
+    tls, application = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), web.Application()
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    application.router.add_route("*", "/{path:.*}", forward)
+    server = TestServer(application, host="127.0.0.1")
+    await server.start_server(ssl=tls)
+    try:
+        yield f"https://127.0.0.1:{server.port}"
+    finally:
+        await server.close()
