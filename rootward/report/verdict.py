@@ -41,8 +41,8 @@ def reviewers_verdict(case: Case) -> str:
     """What a reviewer said in closing the case. It may contradict the investigation, and so goes before it."""
     if case.HasField("feedback"):
         place = f"the cause is in {case.feedback.component}" if case.feedback.component else "the cause was found"
-        return f"{place}, as {reviewer(case)} {'corrected it' if case.feedback.corrected else 'confirmed'}"
-    return f"“{clipped(one_line(case.closing_note), NOTE_CHARACTERS)}”" if is_overruled(case) else ""
+        return f"{place} ({'corrected' if case.feedback.corrected else 'confirmed'} by {reviewer(case)})"
+    return f"a reviewer wrote “{clipped(one_line(case.closing_note), NOTE_CHARACTERS)}”" if is_overruled(case) else ""
 
 
 def is_overruled(case: Case) -> bool:

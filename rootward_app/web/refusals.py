@@ -70,7 +70,8 @@ def refusal_of(error: RootwardError, form: Form) -> Refusal:
     message = _STATE.sub(lambda state: f"“{spoken(state[0].lower())}”", _NAME.sub(noun, message))
     with suppress(ValueError):
         zone = parse_zone(form.text("timezone"))
-        message = _UTC_TIME.sub(lambda time: _local(time[0], zone), message)
+        message, times = _UTC_TIME.subn(lambda time: _local(time[0], zone), message)
+        message += f" These times are in {zone}." if times else ""
     field = error.field.rpartition(".")[2]
     return Refusal(
         message, "start" if "Correct start" in message else field if field in NOUNS else next(iter(named), "")
@@ -79,6 +80,6 @@ def refusal_of(error: RootwardError, form: Form) -> Refusal:
 
 def _local(time: str, zone: tzinfo) -> str:
     try:
-        return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S} {zone}"
+        return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S}"
     except OverflowError:
         return time

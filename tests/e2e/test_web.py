@@ -165,7 +165,7 @@ def test_a_refusal_keeps_the_files_and_a_case_runs_again_with_other_times(tab, s
     start = tab.get_by_role("textbox", name=re.compile("^Start"))
     start.fill("2024-03-05 16:00")
     tab.get_by_role("button", name="Start the case").click()
-    expect(tab.get_by_role("alert")).to_contain_text("2024-03-05 15:05:00 Europe/Berlin")
+    expect(tab.get_by_role("alert")).to_contain_text("The end (2024-03-05 15:05:00) must be after start")
     expect(tab.get_by_text("1 file: metrics.csv")).to_be_visible()
 
     start.fill("2024-03-05 09:00")

@@ -9,7 +9,7 @@ from statistics import fmean
 from rootward.common.v1.figure_pb2 import Figures
 
 MOST_NODES, MOST_NODES_WITH_NEIGHBOURS = 14, 10
-LINE_CHARACTERS, MOST_LINES = 20, 4
+LINE_CHARACTERS, WORD_CHARACTERS, MOST_LINES = 20, 26, 4
 CHARACTER_WIDTH, LINE_HEIGHT, PADDING = 7.3, 14, 14
 LANE, GAP, MARGIN = 10, 36, 3
 
@@ -161,8 +161,8 @@ def _arranged(
 def _lines(name: str) -> list[str]:
     """Wrap a name between its words. Long names differ at either end, so only the middle is ever left out."""
     lines = [""]
-    for word in re.findall(rf"[A-Z]{{0,6}}[^\W_A-Z]{{0,{LINE_CHARACTERS - 2}}}[\W_]{{0,2}}", name):
-        if len(lines[-1] + word) > LINE_CHARACTERS:
+    for word in re.findall(rf"[A-Z]{{0,6}}[^\W_A-Z]{{0,{WORD_CHARACTERS}}}[\W_]{{0,2}}", name):
+        if lines[-1] and word and len(lines[-1] + word) > LINE_CHARACTERS:
             lines.append("")
         lines[-1] += word
     return lines if len(lines) <= MOST_LINES + 1 else [*lines[: MOST_LINES // 2], "…", *lines[-MOST_LINES // 2 :]]

@@ -77,8 +77,8 @@ def test_a_change_request_words_its_rivals_as_ruled_out_and_holds_all_that_it_ci
     ("fields", "first"),
     [
         ({}, "“Wrong: it was the balancer”"),
-        ({"feedback": {"corrected": True, "reviewer": "ops", "component": "lb"}}, "cause is in lb, as ops corrected"),
-        ({"feedback": {"component": "db"}}, "cause is in db, as a reviewer confirmed"),
+        ({"feedback": {"corrected": True, "reviewer": "ops", "component": "lb"}}, "cause is in lb (corrected by ops)"),
+        ({"feedback": {"component": "db"}}, "cause is in db (confirmed by a reviewer)"),
     ],
 )
 def test_a_reviewers_word_leads_every_report(fields, first):

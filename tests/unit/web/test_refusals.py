@@ -14,7 +14,7 @@ from scheduler_svc.api.checks import check_range
         ("Raise it with extra_tokens.", "", Refusal("Raise it with more tokens.", "extra_tokens")),
         ("start 'extra_tokens' is not a time.", "", Refusal("The start 'extra_tokens' is not a time.", "start")),
         ("It is NEEDS_REVIEW; see a/max_tokens.csv.", "", Refusal("It is “needs review”; see a/max_tokens.csv.")),
-        ("Data ends 2024-03-05T14:00:00Z.", "", Refusal("Data ends 2024-03-05 15:00:00 Europe/Berlin.")),
+        ("2024-03-05T14:00:00Z.", "", Refusal("2024-03-05 15:00:00. These times are in Europe/Berlin.")),
         ("incident.toml: good_revision is bad.", "", Refusal("incident.toml: good_revision is bad.", "incident_file")),
     ],
 )
