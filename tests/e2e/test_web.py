@@ -69,7 +69,7 @@ def test_the_chart_rises_inside_the_marked_window_and_the_suspect_is_lit(tab, ac
     tab.goto(f"/cases/{accepted.id}")
     chart = tab.locator(".chart", has_text="timed out waiting")
     expect(chart).to_be_visible()
-    expect(chart).to_contain_text(re.compile(r"0 → \d+ a minute"))
+    expect(chart).to_contain_text(re.compile(r"0 → [\d.]+ a minute"))
     expect(tab.locator("#verdict .what code")).to_have_text("orders")
     start = float(chart.locator(".window").get_attribute("x"))
     points = [tuple(map(float, each.split(","))) for each in chart.locator(".line").get_attribute("points").split()]

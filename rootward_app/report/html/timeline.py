@@ -35,7 +35,7 @@ def timeline(progress: Iterable[WatchCaseResponse], turns: Sequence[Turn]) -> li
             case "answer_accepted" | "answer_refused":
                 call.text, call.is_trouble = step.summary, step.kind in TROUBLE
             case "queries_run" if entries[-1] is call:
-                call.results = step.summary
+                call.results = f"{call.results} {step.summary}".lstrip()  # Framing asks for several hypotheses.
             case _:
                 entries.append(Entry(step.time, step.summary, step.kind in TROUBLE))
     return entries
