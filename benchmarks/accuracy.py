@@ -2,7 +2,8 @@
 
     python -m benchmarks.accuracy FOLDER_OF_INCIDENTS [--only PERTURBATION] [--misses]
 
-A cell gives top-1 / top-3 / accepted / wrong yet accepted, as counts.
+A cell gives top-1 / top-3 / accepted / wrong yet accepted, as counts. Last comes how many of the innocent among the top
+four suspects fail a countercheck.
 """
 
 import argparse
@@ -21,12 +22,15 @@ import duckdb
 
 from benchmarks.accuracy_perturbations import PERTURBATIONS, SHUFFLED, Recording, shuffle_columns
 from benchmarks.accuracy_trial import Outcome, investigate
+from evidence_svc.analysis.counterchecks import counterchecks
+from evidence_svc.analysis.explanation import explanation
 from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.cache import DatabaseCache
 from evidence_svc.sources.files.listing import list_folder
 from evidence_svc.sources.files.source import bounds_of
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds
+from evidence_svc.tools.facts import ranking_facts
 from rootward.redaction import Redactor
 from rootward_app.inputs.incident import read_case_folder
 
@@ -46,6 +50,7 @@ class Case:
 class Scores:
     def __init__(self) -> None:
         self.families: dict[str, Counter[str]] = defaultdict(Counter)
+        self.innocents: Counter[bool] = Counter()  # by whether they failed a countercheck
 
     def add(self, family: str, outcome: Outcome, causes: set[str]) -> bool:
         """Count an outcome, and say whether it is as it should be."""
@@ -57,7 +62,11 @@ class Scores:
 
     def row(self, title: str) -> str:
         cells = ("{top_1:d}/{top_3:d}/{accepted:d}/{wrong:d}".format_map(self.families[name]) for name in self._order())
-        return f"{title:<28}" + "".join(f"{cell:>18}" for cell in cells)
+        return (
+            f"{title:<28}"
+            + "".join(f"{cell:>18}" for cell in cells)
+            + f"  {self.innocents[True]} of {self.innocents.total()}"
+        )
 
     def heading(self) -> str:
         return " " * 28 + "".join(f"{name} ({self.families[name]['cases']})".rjust(18) for name in self._order())
@@ -92,12 +101,20 @@ def perturbed(case: Case, perturbation: str, cache: DatabaseCache) -> Iterator[t
             yield telemetry.within(found), recording.causes
 
 
+def _counterchecks_of_innocents(telemetry: Telemetry, causes: set[str]) -> Iterator[bool]:
+    for suspect in ranking_facts(telemetry).suspects[:4] if causes else ():
+        if suspect.component not in causes:
+            checks = counterchecks(telemetry, telemetry.memo(explanation).of(suspect.component))
+            yield not all(check.passed for check in checks)
+
+
 def report_perturbations(cases: list[Case], names: list[str], cache: DatabaseCache, show_misses: bool) -> None:
     for name in names:
         scores = Scores()
         for case in cases:
             with perturbed(case, name, cache) as (telemetry, causes):
                 outcome = investigate(telemetry)
+                scores.innocents.update(_counterchecks_of_innocents(telemetry, causes))
             if not scores.add(case.family, outcome, causes) and show_misses:
                 print(f"{name}: {case.folder.name}: {outcome}", file=sys.stderr)
         print(*[scores.heading()] * (name == names[0]), scores.row(name), sep="\n", flush=True)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.attribution import says_why
 from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FULL, HELD, MOST, STRONG
 from evidence_svc.analysis.explanation import Candidate, Explanation, complaints, explanation
 from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
 from evidence_svc.analysis.onset import changed_points
+from evidence_svc.analysis.propagation import is_said_once, says_why
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.analysis.vitals import Vitals, vitals
 from evidence_svc.store.telemetry import Telemetry
@@ -87,7 +87,7 @@ def _watched(telemetry: Telemetry) -> set[str]:
 
 def _timing(candidate: Candidate, time: Clock) -> Check | None:
     marked = [one for one in candidate.evidence if one.size >= COMPARABLE * candidate.size]
-    flaws = [_flaw(one.course, time) if one.course else "" for one in marked]
+    flaws = [_flaw(one.course, time) if one.course and not is_said_once(one) else "" for one in marked]
     if flaws and all(flaws):
         return Check(name="timing", passed=False, text=f"What it shows {flaws[0]}")
     own = _first([one for one in marked if one.component == candidate.component])
@@ -138,10 +138,26 @@ def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
         yield "its name is only a guess from a file's name, so the lines may be another component's"
     if all(one.is_inferred for one in evidence):
         yield "it is inferred only from which components slowed together"
-    if candidate.mechanism is None or (candidate.victims and not says_why(evidence[0]) and not places.edges):
-        timed = evidence[0].harm is Harm.SLOW
-        seen = [measured.get(callee, Vitals()) for callee in places.callees(name)]
-        if not places.knows_callees_of(name):
-            yield "nothing is known of what it calls, so it may only pass another's fault on"
-        elif seen and not any(each.latency if timed else each.errors for each in seen):
-            yield "what it calls is not measured, so it may only pass another's fault on"
+    if relayed := _may_be_relayed(telemetry, candidate):
+        yield relayed
+
+
+def _may_be_relayed(telemetry: Telemetry, candidate: Candidate) -> str:
+    places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
+    name, leading = candidate.component, candidate.evidence[0]
+    if says_why(leading):
+        return ""
+    if leading.harm is Harm.STRAINED and leading.kind is Kind.SHIFT:
+        return "a queue or a pool that grows is as often the effect of a slow consumer or dependency as a cause"
+    # A proxy relays every sort of failure. Elsewhere, a component's own error message at least says what failed.
+    is_vague = leading.kind is Kind.SHIFT or places.kinds.get(name) == "proxy" or not leading.mechanism
+    if is_vague and not places.knows_callees_of(name):
+        return "nothing is known of what it calls, so it may only pass another's fault on"
+    seen = [measured.get(callee, Vitals()) for callee in places.callees(name)]
+    if (
+        seen
+        and not leading.mechanism
+        and not any(one.latency if leading.harm is Harm.SLOW else one.errors for one in seen)
+    ):
+        return "what it calls is not measured, so it may only pass another's fault on"
+    return ""

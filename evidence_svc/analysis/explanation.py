@@ -9,14 +9,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from evidence_svc.analysis.attribution import Attributed, Attribution
-from evidence_svc.analysis.clock import Clock, clock
-from evidence_svc.analysis.constants import CLEAR, COMPARABLE, DOUBTFUL
-from evidence_svc.analysis.detectors import observations
+from evidence_svc.analysis.clock import Clock
+from evidence_svc.analysis.constants import CLEAR, COMPARABLE, DOUBTFUL, FAN_OUT
+from evidence_svc.analysis.log_patterns import RARE, log_patterns
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.shared_causes import with_shared_cause
-from evidence_svc.analysis.system_map import SystemMap, system_map
+from evidence_svc.analysis.system_map import SystemMap
+from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.triggers import Trigger, precedes, trigger_of
-from evidence_svc.analysis.vitals import Vitals, still_serving, vitals
+from evidence_svc.analysis.vitals import Vitals
 from evidence_svc.store.telemetry import Telemetry
 
 _COMPLAINTS = {
@@ -75,10 +76,13 @@ class Explanation:
 
 
 def explanation(telemetry: Telemetry) -> Explanation:
-    places, measured, time = telemetry.memo(system_map), telemetry.memo(vitals), clock(telemetry)
-    observed = telemetry.memo(observations)
-    attribution = Attribution(observed, places, measured, telemetry.memo(still_serving), time)
-    attributed = with_shared_cause(attribution.attributed(), places, measured)
+    state = SystemState(telemetry)
+    places, measured = state.places, state.vitals
+    attributed = with_shared_cause(Attribution(state).attributed(), places, measured)
+    changes = sorted((one for own in state.changes.values() for one in own), key=lambda one: one.onset or 0)
+    # A change in a deploy log that names no known component may concern any.
+    working = places.measured | {one.component for one in telemetry.memo(log_patterns) if one.count() > RARE}
+    unplaced = [one for one in changes if one.component not in working and one.size > CLEAR][-FAN_OUT:]
     complained = complaints(telemetry)
     shares = _shares(attributed, complained, any(each.errors for each in measured.values()))
     owned, inherited = defaultdict(list), defaultdict(list)
@@ -91,10 +95,9 @@ def explanation(telemetry: Telemetry) -> Explanation:
         evidence = _most_telling_first([one.observation for one in owned[name] if one.is_direct], name)
         effects = [one.observation for one in owned[name] if not one.is_direct]
         unharmed = _unharmed(name, evidence + effects, places, measured, complained)
-        linked = _trigger(name, evidence, attribution.changes, time)
+        linked = _trigger(evidence, state.changes[name], unplaced, state.time)
         candidates.append(Candidate(name, shares.get(name, 0), evidence, effects, inherited[name], unharmed, *linked))
     candidates.sort(key=lambda one: (-one.score, -max((each.observation.size for each in one.inherited), default=0)))
-    changes = sorted((one for one in observed if one.kind is Kind.CHANGE), key=lambda one: one.onset or 0)
     return Explanation(candidates, attributed, changes)
 
 
@@ -151,15 +154,14 @@ def _unharmed(
 
 
 def _trigger(
-    component: str, evidence: list[Observation], changes: dict[str, list[Observation]], time: Clock
+    evidence: list[Observation], own: list[Observation], unplaced: list[Observation], time: Clock
 ) -> tuple[Trigger | None, Observation | None]:
     if not evidence:
         return None, None
     marked = [one for one in evidence if one.size >= COMPARABLE * evidence[0].size]
-    own = changes.get(component, [])
     near = (one for one in own if precedes(one, marked[0], time) and (one.onset or 0) >= time.recently)
     near = (one for one in near if one.size > CLEAR or not one.is_inferred)  # A bare restart is as often an effect.
-    trigger = trigger_of(marked, own, time)
+    trigger = trigger_of(marked, own, time) or trigger_of(marked, unplaced, time)
     if trigger:  # One change is often on record twice: as announced, and as its effect on a version or a setting.
         at = trigger.change.onset or 0
         near = (one for one in own if one is not trigger.change and abs((one.onset or 0) - at) <= time.slack)

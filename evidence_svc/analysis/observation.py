@@ -35,6 +35,7 @@ class Mechanism:
     at_caller: str = ""
     contagious: bool = False
     follows: tuple[str, ...] = ()
+    caller_can_cause: bool = False
     any_level: bool = False
     once_is_enough: bool = False
     rank: int = 0

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evidence_svc.analysis import notation
-from evidence_svc.analysis.attribution import Attributed, says_why
+from evidence_svc.analysis.attribution import Attributed
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, HELD, MOST, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
+from evidence_svc.analysis.propagation import says_why
 from evidence_svc.analysis.system_map import SystemMap
 from evidence_svc.analysis.vitals import Vitals
 

@@ -27,6 +27,7 @@ class SystemMap:
         self.edges: dict[Pair, str] = {}  # how each call is known
         self.calls: dict[Pair, list[SpanGroup]] = defaultdict(list)  # the callers' spans of each
         self.traced: set[str] = set()
+        self.measured: set[str] = set()  # by spans or metrics
         self.guessed: set[str] = set()  # named after a file, for want of anything better
         self.hosts = {host for _, host in placement} | {name for name, kind in kinds.items() if kind == "host"}
         self.hosts_of, self.tenants = _lookup(placement), _lookup((host, name) for name, host in placement)
@@ -45,6 +46,9 @@ class SystemMap:
     def callers(self) -> Callable[[str], list[str]]:
         return _lookup(sorted((callee, caller) for caller, callee in self.edges))
 
+    def is_in_use(self, component: str) -> bool:
+        return bool(self.callers(component) or self.callees(component)) or self.kinds.get(component) != "service"
+
     def knows_callees_of(self, component: str) -> bool:
         """An empty list of callees means "none" only for what is traced, stores data, or has a place in a graph."""
         pairs = [(component, name) for name in self.callees(component)]
@@ -61,6 +65,12 @@ class SystemMap:
             reached.update(callers)
             waiting += callers
         return reached
+
+    def subject_of(self, speaker: str, line: str) -> str:
+        """A deploy log or a supervisor's takes no part in requests, and speaks of others."""
+        if speaker in self.measured or self.is_in_use(speaker):
+            return speaker
+        return next((name for name in self.directory.named_in(line) if name != speaker), speaker)
 
     def blamed_in(self, speaker: str, message: str) -> str | None:
         """Return the dependency that an error names. A store's errors name its clients, which it does not need."""
@@ -93,6 +103,7 @@ def system_map(telemetry: Telemetry) -> SystemMap:
     _learn_addresses(telemetry, places, spans)
     _link_spans(places, spans)
     _link_proxies(places, accesses)
+    places.measured = places.traced | {name for (name,) in telemetry.rows("SELECT DISTINCT component FROM metrics")}
     for pattern in telemetry.memo(log_patterns):
         if pattern.is_error and pattern.appears:
             callee = places.blamed_in(pattern.component, pattern.words)

@@ -1,12 +1,14 @@
 """SQL that takes what varies out of messages, statements and paths, so that alike ones can be counted together."""
 
-_VARIABLE = r"""[\w.:/+-]*\d[\w.:/+-]*|=[^\s,;)\]]+|"[^"]*"|''[^'']*''"""
+_VARIABLE = r"""[\w.:/+-]*\d[\w.:/+-]*|=[^\s,;)\]]+|"[^" ]*"|''[^'' ]*''"""
 _LOCATION = r"\w\.[A-Z]\w+#\d+|\w+\.(?:java|kt|py|go|js|ts|rb|cs|rs|cc|cpp|php):\d+"
+# Some loggers write the error into a JSON context after the message.
+_IN_CONTEXT = r'^([^{\n]*?) ?\{.*?"(?:error|exception|err)":"((?:[^"\\]|\\.)+)"'
 _THROWN = r"[\w.$]*(?:Error|Exception)\b"
 
 
 def template_sql(text: str) -> str:
-    return f"left(regexp_replace(left({text}, 300), '{_VARIABLE}', '*', 'g'), 160)"
+    return f"left(regexp_replace(left({text}, 300), '{_VARIABLE}', '*', 'g'), 200)"
 
 
 def route_sql(url: str) -> str:
@@ -16,7 +18,9 @@ def route_sql(url: str) -> str:
 
 def decisive_line_sql(message: str) -> str:
     """The line that says what went wrong: last in a slow log and in Python, after `Caused by` in Java, else first."""
-    return rf"""CASE WHEN NOT contains({message}, chr(10)) THEN {message} ELSE coalesce(
+    return rf"""CASE WHEN contains({message}, '{{"') AND regexp_matches({message}, '{_IN_CONTEXT}')
+            THEN regexp_replace(left({message}, 1000), '{_IN_CONTEXT}(?s:.*)', '\1: \2')
+        WHEN NOT contains({message}, chr(10)) THEN {message} ELSE coalesce(
         CASE WHEN {message} ^@ '# ' THEN nullif(regexp_extract({message}, 'Query_time: [\d.]+'), '') || ' '
              || regexp_extract({message}, '\n(.+)\s*$', 1) END,
         CASE WHEN contains({message}, 'Traceback (most recent call last)')

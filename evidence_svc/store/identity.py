@@ -19,7 +19,7 @@ COMPONENT_COLUMNS = [
     ("logs", "host"),
     ("components", "component"),
 ]
-_ENDING = re.compile(r"[-_.](exporter|metrics|slow|audit|general)$", re.IGNORECASE)
+_ENDING = re.compile(r"[-_.](exporter|metrics|slow|audit|general|stderr|stdout)$", re.IGNORECASE)
 _MACHINE = r"regexp_replace({}, ':\d+$', '')"
 
 

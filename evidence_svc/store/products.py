@@ -30,7 +30,9 @@ PRODUCTS = [
 @lru_cache(maxsize=4096)
 def product_called(name: str) -> Product | None:
     """Return the product of which this is only a spelling. `redis-cart` says more, and so is none."""
-    return next((one for one in PRODUCTS if re.fullmatch(rf"(?i)(?:{one.names})(?:[-_.@](?:{_FILLER}))*", name)), None)
+    return next(
+        (one for one in PRODUCTS if re.fullmatch(rf"(?i)(?:{one.names})(?:[-_.@](?:{_FILLER}))*(?:@\S+)?", name)), None
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -111,7 +111,7 @@ class TelemetryInquiry:
             reasons.append("the evidence allows no check that a mere victim would fail")
         if reasons:
             assessment = wording.unproven(found, reasons[0], commit)
-            step = f"Look at {name} itself while the trouble lasts. {found.remedy}".rstrip()
+            step = found.remedy or f"Trace one slow or failed request through {name}, and read what it logged then."
             if failed and rival:
                 step = (
                     f"Relieve or restart {name} alone. If `{rival.component}` stays in trouble, these are two faults."

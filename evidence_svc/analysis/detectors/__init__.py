@@ -5,6 +5,7 @@ from evidence_svc.analysis.detectors import (
     availability,
     changes,
     limits,
+    logged_durations,
     logged_failures,
     metric_shifts,
     repeated_calls,
@@ -20,6 +21,7 @@ from evidence_svc.store.telemetry import Telemetry
 DETECTORS = (
     changes.observations,
     logged_failures.observations,
+    logged_durations.observations,
     request_failures.observations,
     request_times.observations,
     repeated_calls.observations,

@@ -22,11 +22,12 @@ _ANNOUNCEMENTS = {
     r"(TABLE|INDEX|ROLE|USER|SYSTEM|DATABASE|VIEW|SCHEMA)"
     r"|(GRANT|REVOKE) .* (TO|FROM)|SET +(GLOBAL|PERSIST|PASSWORD|@@global)|LOCK +TABLES?|FLUSH +TABLES|FLUSH_?(ALL|DB)"
     r"|CONFIG +SET|ACL +SETUSER|REPLICAOF|dropIndexes)\b",
-    "release": r"\b(releas\w+|deploy\w*|roll(ed|ing)?[ -]?(out|back)|upgrad\w+|migrat\w+|feature[ _-]?flag|scaled)\b",
+    "release": r"\b(releas\w+|deploy\w*|roll(ed|ing)?[ -]?(out|back)|upgrad\w+|migrat\w+|feature[ _-]?flag|scaled)\b"
+    r"|\bflag\b.*(->|=>|\b(on|off|enabled|disabled)\b)",
     "setting": r"\b(config\w*|settings?|parameter|flag|limit|secret|certificate)\b"
     r".*\b(chang|updat|appl|reload|rotat|set to)"
-    r"|\b(chang|updat|appl|reload|rotat)\w*.*\b(config\w*|settings?|flag)\b|\bchanged?[=:]|\breconfigur",
-    "restart": r"\b(reload\w*|restart\w*|SIGHUP|signal: hup)\b",
+    r"|\b(chang|updat|appl|reload|rotat)\w*.*\b(config\w*|settings?|flag)\b|\bchanged?[=:]|\breconfigur|^config\b",
+    "restart": r"\b(reload\w*|restart(s|ed|ing)?|SIGHUP|signal: hup)\b",
 }
 _ANNOUNCED = {name: re.compile(words, re.IGNORECASE) for name, words in _ANNOUNCEMENTS.items()}
 _OF_A_LOCK = re.compile(r"releas\w+ (the |a )?(lock|connection|memory)|(lock|connection) released", re.IGNORECASE)
@@ -47,7 +48,6 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
 def _in_logs(telemetry: Telemetry) -> Iterator[Observation]:
     """The lines of a deploy log are all alike, so each is read, not only its pattern's example."""
     places, time = telemetry.memo(system_map), clock(telemetry)
-    measured = {series.component for series in telemetry.memo(metric_series)} | places.traced
     databases = [name for name, kind in places.kinds.items() if kind == "database"]
     for pattern in telemetry.memo(log_patterns):
         if not pattern.covered.before and places.hosts_of(pattern.component):
@@ -58,8 +58,8 @@ def _in_logs(telemetry: Telemetry) -> Iterator[Observation]:
             component = pattern.component
             if kind == "statement" and len(databases) == 1 and places.kinds[component] not in STORES:
                 component = databases[0]  # Whoever logged it, that is where it ran.
-            elif component not in measured and not places.callers(component) and not places.callees(component):
-                component = next((name for name in places.directory.named_in(line) if name != component), component)
+            else:
+                component = places.subject_of(component, line)
             text = f"{notation.quoted(line, 200)} at {time.at(seconds)}"
             size = CLEAR if kind == "restart" else CERTAIN
             yield Observation(component, Kind.CHANGE, text, size, seconds, rows=pattern.rows, quote=line)

@@ -1,6 +1,8 @@
 """Errors in logs that are new, or have multiplied."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.constants import CLEAR, DOUBTFUL, FULL, MULTIPLIED, STRONG
@@ -10,9 +12,10 @@ from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.proportions import size_of_surprise
 from evidence_svc.analysis.system_map import system_map
-from evidence_svc.analysis.vitals import still_serving
+from evidence_svc.analysis.vitals import Vitals, still_serving, vitals
 from evidence_svc.store.telemetry import Telemetry
 
+_STARTED = re.compile(r"\b(started|listening|ready (to accept|for connections))\b", re.IGNORECASE)
 _SLOWING = (MECHANISMS["slow query"], MECHANISMS["lock"])
 
 
@@ -23,7 +26,7 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
         callee for (_, callee), calls in places.calls.items() if any(min(call.slices) < 0 for call in calls)
     }
     for pattern in patterns:
-        if not (pattern.appears or pattern.is_event):
+        if not (pattern.appears or pattern.is_event) or _follows_traffic(pattern, telemetry):
             continue
         mechanism = mechanism_of(pattern.line)
         if mechanism is MECHANISMS["error"]:
@@ -33,16 +36,35 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
         if pattern.is_event and not mechanism.once_is_enough and announces_a_change(pattern.line):
             continue
         size = size_of_surprise(2 * pattern.surprise)
+        # A supervisor tells that another process was killed, or has no worker left.
+        is_of_another = mechanism.once_is_enough or (not mechanism.contagious and pattern.component not in seen_before)
+        subject = places.subject_of(pattern.component, pattern.line) if is_of_another else pattern.component
         if mechanism.once_is_enough and not pattern.before:
             # A release stops the old process too, and then a new one serves.
-            came_back = pattern.is_event and pattern.component in telemetry.memo(still_serving)
+            came_back = pattern.is_event and _came_back(telemetry, subject, pattern.onset)
             size = size if came_back else max(size, STRONG)
         elif not pattern.before:  # Servers say a cause once, and a sparse log holds few slices however many lines.
-            size = max(size, CLEAR * (not mechanism.contagious), STRONG * FULL * (pattern.during >= MULTIPLIED))
-        if not pattern.covered.before or pattern.component not in seen_before:
+            size = max(size, STRONG * FULL * (pattern.during >= MULTIPLIED or not mechanism.contagious))
+        if not pattern.covered.before or subject not in seen_before:
             size = max(size * DOUBTFUL, CLEAR * DOUBTFUL if pattern.is_error else 0)
-        callee = None if mechanism.blames == "self" else places.blamed_in(pattern.component, pattern.words)
-        yield _observation(pattern, mechanism, size, callee)
+        callee = None if mechanism.blames == "self" else places.blamed_in(subject, pattern.words)
+        yield replace(_observation(pattern, mechanism, size, callee), component=subject)
+
+
+def _came_back(telemetry: Telemetry, component: str, stopped: float) -> bool:
+    places = telemetry.memo(system_map)
+    return component in telemetry.memo(still_serving) or any(
+        seconds >= stopped and _STARTED.search(line) and places.subject_of(pattern.component, line) == component
+        for pattern in telemetry.memo(log_patterns)
+        for seconds, line in pattern.sample
+    )
+
+
+def _follows_traffic(pattern: LogPattern, telemetry: Telemetry) -> bool:
+    """An old error that grows only as the requests do is as rare as before."""
+    traffic = telemetry.memo(vitals).get(pattern.component, Vitals()).traffic
+    growth = traffic.during / traffic.before if traffic and traffic.before else 1
+    return bool(pattern.before) and pattern.rate <= MULTIPLIED * max(1, growth) * pattern.usual_rate
 
 
 def _measured_before(telemetry: Telemetry) -> set[str]:

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.access_logs import access_groups
 from evidence_svc.analysis.clock import Clock, clock
-from evidence_svc.analysis.constants import COMPARABLE
+from evidence_svc.analysis.constants import FULL
 from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.proportions import Share, ShareChange, share_change
@@ -73,7 +73,7 @@ def _observation(
         Kind.FAILURE,
         f"{text} ({change.before} before)",
         # Clients bring most answers of 4xx on themselves.
-        change.size * (1 if most.error or mechanism is not MECHANISMS["error"] else COMPARABLE),
+        change.size * (1 if mechanism is not MECHANISMS["bad request"] else FULL),
         min(part.first for index, part in merged(failed).items() if index >= since),
         Harm.FAILING,
         mechanism,

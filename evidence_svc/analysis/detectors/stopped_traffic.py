@@ -12,7 +12,7 @@ from evidence_svc.analysis.metric_meanings import Quantity
 from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
 from evidence_svc.analysis.readings import Reading, readings
 from evidence_svc.analysis.shift import quantile
-from evidence_svc.analysis.system_map import system_map
+from evidence_svc.analysis.system_map import STORES, system_map
 from evidence_svc.store.telemetry import Telemetry
 
 
@@ -27,7 +27,8 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
     }
     idle_share = sum(one.shift.during < one.shift.before / 2 for one in traffic.values()) / max(1, len(traffic))
     for component, reading in traffic.items():
-        if not (idle := _idle_times(reading, time)):
+        # A store is idle because nobody asks it, and its counters are many.
+        if places.kinds[component] in STORES or not (idle := _idle_times(reading, time)):
             continue
         callers = places.callers(component)
         slack = [name in traffic and _is_slack(traffic[name], idle, time) for name in callers]
