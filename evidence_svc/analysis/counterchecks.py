@@ -42,6 +42,8 @@ def _dependencies(telemetry: Telemetry, candidate: Candidate) -> Check | None:
         return Check(name="dependencies", passed=False, text=text)
     places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
     callees = places.callees(candidate.component)
+    idle = {name for name in callees if (traffic := measured.get(name, Vitals()).traffic) and not traffic.during}
+    measured = {name: measured[name] for name in callees if name in measured and name not in idle}
     if healthy := [name for name in callees if name in measured and name not in _harmed(telemetry.memo(explanation))]:
         if len(healthy) == sum(name in measured for name in callees):
             return Check(
@@ -74,7 +76,8 @@ def _bystanders(telemetry: Telemetry, candidate: Candidate) -> Check | None:
     apart = telemetry.memo(_watched) - places.dependants(candidate.component) - places.hosts
     apart -= _harmed(explained) | set(places.callees(candidate.component))
     if apart:
-        text = f"What does not depend on it stayed healthy: {notation.names(sorted(apart), 4)}"
+        who = "What does not depend on it" if places.edges else "Other components"
+        text = f"{who} stayed healthy: {notation.names(sorted(apart), 4)}"
         return Check(name="bystanders", passed=True, text=text)
     return None
 
@@ -129,7 +132,7 @@ def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
         return
     is_only_strained = all(one.harm is Harm.STRAINED for one in evidence + candidate.effects)
     if candidate.size < STRONG:
-        yield "the change is no larger than healthy systems show now and then"
+        yield "the change is too small to carry a verdict"
     if candidate.unharmed:
         yield candidate.unharmed
     elif not measured and is_only_strained and Harm.STRAINED not in complaints(telemetry):

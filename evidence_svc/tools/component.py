@@ -44,7 +44,7 @@ def _standing(found: Examination, candidate: Candidate) -> list[str]:
     }
     lines += [f"{title}: {text}" for title, text in remarks.items() if text]
     checks = (f"{'passed' if check.passed else 'FAILED'}: {check.text}" for check in found.checks)
-    return lines + section("Counterchecks that could be made", checks, 600)
+    return lines + section("Counterchecks made", checks, 600)
 
 
 def _metrics(own: list[Reading], candidate: Candidate) -> list[str]:

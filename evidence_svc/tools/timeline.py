@@ -43,6 +43,7 @@ def _values(course: Course, time: Clock) -> str:
     before = sum(at < 0 for at, _ in points)
     text = "; ".join(f"{at:+.0f}: {notation.number(value)}" for at, value in points[max(0, before - VALUES_SHOWN) :])
     older = [value for at, value in course.points if at < -time.length]
+    text += f" ({course.unit})" * bool(course.unit)
     return text + (f"; earlier {notation.number(min(older))} to {notation.number(max(older))}" if older else "")
 
 

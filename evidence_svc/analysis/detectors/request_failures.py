@@ -43,7 +43,9 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
         # A failing operation may be rare among the requests, or one that the baseline never ran.
         changes = [change for whole in (alike, entries[component]) if (change := _change(failed, whole))]
         if changes:
-            yield _observation(failed, callee, mechanism, max(changes, key=lambda change: change.size), time)
+            change = max(changes, key=lambda change: change.size)
+            served = sum(part.spans for at, part in merged(entries[component]).items() if at >= change.first_slice)
+            yield _observation(failed, callee, mechanism, change, served, time)
 
 
 def _words(group: SpanGroup) -> str:
@@ -58,11 +60,20 @@ def _change(failed: list[SpanGroup], whole: list[SpanGroup]) -> ShareChange | No
 
 
 def _observation(
-    failed: list[SpanGroup], callee: str | None, mechanism: Mechanism | None, change: ShareChange, time: Clock
+    failed: list[SpanGroup],
+    callee: str | None,
+    mechanism: Mechanism | None,
+    change: ShareChange,
+    served: int,
+    time: Clock,
 ) -> Observation:
     most = max(failed, key=lambda group: sum(part.spans for index, part in group.slices.items() if index >= 0))
     words, name = _words(most), notation.name(most.component)
     what = f"calls from {name} to {notation.name(callee)}" if callee and most.role == "call" else f"requests to {name}"
+    if most.role == "entry" and change.during.total < served:  # The count is of some operations only.
+        what += f" for {notation.quoted(most.operation, 50)}" + " and others" * (
+            len({one.operation for one in failed}) > 1
+        )
     said = words or (f"HTTP {most.status}" if most.status else "")
     text = f"{change.during} {what} failed{f' with {notation.quoted(said, 170)}' if said else ''}"
     if most.role == "entry" and mechanism is MECHANISMS["bad answer"] and not callee:
