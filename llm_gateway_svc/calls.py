@@ -66,7 +66,7 @@ class Calls:
 
     async def _answer(self, call: Call) -> CompleteResponse:
         if call.profile.has_room():
-            async with call.profile.slot():
+            async with call.profile.slot(call.claim.tenant):
                 if bill := await self._router.open(call):
                     return await self._buy(call, bill, nullcontext())
         while (granted := await self._transactions.write(partial(self._store.claim, call.claim))) is None:
@@ -76,7 +76,7 @@ class Calls:
         if isinstance(granted, bytes):
             return _as_stored(granted)
         self._metrics.count_attempts(granted.newly_lost)
-        return await self._buy(call, granted.bill, call.profile.slot())
+        return await self._buy(call, granted.bill, call.profile.slot(call.claim.tenant))
 
     async def _buy(self, call: Call, bill: Bill, slot: AbstractAsyncContextManager[None]) -> CompleteResponse:
         try:

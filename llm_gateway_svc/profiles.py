@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 
 from llm_gateway_svc.attempts import Charge
@@ -10,6 +10,7 @@ from llm_gateway_svc.config import Config
 from llm_gateway_svc.models import open_model
 from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
 from rootward.errors import CallerError, LimitError
+from rootward.runtime.fairness import FairSlots
 
 
 class Profile:
@@ -18,7 +19,7 @@ class Profile:
         self._config = config.profiles[name]
         self.models = [open_model(model, config.prices) for model in (self._config, *self._config.fallbacks)]
         self.routine_name = self._config.routine_profile
-        self._room = asyncio.Semaphore(self._config.concurrency)
+        self._room = FairSlots(self._config.concurrency, keep_room=False)
         unpriced = [model.config for model in self.models if model.price is None]
         if unpriced and any(config.budget_of(tenant) is not None for tenant in config.named_tenants):
             raise CallerError(
@@ -33,20 +34,18 @@ class Profile:
         return Charge(max(case.tokens for case in cases), max(priced) if len(priced) == len(cases) else None)
 
     def has_room(self) -> bool:
-        return not self._room.locked()
+        return self._room.free > 0
 
     @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout(self._config.queue_seconds):
-                await self._room.acquire()
-        except TimeoutError:
-            raise LimitError(
-                f"The profile {self.name} already has {self._config.concurrency} calls in flight on this replica.",
-                reason=ERROR_REASON_OVERLOADED,
-                retry_after=timedelta(seconds=1),
-            ) from None
-        try:
+    async def slot(self, tenant: str) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            try:
+                async with asyncio.timeout(self._config.queue_seconds):
+                    await stack.enter_async_context(self._room.slot(tenant))
+            except TimeoutError:
+                raise LimitError(
+                    f"The profile {self.name} already has {self._config.concurrency} calls in flight on this replica.",
+                    reason=ERROR_REASON_OVERLOADED,
+                    retry_after=timedelta(seconds=1),
+                ) from None
             yield
-        finally:
-            self._room.release()

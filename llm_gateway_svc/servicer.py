@@ -87,7 +87,7 @@ class Gateway(GatewayServiceServicer):
     async def ForgetAnswers(self, request: api.ForgetAnswersRequest, context: Context) -> api.ForgetAnswersResponse:
         checks.check_name("scope", request.scope, required=True)
         forgetting = partial(self._store.forget, _tenant(request.tenant), request.scope)
-        return api.ForgetAnswersResponse(forgotten=await self._transactions.write(forgetting))
+        return api.ForgetAnswersResponse(forgotten=await self._transactions.delete(forgetting))
 
     def _call(self, request: api.CompleteRequest, seconds_left: float | None) -> Call:
         profile, tenant, partition = (

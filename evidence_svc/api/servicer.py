@@ -1,10 +1,8 @@
 """The gRPC face of the evidence service. Each request is answered on a worker thread."""
 
-import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +10,7 @@ from typing import Any, TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from evidence_svc.api.desk import Desk, open_desk
+from evidence_svc.api.open_sources import OpenSources, open_sources
 from evidence_svc.sources.source import Connector, Request
 from evidence_svc.sources.tenancy import TenantRoots
 from evidence_svc.sources.uploads.copies import UploadCopies
@@ -25,9 +23,12 @@ from rootward.evidence.v1 import evidence_pb2 as api
 from rootward.evidence.v1.evidence_pb2_grpc import EvidenceServiceServicer
 from rootward.redaction import Redactor
 from rootward.runtime.access import acting_tenant
+from rootward.runtime.jobs import JobPool
 from rootward.runtime.server import Context
 
-WORKERS = 8
+# One tenant gets half of each at most.
+WORKERS = 16
+TRANSFERS = 4
 UNKNOWN_TOOL = "unknown"
 
 Asking = api.InspectSourcesRequest | api.GetOverviewRequest | api.RunQueryRequest
@@ -47,7 +48,8 @@ class EvidenceServicer(EvidenceServiceServicer):
         self._connectors, self._roots, self._redactor = connectors, roots, redactor
         self._store, self._uploads = store, uploads
         # Its own threads, so that slow queries cannot starve the services that share its process.
-        self._workers = ThreadPoolExecutor(WORKERS, thread_name_prefix="evidence")
+        self._workers = JobPool(WORKERS, "evidence")
+        self._transfers = JobPool(TRANSFERS, "uploads")
         self._queries = Counter(
             "rootward_evidence_queries", "Queries answered.", ["tool", "outcome"], registry=registry
         )
@@ -62,14 +64,18 @@ class EvidenceServicer(EvidenceServiceServicer):
                 self._queries.labels(tool, outcome)
 
     async def InspectSources(self, request: api.InspectSourcesRequest, context: Context) -> api.InspectSourcesResponse:
-        return await self._at_desk(request, partial(_inspect, request))
+        return await self._with_sources(request, partial(_inspect, request))
 
     async def GetOverview(self, request: api.GetOverviewRequest, context: Context) -> api.GetOverviewResponse:
+        def overview(sources: OpenSources) -> api.GetOverviewResponse:
+            response = _overview(sources)
+            if request.sources.upload_id:
+                self._store.keep(acting_tenant(request.tenant), request.sources.upload_id)
+            return response
+
         started, outcome = time.monotonic(), "failed"
         try:
-            response = await self._at_desk(request, _overview)
-            if request.sources.upload_id:
-                await asyncio.to_thread(self._store.keep, acting_tenant(request.tenant), request.sources.upload_id)
+            response = await self._with_sources(request, overview)
             outcome = "ok"
             return response
         finally:
@@ -78,7 +84,7 @@ class EvidenceServicer(EvidenceServiceServicer):
     async def RunQuery(self, request: api.RunQueryRequest, context: Context) -> api.RunQueryResponse:
         started, tool, outcome = time.monotonic(), UNKNOWN_TOOL, "failed"
         try:
-            tool, response = await self._at_desk(request, partial(_run, request.query))
+            tool, response = await self._with_sources(request, partial(_run, request))
             outcome = "ok" if response.HasField("result") else "failed"
             return response
         finally:
@@ -92,22 +98,24 @@ class EvidenceServicer(EvidenceServiceServicer):
         if first is None:
             raise CallerError("An upload needs at least one file.", field="path")
         with self._masking_errors():
-            return await receive(self._store, acting_tenant(first.tenant), first, pieces)
+            return await receive(self._store, self._transfers, acting_tenant(first.tenant), first, pieces)
 
     async def DeleteUpload(self, request: api.DeleteUploadRequest, context: Context) -> api.DeleteUploadResponse:
+        tenant = acting_tenant(request.tenant)
         with self._masking_errors():
-            await asyncio.to_thread(self._uploads.delete, acting_tenant(request.tenant), request.upload_id)
+            await self._transfers.run(tenant, partial(self._uploads.delete, tenant, request.upload_id))
         return api.DeleteUploadResponse()
 
     async def DownloadFiles(
         self, request: api.DownloadFilesRequest, context: Context
     ) -> AsyncIterator[api.DownloadFilesResponse]:
-        await asyncio.to_thread(self._store.require, acting_tenant(request.tenant), request.upload_id)
+        tenant = acting_tenant(request.tenant)
+        await self._transfers.run(tenant, partial(self._store.require, tenant, request.upload_id))
         chunks = self._store.chunks(request.upload_id)
-        while chunk := await asyncio.to_thread(next, chunks, None):
+        while chunk := await self._transfers.run(tenant, lambda: next(chunks, None)):
             yield api.DownloadFilesResponse(path=chunk.path, data=chunk.data)
 
-    async def _at_desk(self, asking: Asking, work: Callable[[Desk], Response]) -> Response:
+    async def _with_sources(self, asking: Asking, work: Callable[[OpenSources], Response]) -> Response:
         tenant = acting_tenant(asking.tenant)
 
         def answer() -> Response:
@@ -116,10 +124,10 @@ class EvidenceServicer(EvidenceServiceServicer):
             if not isinstance(asking, api.InspectSourcesRequest):
                 is_query = isinstance(asking, api.RunQueryRequest)
                 request = replace(request, purpose="query" if is_query else "overview", case_id=asking.case_id)
-            return work(open_desk(self._connectors, request, self._redactor))
+            return work(open_sources(self._connectors, request, self._redactor))
 
         with self._masking_errors():
-            return await asyncio.get_running_loop().run_in_executor(self._workers, answer)
+            return await self._workers.run(tenant, answer)
 
     @contextmanager
     def _masking_errors(self) -> Iterator[None]:
@@ -134,24 +142,24 @@ class EvidenceServicer(EvidenceServiceServicer):
         self._seconds.observe(time.monotonic() - started)
 
 
-def _inspect(request: api.InspectSourcesRequest, desk: Desk) -> api.InspectSourcesResponse:
+def _inspect(request: api.InspectSourcesRequest, sources: OpenSources) -> api.InspectSourcesResponse:
     """A request that names nothing asks how the live sources are, and then their gaps are the answer."""
-    if request.sources.folder or request.sources.upload_id or request.incident.repo or not desk.gaps:
-        desk.require_a_source()
-    inspection = desk.inspect()
+    if request.sources.folder or request.sources.upload_id or request.incident.repo or not sources.gaps:
+        sources.require_a_source()
+    inspection = sources.inspect()
     return api.InspectSourcesResponse(reports=inspection.reports, warnings=inspection.warnings)
 
 
-def _overview(desk: Desk) -> api.GetOverviewResponse:
-    desk.require_a_source()
-    inspection = desk.inspect()
+def _overview(sources: OpenSources) -> api.GetOverviewResponse:
+    sources.require_a_source()
+    inspection = sources.inspect()
     response = api.GetOverviewResponse(
-        overview=desk.overview(),
-        tools=[_offered(tool) for tool, _, _ in desk.tools().values()],
+        overview=sources.overview(),
+        tools=[_offered(tool) for tool, _, _ in sources.tools().values()],
         reports=inspection.reports,
         warnings=inspection.warnings,
         revisions=inspection.revisions,
-        guidance=desk.guidance(),
+        guidance=sources.guidance(),
     )
     if found := inspection.found_window:
         response.found_start.FromDatetime(found.start)
@@ -168,10 +176,14 @@ def _offered(tool: Tool[Any]) -> shared.Tool:
     return shared.Tool(name=tool.name, description=tool.description, arguments_schema=json.dumps(schema))
 
 
-def _run(query: shared.Query, desk: Desk) -> tuple[str, api.RunQueryResponse]:
+def _run(request: api.RunQueryRequest, sources: OpenSources) -> tuple[str, api.RunQueryResponse]:
     """Also return the tool's name as a label, which a caller's own text must never become."""
-    label = query.tool if query.tool in desk.tools() else UNKNOWN_TOOL
+    if request.case_id and (request.sources.folder or request.sources.upload_id):
+        # The case's files have gone. It must pause, and not take failed queries for a lack of evidence.
+        sources.require_a_source()
+    query = request.query
+    label = query.tool if query.tool in sources.tools() else UNKNOWN_TOOL
     try:
-        return label, api.RunQueryResponse(result=desk.run(query))
+        return label, api.RunQueryResponse(result=sources.run(query))
     except QueryFailedError as error:
         return label, api.RunQueryResponse(error=str(error))

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from threading import Timer
 
 from evidence_svc.tools.tool import MAX_RESULT_BYTES, QueryFailedError
+from rootward.runtime.jobs import interruptible
 
 MAX_COMPLAINT_BYTES = 1500
 
@@ -23,9 +24,12 @@ def run_child(command: Sequence[str], environment: Mapping[str, str], seconds: f
     """`advice` says how to narrow the query, should it pass a limit."""
     with TemporaryFile() as complaints:
         deadline = time.monotonic() + seconds
-        with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints, env=environment
-        ) as child:
+        with (
+            subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints, env=environment
+            ) as child,
+            interruptible(child.kill),
+        ):
             assert child.stdout
             alarm = Timer(seconds, child.kill)
             alarm.start()

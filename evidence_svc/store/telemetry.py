@@ -9,6 +9,7 @@ import duckdb
 
 from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.window import Window
+from rootward.runtime.jobs import interruptible
 
 Derived = TypeVar("Derived")
 
@@ -37,7 +38,7 @@ class Telemetry:
         return Telemetry(self.database_path, window, self.metric_hints)
 
     def rows(self, query: str, parameters: Sequence[object] | Mapping[str, object] = ()) -> list[tuple[Any, ...]]:
-        with self.connection.cursor() as cursor:
+        with self.connection.cursor() as cursor, interruptible(cursor.interrupt):
             return cursor.execute(query, parameters).fetchall()
 
     def memo(self, derive: Callable[["Telemetry"], Derived]) -> Derived:

@@ -5,8 +5,10 @@ one query after another from the socket that is its standard input, for as long 
 """
 
 import json
+import os
 import re
 import resource
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -22,6 +24,8 @@ IDLE_SECONDS = 600
 # A heavy query leaves memory behind, and beside it a new process costs little.
 HEAVY_QUERY_CPU_SECONDS = 0.25
 LIFETIME_CPU_SECONDS = 10
+# From then on it also gives way to lighter work.
+HEAVY_QUERY_NICENESS = 10
 _AS_TEXT = "SELECT COLUMNS(*)::VARCHAR FROM query(?)"
 _TYPES = "DESCRIBE FROM query(?)"
 _OWN_STATEMENT = re.compile(f"LINE 1: (?:{re.escape(_AS_TEXT)}|{re.escape(_TYPES)})")
@@ -120,10 +124,12 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    signal.signal(signal.SIGPROF, lambda *_: os.nice(HEAVY_QUERY_NICENESS))
     reusable = True
     while reusable and service.poll(IDLE_SECONDS):
         query = service.recv_bytes().decode()
         retires_at = min(time.process_time() + HEAVY_QUERY_CPU_SECONDS, LIFETIME_CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, HEAVY_QUERY_CPU_SECONDS)
         with database.cursor() as session:
             reusable = leaves_no_trace(session, query)
             outcome, text = answer(session, query, max_bytes)

@@ -14,6 +14,7 @@ from threading import Lock
 from evidence_svc.tools import sql_sandbox
 from evidence_svc.tools.sql_sandbox import Outcome
 from evidence_svc.tools.tool import MAX_RESULT_BYTES, QueryFailedError
+from rootward.runtime.jobs import interruptible
 
 MAX_IDLE = 4
 _ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
@@ -44,10 +45,12 @@ class _Worker:
     def ask(self, query: str, seconds: float) -> tuple[Outcome, str]:
         self._last_asked, reusable = time.monotonic(), False
         try:
-            self._socket.send_bytes(query.encode(errors="replace"))
-            if not self._socket.poll(seconds):
-                raise QueryFailedError(f"The query was stopped after {seconds:g} s. {_ADVICE}")
-            outcome, text, reusable = json.loads(self._socket.recv_bytes())
+            with interruptible(self._process.kill):
+                self._socket.send_bytes(query.encode(errors="replace"))
+                if not self._socket.poll(seconds):
+                    raise QueryFailedError(f"The query was stopped after {seconds:g} s. {_ADVICE}")
+                reply = self._socket.recv_bytes()
+            outcome, text, reusable = json.loads(reply)
         except (EOFError, OSError) as error:
             raise QueryFailedError(f"The query ran out of memory or crashed its process. {_ADVICE}") from error
         finally:

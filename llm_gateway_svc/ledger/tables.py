@@ -13,7 +13,7 @@ class Money(TypeDecorator[Decimal]):
     cache_ok = True
 
     def process_bind_param(self, value: Decimal | None, dialect: Dialect) -> int | None:
-        return None if value is None else int(value.scaleb(12).to_integral_value(ROUND_CEILING))
+        return None if value is None else int(Decimal(value).scaleb(12).to_integral_value(ROUND_CEILING))
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> Decimal | None:
         return None if value is None else Decimal(value).scaleb(-12)
@@ -62,6 +62,20 @@ attempts = Table(
     Column("charged_tokens", BigInteger, nullable=False),
     Column("charged_cost", Money),
     Column("model_savings", Money, nullable=False, server_default="0"),
+)
+
+COUNTED = ("attempts", "calls", "unknown", "estimates")
+TOKENS = ("fresh_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
+MONEY = ("cost", "net_cache_savings", "model_savings")
+SUMMED = (*TOKENS, *MONEY)
+
+# The attempts that were rolled up.
+totals = Table(
+    "gateway_totals",
+    metadata,
+    *(Column(name, String, primary_key=True) for name in ("day", "tenant", "purpose", "profile", "model")),
+    *(Column(name, BigInteger, nullable=False) for name in (*COUNTED, *TOKENS)),
+    *(Column(name, Money, nullable=False) for name in MONEY),
 )
 
 # The sum of a tenant's `charged_cost` for one day, in one row that replicas can take turns on.

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine
 
 from rootward.errors import OutageError
 from rootward.runtime.database import reading, writing
+from rootward.runtime.disk import deleting
 
 T = TypeVar("T")
 Transaction = Callable[[Connection], T]
@@ -40,6 +41,15 @@ class Transactions:
     async def write(self, transaction: Transaction[T], patience: float = PATIENCE_SECONDS) -> T:
         """Return once it is committed. It may be run more than once, so it must change nothing but the database."""
         return await _patiently(partial(self._enqueue, transaction), patience)
+
+    async def delete(self, transaction: Transaction[T], patience: float = PATIENCE_SECONDS) -> T:
+        """Like `write`, for one that frees space."""
+
+        def run() -> T:
+            with deleting(self._engine) as db:
+                return transaction(db)
+
+        return await _patiently(partial(asyncio.to_thread, run), patience)
 
     def close(self) -> None:
         self._waiting.clear()

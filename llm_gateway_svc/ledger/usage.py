@@ -2,49 +2,38 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, func, literal, select, union_all
 
-from llm_gateway_svc.attempts import ANSWERED, Outcome
-from llm_gateway_svc.ledger.tables import attempts
+from llm_gateway_svc.attempts import Outcome
+from llm_gateway_svc.ledger.rollup import AS_TOTAL
+from llm_gateway_svc.ledger.tables import COUNTED, SUMMED, attempts, totals
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.gateway.v1 import gateway_pb2 as api
 
 MAX_GROUPS = 10_000
+ENTRIES = union_all(
+    select(attempts.c.scope, *AS_TOTAL).where(attempts.c.outcome != Outcome.IN_FLIGHT),
+    select(literal(""), *totals.c),
+).subquery()
 DIMENSIONS = {
-    api.DIMENSION_DAY: attempts.c.day,
-    api.DIMENSION_TENANT: attempts.c.tenant,
-    api.DIMENSION_SCOPE: attempts.c.scope,
-    api.DIMENSION_PURPOSE: attempts.c.purpose,
-    api.DIMENSION_MODEL: attempts.c.model,
-    api.DIMENSION_PROFILE: attempts.c.profile,
+    api.DIMENSION_DAY: ENTRIES.c.day,
+    api.DIMENSION_TENANT: ENTRIES.c.tenant,
+    api.DIMENSION_SCOPE: ENTRIES.c.scope,
+    api.DIMENSION_PURPOSE: ENTRIES.c.purpose,
+    api.DIMENSION_MODEL: ENTRIES.c.model,
+    api.DIMENSION_PROFILE: ENTRIES.c.profile,
 }
-SUMMED = (
-    "fresh_tokens",
-    "cached_tokens",
-    "cache_write_tokens",
-    "output_tokens",
-    "reasoning_tokens",
-    "cost",
-    "net_cache_savings",
-    "model_savings",
-)
-FIGURES = (
-    func.count().label("attempts"),
-    func.count().filter(attempts.c.outcome.in_(ANSWERED)).label("calls"),
-    func.count().filter(attempts.c.cost.is_(None)).label("unknown"),
-    func.count().filter(attempts.c.estimated).label("estimates"),
-    *(func.coalesce(func.sum(attempts.c[name]), 0).label(name) for name in SUMMED),
-)
+FIGURES = [func.coalesce(func.sum(ENTRIES.c[name]), 0).label(name) for name in (*COUNTED, *SUMMED)]
 
 
 def sum_usage(request: api.GetUsageRequest, db: Connection) -> api.GetUsageResponse:
     wanted = (
-        (request.tenant, attempts.c.tenant == request.tenant),
-        (request.scope, attempts.c.scope == request.scope),
-        (request.first_day, attempts.c.day >= request.first_day),
-        (request.last_day, attempts.c.day <= request.last_day),
+        (request.tenant, ENTRIES.c.tenant == request.tenant),
+        (request.scope, ENTRIES.c.scope == request.scope),
+        (request.first_day, ENTRIES.c.day >= request.first_day),
+        (request.last_day, ENTRIES.c.day <= request.last_day),
     )
-    conditions = [attempts.c.outcome != Outcome.IN_FLIGHT, *(condition for given, condition in wanted if given)]
+    conditions = [condition for given, condition in wanted if given]
     keys = [DIMENSIONS[dimension] for dimension in request.group_by]
     grouped = select(*keys, *FIGURES).where(*conditions).group_by(*keys).order_by(*keys).limit(MAX_GROUPS + 1)
     rows = db.execute(grouped).all() if keys else []
@@ -58,7 +47,7 @@ def sum_usage(request: api.GetUsageRequest, db: Connection) -> api.GetUsageRespo
 
 def _group(row: Row[Any], keys: int) -> api.UsageGroup:
     usage = Usage(
-        calls=row.calls,
+        calls=int(row.calls),
         input_tokens=int(row.fresh_tokens + row.cached_tokens + row.cache_write_tokens),
         cached_input_tokens=int(row.cached_tokens),
         cache_write_tokens=int(row.cache_write_tokens),
@@ -66,10 +55,10 @@ def _group(row: Row[Any], keys: int) -> api.UsageGroup:
         reasoning_tokens=int(row.reasoning_tokens),
         cost_usd=None if row.unknown else float(row.cost),
         known_cost_usd=float(row.cost),
-        unknown_cost_attempts=row.unknown,
+        unknown_cost_attempts=int(row.unknown),
         estimated=bool(row.estimates),
         model_savings_usd=float(row.model_savings),
     )
     return api.UsageGroup(
-        keys=row[:keys], usage=usage, attempts=row.attempts, cache_savings_usd=float(row.net_cache_savings)
+        keys=row[:keys], usage=usage, attempts=int(row.attempts), cache_savings_usd=float(row.net_cache_savings)
     )

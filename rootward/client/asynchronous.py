@@ -14,11 +14,11 @@ from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TestOrder, TestResult
-from rootward.errors import CallerError, OutageError, calling
+from rootward.errors import CallerError, OutageError, UnansweredError, calling
 from rootward.investigation.v1 import investigation_pb2 as api
 from rootward.investigation.v1.case_pb2 import Case, CaseState
 from rootward.investigation.v1.investigation_pb2_grpc import InvestigationServiceStub
-from rootward.runtime.channels import Credentials, answer_to_stream, connect, retried
+from rootward.runtime.channels import RETRY_WAITS_SECONDS, Credentials, answer_to_stream, connect, retried
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -150,7 +150,7 @@ class Client:
         request = api.WatchCaseRequest(
             case_id=case_id, after_position=after_position, until_waiting=until_waiting, through_outages=through_outages
         )
-        failing_since = None
+        failing_since, lost = None, 0
         while True:
             started = time.monotonic()
             try:
@@ -159,10 +159,13 @@ class Client:
                         request.after_position, failing_since = progress.position, None
                         yield progress
                 return
-            except OutageError:
+            except OutageError as error:
                 if failing_since is None or time.monotonic() - started > RECONNECT_SECONDS:
-                    failing_since = time.monotonic()
-                if not through_outages or time.monotonic() - failing_since > RECONNECT_SECONDS:
+                    failing_since, lost = time.monotonic(), 0
+                # A connection that the server renews can take the call with it, which is no outage.
+                lost += 1
+                is_renewal = isinstance(error, UnansweredError) and lost <= len(RETRY_WAITS_SECONDS)
+                if not is_renewal and (not through_outages or time.monotonic() - failing_since > RECONNECT_SECONDS):
                     raise
                 await asyncio.sleep(0.5)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from rootward.errors import CallerError, UnansweredError, calling
+from rootward.errors import STATUS_KEY, CallerError, UnansweredError, calling
 
 Response = TypeVar("Response")
 
@@ -31,6 +31,7 @@ OPTIONS = (
     ("grpc.enable_http_proxy", 0),
 )
 RETRY_WAITS_SECONDS = (0.05, 0.25, 1)
+REFUSAL_HEADER = "rootward-refusal-bin"
 
 
 @dataclass(frozen=True)
@@ -73,27 +74,18 @@ async def retried(dependency: str, call: Callable[[], Awaitable[Response]]) -> R
 async def answer_to_stream(dependency: str, call: "grpc.aio.StreamUnaryCall[Any, Response]") -> Response:
     """Await a call that sends a stream, and keep the server's reason if it refuses before the end.
 
-    The write that was in flight then fails, and grpc.aio may replace the server's status with INTERNAL.
-    Only a callback runs between the two, and the call is over by then, so its coroutine returns at once.
+    The write that was in flight then fails, and grpc.aio may replace the server's status with INTERNAL. That happens
+    only to a status that had arrived, so the headers had too, and the server repeats its refusal there.
     """
-    trailers = []
-
-    def keep_trailers(_: object) -> None:
-        try:
-            call.trailing_metadata().send(None)
-        except StopIteration as returned:
-            trailers.append(returned.value)
-
-    call.add_done_callback(keep_trailers)
     with calling(dependency):
         try:
             return await call
         except grpc.aio.AioRpcError as failure:
-            if failure.code() != grpc.StatusCode.INTERNAL or not trailers:
+            headers = failure.initial_metadata() or grpc.aio.Metadata()
+            if (refusal := headers.get(REFUSAL_HEADER)) is None:
                 raise
-            raise grpc.aio.AioRpcError(
-                failure.code(), failure.initial_metadata(), trailers[0], failure.details()
-            ) from failure
+            trailers = grpc.aio.Metadata((STATUS_KEY, refusal))
+            raise grpc.aio.AioRpcError(failure.code(), headers, trailers, failure.details()) from failure
 
 
 def _read(path: Path | None) -> bytes | None:

@@ -18,6 +18,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from rootward.errors import CallerError, OutageError
 
 POOL_SIZE = 8
+MAX_IDLE_LOG_BYTES = 5 * 2**20
 # Without these, a database that has gone silent holds a thread for many minutes.
 POSTGRES_OPTIONS = {"connect_timeout": "5", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
 # Alembic's `op` is one global, so a process runs one migration at a time.
@@ -105,8 +106,11 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA busy_timeout = 30000")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
     # Switching does not wait for locks; it fails only while another process is making the same switch.
     with suppress(sqlite3.OperationalError):
+        if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         connection.execute("PRAGMA journal_mode = WAL")
 
 

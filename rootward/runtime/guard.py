@@ -2,21 +2,25 @@
 
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
-from rootward.errors import CODES, STATUS_KEY, CallerError, RootwardError
+from rootward.common.v1.error_pb2 import ERROR_REASON_OVERLOADED
+from rootward.errors import CODES, STATUS_KEY, CallerError, LimitError, RootwardError
 from rootward.runtime import logs
 from rootward.runtime.access import CURRENT_CALLER, Caller, Role
+from rootward.runtime.channels import REFUSAL_HEADER
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 # The only calls without a token: probes cannot send one, and learn only whether the server is up.
 HEALTH = "/grpc.health.v1.Health/"
+MAX_CALLS_OF_A_TENANT = 1024
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +30,7 @@ class Guard(grpc.aio.ServerInterceptor):
         """`roles` has the least role for each method's path. Any other method is for services alone."""
         self._identify = identify
         self._roles = roles
+        self._calls: Counter[str] = Counter()
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
@@ -60,10 +65,13 @@ class Guard(grpc.aio.ServerInterceptor):
             logs.tag(tenant=who.tenant, caller=who.name)
             who.require(self._roles.get(details.method, Role.SERVICE), name)
             CURRENT_CALLER.set(who)
-            yield _within_limits(request, who)
+            with self._admitted(who):
+                yield _within_limits(request, who)
         except RootwardError as error:
             log.info("%s %s: %s", name, CODES[error.reason].name, error)
             status = error.to_status()
+            if not isinstance(request, Message) and details.method.startswith("/rootward."):
+                await context.send_initial_metadata(((REFUSAL_HEADER, status.SerializeToString()),))
             await context.abort(CODES[error.reason], status.message, ((STATUS_KEY, status.SerializeToString()),))
         except grpc.aio.AbortError:
             raise
@@ -71,6 +79,22 @@ class Guard(grpc.aio.ServerInterceptor):
             log.exception("%s failed", name)
             await context.abort(grpc.StatusCode.INTERNAL, f"{name} failed; the server's log has the cause.")
         log.info("%s OK in %.0f ms", name, (time.monotonic() - started) * 1000)
+
+    @contextmanager
+    def _admitted(self, who: Caller) -> Iterator[None]:
+        """A service calls for all tenants, and keeps them apart itself."""
+        if who.role is Role.SERVICE:
+            yield
+            return
+        if self._calls[who.tenant] >= MAX_CALLS_OF_A_TENANT:
+            raise LimitError(
+                f"This tenant already has {MAX_CALLS_OF_A_TENANT:,} calls open.", reason=ERROR_REASON_OVERLOADED
+            )
+        self._calls[who.tenant] += 1
+        try:
+            yield
+        finally:
+            self._calls[who.tenant] -= 1
 
 
 def _within_limits(request: Message | AsyncIterator[Message], who: Caller) -> Message | AsyncIterator[Message]:

@@ -30,6 +30,10 @@ OPTIONS = (
     # With port reuse, a second server on the same port would silently take half the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    # By default, gRPC itself cancels calls that a busy process has not taken up: past 1,000, or after 30 seconds.
+    ("grpc.server.max_pending_requests", MAX_CALLS_AT_ONCE),
+    ("grpc.server.max_pending_requests_hard_limit", MAX_CALLS_AT_ONCE),
+    ("grpc.server_max_unrequested_time_in_server", 600),
 )
 # A client looks a name up again only when a connection ends; this is how it finds new replicas.
 # Calls in flight keep the old connection for as long as they need.

@@ -20,6 +20,7 @@ from scheduler_svc.controller.questions import given_up
 from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState, Order
 from scheduler_svc.controller.status import RUNNING, status
+from scheduler_svc.driver.cancellation import unless_cancelled
 from scheduler_svc.driver.gathering import run_queries, take_overview
 from scheduler_svc.driver.pauses import pause_for
 from scheduler_svc.driver.peers import Peers
@@ -94,7 +95,8 @@ class Driver:
             case commands.Record(events):
                 return Entry(events)
             case commands.TakeOverview():
-                return await take_overview(self._peers, self._journal.store, state)
+                overview = take_overview(self._peers, self._journal.store, state)
+                return await unless_cancelled(self._journal, state, overview)
             case commands.BeginTurn(turn):
                 return await self._turns.begin(state, turn)
             case commands.Repair(call, refusal):
@@ -102,7 +104,9 @@ class Driver:
             case commands.JudgeAnswer(call):
                 return await self._turns.judge(state, call)
             case commands.RunQueries(order):
-                return await run_queries(self._peers, self._journal.store, state, order)
+                return await unless_cancelled(
+                    self._journal, state, run_queries(self._peers, self._journal.store, state, order)
+                )
             case commands.OrderTest(order):
                 return Entry([Event(test_ordered=_test_order(state, order))])
         raise NotImplementedError(command)

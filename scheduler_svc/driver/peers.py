@@ -74,6 +74,7 @@ class Peers:
         self._to = connections
         self._tenant = tenant
         self._remembered: TTLCache[tuple[str, bytes], Any] = TTLCache(256, REMEMBER_SECONDS)
+        self._inspections: dict[asyncio.Task[Any], tuple[Incident, Sources]] = {}
 
     async def complete(self, request: gateway.CompleteRequest) -> gateway.CompleteResponse:
         """Call the model. A full gateway has tried no provider, so only that is worth a wait here."""
@@ -108,12 +109,33 @@ class Peers:
         return await _call(CONSOLIDATOR, self._to.consolidator.JudgeAnswer, request)
 
     async def inspect(self, incident: Incident, sources: Sources) -> None:
+        """A long load is not waited for. It goes on for the case's overview, and ends with that."""
         request = evidence.InspectSourcesRequest(incident=incident, sources=sources, tenant=self._tenant)
-        await _call(EVIDENCE, self._to.evidence.InspectSources, request)
+        task = asyncio.create_task(_call(EVIDENCE, self._to.evidence.InspectSources, request, LOADING_SECONDS))
+        task.add_done_callback(self._forget_inspection)
+        try:
+            await asyncio.wait([task], timeout=QUICK_SECONDS)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if task.done():
+            task.result()
+        else:
+            self._inspections[task] = (incident, sources)
+
+    def _forget_inspection(self, task: asyncio.Task[Any]) -> None:
+        self._inspections.pop(task, None)
+        if not task.cancelled():
+            task.exception()  # The overview meets the same error, and reports it.
 
     async def overview(self, case_id: str, incident: Incident, sources: Sources) -> evidence.GetOverviewResponse:
         request = evidence.GetOverviewRequest(incident=incident, sources=sources, tenant=self._tenant, case_id=case_id)
-        return await _call(EVIDENCE, self._to.evidence.GetOverview, request, LOADING_SECONDS)
+        try:
+            return await _call(EVIDENCE, self._to.evidence.GetOverview, request, LOADING_SECONDS)
+        finally:
+            for task, subject in self._inspections.items():
+                if subject == (incident, sources):
+                    task.cancel()
 
     async def run_query(
         self, case_id: str, incident: Incident, sources: Sources, query: Query

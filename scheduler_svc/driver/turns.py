@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from rootward import datablocks
 from rootward.actions import ADDITIONS, has_additions
@@ -28,7 +27,6 @@ from scheduler_svc.journal.cases import Entry, Journal
 from scheduler_svc.prompts.rendering import cache_group, form_of, render, render_repair
 from scheduler_svc.prompts.room import room_for_an_answer
 
-CACHED_PAGES = 2048
 # A model may be given more, while the caps have room. Only this much is held back for each call that must follow.
 ASSURED_OUTPUT_TOKENS = 8192
 DIAGNOSIS = Turn(role=ROLE_DIAGNOSIS)
@@ -38,7 +36,6 @@ class Turns:
     def __init__(self, peers: Peers, journal: Journal) -> None:
         self._peers = peers
         self._journal = journal
-        self._page = lru_cache(CACHED_PAGES)(self._read_page)
 
     async def begin(self, state: CaseState, turn: Turn) -> Entry:
         role = ROLE.word(turn.role)
@@ -176,12 +173,9 @@ class Turns:
 
     async def _render(self, state: CaseState, *turns: Turn) -> list[list[Message]]:
         def read(evidence: Evidence, offset: int, length: int) -> str:
-            return self._page(state.id, evidence.provenance.hash, offset, length)
+            return self._journal.page(state.id, evidence.provenance.hash, offset, length)
 
         return await asyncio.to_thread(lambda: [render(state, turn, read) for turn in turns])
-
-    def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
-        return self._journal.store.text(case_id, digest)[offset : offset + length]
 
     async def _answer_of(self, state: CaseState, call: Call) -> str:
         digest = call.answered.answer_hash

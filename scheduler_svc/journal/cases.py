@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
@@ -16,6 +17,7 @@ from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.store import Also, ConflictError, Store
 
 CACHED_STATES = 256
+CACHED_PAGES = 2048
 CACHED_CHARACTERS = 8_000_000
 FEED_EVENTS = 32
 # Another process may write to the same database, and gives no word of it.
@@ -59,6 +61,7 @@ class Journal:
         self._states: LRUCache[str, CaseState] = LRUCache(CACHED_STATES)
         self._texts: LRUCache[tuple[str, str], str] = LRUCache(CACHED_CHARACTERS, getsizeof=len)
         self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
+        self.page = lru_cache(CACHED_PAGES)(self._read_page)
 
     async def create(self, first: Event, most_running: int | None = None, also: Also | None = None) -> CaseState:
         _stamp([first], after=0)
@@ -75,6 +78,7 @@ class Journal:
         await asyncio.to_thread(self.store.delete, state)
         self._states.pop(state.id, None)
         self._texts.clear()
+        self.page.cache_clear()
 
     async def texts(self, case_id: str, hashes: Collection[str]) -> dict[str, str]:
         """A turn's next step wants what its last one committed, so mostly nothing is read."""
@@ -119,6 +123,9 @@ class Journal:
                 async with asyncio.timeout(POLL_SECONDS):
                     while not feed.after(position):
                         await feed.grown.wait()
+
+    def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
+        return self.store.text(case_id, digest)[offset : offset + length]
 
     def _remembered(self, state: CaseState) -> CaseState:
         known = self._states.get(state.id, state)

@@ -20,6 +20,7 @@ from rootward.errors import CallerError, LimitError
 from rootward.investigation.v1.case_pb2 import CASE_STATE_PAUSED
 from rootward.journal.v1.event_pb2 import Event
 from rootward.runtime.database import reading, writing
+from rootward.runtime.disk import deleting, require_room_in
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import Status, status
@@ -116,7 +117,7 @@ class Store:
         return after
 
     def delete(self, state: CaseState) -> None:
-        with self._writing(state.id) as connection:
+        with deleting(self._engine) as connection:
             row = delete(CaseRow).where(*THE_CASE, col(CaseRow.sequence) == state.sequence)
             if not connection.execute(row, self._at(state.id)).rowcount:
                 raise ConflictError
@@ -228,6 +229,7 @@ class Store:
             connection.execute(ADD_DELIVERY[self._engine.dialect.name], delivery)
 
     def _insert_case(self, connection: Connection, state: CaseState, **values: object) -> None:
+        require_room_in(self._engine, "a new case")
         upload_id = state.created.sources.upload_id
         row = {"tenant": self.tenant, "id": state.id, "upload_hash": text_hash(upload_id) if upload_id else None}
         connection.execute(insert(CaseRow), row | _index(state) | values)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import BoundedSemaphore, Lock
+from threading import Lock
 
 import duckdb
 from cachetools import LRUCache
@@ -22,12 +22,15 @@ from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds, Window
 from rootward.redaction import Redactor
+from rootward.runtime.disk import require_room
+from rootward.runtime.fairness import FairSlots
+from rootward.runtime.jobs import KeyedLocks, holding
 
 # An open database keeps what the analysis worked out. A large one counts as several, for the memory that it takes.
 MAX_OPEN = 32
 MOST_FOR_ONE = 8
 BYTES_FOR_ONE = 50 * 10**6
-MAX_LOADING = 2
+MAX_LOADING = 3
 MAX_DISK_BYTES = 4 * 10**9
 IN_USE_SECONDS = 60
 MAX_IDLE_SECONDS = 6 * 3600
@@ -44,8 +47,8 @@ class DatabaseCache:
         # What it evicts is not closed: a request may still hold it, and it closes with its last reference.
         self._open: LRUCache[tuple[Path, Bounds, tuple[MetricHint, ...]], Telemetry] = LRUCache(MAX_OPEN, _weight)
         self._open_lock = Lock()
-        self._key_locks = [Lock() for _ in range(256)]
-        self._loading = BoundedSemaphore(MAX_LOADING)
+        self._key_locks = KeyedLocks()
+        self._loading = FairSlots(MAX_LOADING)
 
     def telemetry(
         self, listing: Listing, bounds: Bounds, timezone: str, hints: tuple[MetricHint, ...] = ()
@@ -57,7 +60,7 @@ class DatabaseCache:
         settings = (_loader_version(), self.redactor.fingerprint, self._catalogue.fingerprint)
         digest = hashlib.sha256(ascii((settings, listing.fingerprint(), bounds.start, bounds.end, timezone)).encode())
         name = f"{_prefix(listing.folder)}-{digest.hexdigest()[:32]}.duckdb"
-        with self._key_locks[digest.digest()[0]]:
+        with self._key_locks.of(name):
             if not self.holds(name):
                 self._load(listing, bounds.as_window(_now()), timezone, self._folder / name)
         return name
@@ -113,7 +116,8 @@ class DatabaseCache:
     def _load(self, listing: Listing, window: Window, timezone: str, path: Path) -> None:
         """Other processes see a whole database or none. Two that load the same files make equal ones."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._loading, TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
+        require_room(self._folder, 0, "loading the evidence")
+        with holding(self._loading), TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
             unfinished = Path(workshop, "telemetry.duckdb")
             load_listing(listing, window, timezone, unfinished, self.redactor, self._catalogue)
             unfinished.replace(path)

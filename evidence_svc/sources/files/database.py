@@ -15,6 +15,7 @@ from evidence_svc.sources.files.logs.formats import Catalogue
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
+from rootward.runtime.jobs import stop_if_cancelled
 
 UNUSED = "unused"
 IGNORED = "ignored"
@@ -59,6 +60,7 @@ class Database:
         return self.scratch / f"copy-{next(self._numbers)}"
 
     def check_time(self) -> None:
+        stop_if_cancelled()
         if time.monotonic() >= self.deadline:
             raise duckdb.InterruptException("The time for loading is up.")
 

@@ -34,6 +34,7 @@ from evidence_svc.store.identity import spellings
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.window import Window
 from rootward.redaction import Redactor
+from rootward.runtime.jobs import interruptible
 
 MEMORY_LIMIT = "1400MB"
 MAX_LOAD_SECONDS = 900.0
@@ -60,6 +61,7 @@ def load_listing(
     with (
         TemporaryDirectory(prefix="scratch-", dir=database_path.parent) as scratch,
         _new_database(database_path, scratch) as connection,
+        interruptible(connection.interrupt),
     ):
         alarm = Timer(MAX_LOAD_SECONDS, connection.interrupt)
         alarm.daemon = True

@@ -1,7 +1,6 @@
 """Reads a live cluster once: its objects, its events, and the logs that a diagnosis is likeliest to need."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -14,6 +13,7 @@ from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.kubernetes.cluster import Cluster
 from evidence_svc.store.kubernetes.objects import CLUSTER_WIDE, Pod
 from evidence_svc.store.kubernetes.tables import Gap, Reading, State
+from rootward.runtime.jobs import job_threads
 
 THREADS = 4
 LOG_BYTES = 256_000
@@ -54,7 +54,7 @@ class Pull:
         self.findings.rest.readings.append(Reading(time=datetime.now(UTC)))
         scopes = self.namespaces or [""]
         lists = [(kind, each) for kind in RESOURCES for each in ([""] if kind in CLUSTER_WIDE else scopes)]
-        with ThreadPoolExecutor(THREADS) as pool:
+        with job_threads(THREADS) as pool:
             for found in pool.map(lambda wanted: self._list(*wanted), lists):
                 self.findings.objects += found.objects
                 self.findings.rest.events += found.rest.events

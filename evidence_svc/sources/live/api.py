@@ -13,6 +13,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 from evidence_svc.sources.config import StoreConfig
 from evidence_svc.tools.tool import QueryFailedError
 from rootward.runtime.config_files import trust
+from rootward.runtime.jobs import stop_if_cancelled
 
 NARROW = "Narrow the query with labels, or aggregate it."
 # Not 503 or 504: they tell of a query that took too long, and asking again would only add to the load.
@@ -112,6 +113,7 @@ class Api:
     def _fetch(
         self, tenant: str, path: str, parameters: dict[str, str], deadline: float
     ) -> tuple[httpx2.Response, bytes]:
+        stop_if_cancelled()
         base = httpx2.URL(self.config.address)
         url = base.copy_with(path=base.path.rstrip("/") + path).copy_merge_params(parameters)
         # Unpacked replies only: the limit must hold before anything is expanded.
@@ -119,6 +121,7 @@ class Api:
         body, seconds = bytearray(), max(0.01, deadline - time.monotonic())
         with self._client.stream("GET", url, headers=headers, timeout=seconds) as response:
             for part in response.iter_raw():
+                stop_if_cancelled()
                 body += part
                 if len(body) > self.config.max_response_bytes:
                     limit = f"{self.config.max_response_bytes:,} bytes"

@@ -4,7 +4,6 @@ import json
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from evidence_svc.sources.live.labels import first_of
 from evidence_svc.sources.live.period import written
 from evidence_svc.sources.live.store import QUERIES_AT_ONCE, Pull, View
 from evidence_svc.tools.tool import QueryFailedError
+from rootward.runtime.jobs import job_threads
 
 SLICES = 10
 SHORTEST_SLICE_SECONDS = 0.01
@@ -137,7 +137,7 @@ def pull(view: View, config: JaegerConfig) -> Pull:
             return answer(part, limit // 4 or 1)[0], True
         return found, len(found) >= limit
 
-    with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
+    with job_threads(QUERIES_AT_ONCE) as pool:
         while waiting and len(traces) < config.max_traces and time.monotonic() < deadline:
             # A service's slices go together, or a limit could leave it silent in the window alone.
             parts = [waiting.popleft() for _ in range(min(SLICES, len(waiting)))]

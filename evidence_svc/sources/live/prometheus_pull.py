@@ -6,7 +6,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, pairwise
@@ -25,6 +24,7 @@ from evidence_svc.sources.live.movement import MOVED, movement
 from evidence_svc.sources.live.results import Matrix, Series, quoted
 from evidence_svc.sources.live.store import QUERIES_AT_ONCE, Pull, View, listed
 from evidence_svc.tools.tool import QueryFailedError
+from rootward.runtime.jobs import job_threads
 
 DEFAULT_SCRAPE_SECONDS = 60.0
 SCRAPES_SAMPLED = "5m"
@@ -93,7 +93,7 @@ def pull(view: View, config: PrometheusConfig) -> Pull:
         except QueryFailedError as error:
             return str(error)
 
-    with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
+    with job_threads(QUERIES_AT_ONCE) as pool:
         answers = list(zip(asked, pool.map(answer, asked), strict=True))
     if sum(len(named) for _, named in answers) > config.max_series:
         answers.sort(key=lambda pair: not _has_moved(pair[1], view.period.start))
@@ -145,7 +145,7 @@ def _survey(
     surveyed = list(parts)
     batches = (surveyed[first : first + SURVEYED_AT_ONCE] for first in range(0, len(surveyed), SURVEYED_AT_ONCE))
     moves: defaultdict[str, float] = defaultdict(float, up=math.inf)
-    with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
+    with job_threads(QUERIES_AT_ONCE) as pool:
         for series in chain.from_iterable(pool.map(sums, batches)):
             if metric := parts.get(name := series.metric.get("__name__", "")):
                 is_counter = name != metric or name.endswith("_total")

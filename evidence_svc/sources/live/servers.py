@@ -1,7 +1,6 @@
 """The configured stores. Each is pulled once for a case, into the tables, and its own tools ask the server itself."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,6 +18,7 @@ from evidence_svc.sources.source import Inspection, Opened, UnusableEvidenceErro
 from evidence_svc.store.window import Window
 from evidence_svc.tools.tool import QueryFailedError, Tool
 from rootward.redaction import Redactor
+from rootward.runtime.jobs import job_threads
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Servers:
 
     def pull(self, tenant: str, window: Window) -> tuple[dict[str, tuple[Pulled, PulledRows]], dict[str, str]]:
         """Return what each store gave, and why others gave nothing."""
-        with ThreadPoolExecutor(len(self._stores)) as pool:
+        with job_threads(len(self._stores)) as pool:
             pending = {
                 store.config.name: pool.submit(self._pull, store, api, tenant, window)
                 for store, api in self._stores

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 
 from evidence_svc.sources.uploads.store import UploadStore
 from rootward.errors import OutageError
+from rootward.runtime.disk import require_room
+from rootward.runtime.jobs import KeyedLocks, stop_if_cancelled
 
 IDLE_SECONDS = 6 * 3600
 UNFINISHED = "unfinished-"
@@ -20,14 +21,14 @@ class UploadCopies:
     def __init__(self, store: UploadStore, folder: Path, forget: Callable[[Path], None]) -> None:
         """`forget` drops whatever was loaded from a folder."""
         self._store, self._folder, self._forget = store, folder.resolve(), forget
-        self._locks = [Lock() for _ in range(64)]
+        self._locks = KeyedLocks()
 
     @contextmanager
     def folder(self, tenant: str, upload_id: str) -> Iterator[Path]:
         self._store.require(tenant, upload_id)
         copy = self._folder / upload_id
         try:
-            with self._locks[hash(upload_id) % len(self._locks)]:
+            with self._locks.of(upload_id):
                 if not copy.is_dir():
                     self._write(upload_id, copy)
                 os.utime(copy)
@@ -54,8 +55,10 @@ class UploadCopies:
 
     def _write(self, upload_id: str, copy: Path) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        require_room(self._folder, self._store.size(upload_id), "the upload's working copy")
         with TemporaryDirectory(prefix=UNFINISHED, dir=self._folder) as workshop:
             for chunk in self._store.chunks(upload_id):
+                stop_if_cancelled()
                 path = Path(workshop, upload_id, chunk.path)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("ab") as file:

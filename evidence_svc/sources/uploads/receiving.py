@@ -1,14 +1,17 @@
 """Takes in a stream of files, checking each piece as it comes. An upload is stored whole or not at all."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import secrets
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 from evidence_svc.sources.files.listing import MAX_FILES
 from evidence_svc.sources.uploads.store import Chunk, UploadStore
 from rootward.errors import CallerError, OutageError
 from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest, UploadFilesResponse
+from rootward.runtime.jobs import JobPool
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 MAX_PATH_BYTES = 1000
@@ -19,33 +22,41 @@ BATCH_BYTES = 4 * CHUNK_BYTES
 
 
 async def receive(
-    store: UploadStore, tenant: str, first: UploadFilesRequest, rest: AsyncIterator[UploadFilesRequest]
+    store: UploadStore,
+    writers: JobPool,
+    tenant: str,
+    first: UploadFilesRequest,
+    rest: AsyncIterator[UploadFilesRequest],
 ) -> UploadFilesResponse:
     _check_size(first.total_bytes)
-    upload_id = await asyncio.to_thread(store.begin, tenant)
+    upload = _Upload(store, writers, tenant, max(0, first.total_bytes))
     try:
-        upload = _Upload(store, tenant, upload_id, max(0, first.total_bytes))
-        await upload.reserve()
+        await upload.begin()
         await upload.add(first)
         async for piece in rest:
             await upload.add(piece)
         return await upload.finish()
     except BaseException:
         with suppress(OutageError):  # What is left expires.
-            await asyncio.shield(asyncio.to_thread(store.delete, tenant, upload_id))
+            await asyncio.shield(upload.discard())
         raise
 
 
 class _Upload:
-    def __init__(self, store: UploadStore, tenant: str, upload_id: str, declared: int) -> None:
-        self._store, self._tenant, self._id, self._declared = store, tenant, upload_id, declared
+    def __init__(self, store: UploadStore, writers: JobPool, tenant: str, declared: int) -> None:
+        self._store, self._writers, self._tenant, self._declared = store, writers, tenant, declared
+        self._id = secrets.token_hex(16)
         self._paths = _Paths()
         self._path = ""
         self._waiting: dict[str, bytearray] = {}
         self._size = self._stored_size = self._stored_chunks = 0
 
-    async def reserve(self) -> None:
-        await asyncio.to_thread(self._store.reserve, self._tenant, self._id, max(self._size, self._declared))
+    async def begin(self) -> None:
+        await self._write(self._store.begin)
+        await self._reserve()
+
+    async def discard(self) -> None:
+        await self._write(self._store.delete)
 
     async def add(self, piece: UploadFilesRequest) -> None:
         if not self._path or piece.path not in ("", self._path):
@@ -64,19 +75,24 @@ class _Upload:
             )
         if self._waiting:
             await self._flush()
-        await asyncio.to_thread(self._store.complete, self._tenant, self._id)
+        await self._write(self._store.complete)
         return UploadFilesResponse(upload_id=self._id, files=len(self._paths.files), total_bytes=self._size)
 
+    async def _write(self, change: Callable[..., object], *arguments: object) -> None:
+        await self._writers.run(self._tenant, partial(change, self._tenant, self._id, *arguments))
+
+    async def _reserve(self) -> None:
+        await self._write(self._store.reserve, max(self._size, self._declared), self._stored_size)
+
     async def _flush(self) -> None:
-        if self._size > self._declared:
-            await self.reserve()
+        await self._reserve()
         parts = (
             (path, bytes(data[offset : offset + CHUNK_BYTES]))
             for path, data in self._waiting.items()
             for offset in range(0, len(data) or 1, CHUNK_BYTES)
         )
         chunks = [Chunk(number, *part) for number, part in enumerate(parts, start=self._stored_chunks)]
-        await asyncio.to_thread(self._store.append, self._id, chunks)
+        await self._write(self._store.append, chunks)
         self._waiting, self._stored_size, self._stored_chunks = {}, self._size, chunks[-1].number + 1
 
 

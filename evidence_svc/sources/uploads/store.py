@@ -1,9 +1,9 @@
 """Uploads in the database. Each belongs to one tenant; to any other it does not exist."""
 
-import secrets
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from threading import Lock
 
@@ -13,9 +13,12 @@ from evidence_svc.sources.uploads.tables import CHUNKS, UPLOADS
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.errors import CallerError, LimitError
 from rootward.runtime.database import check_database, open_database, reading, sqlite_url, writing
+from rootward.runtime.disk import deleting, require_room, require_room_in, sqlite_file
 
 MAX_TENANT_BYTES = 20 * 10**9
 UNUSED_SECONDS = 24 * 3600
+# What a killed replica had half received goes after this long.
+STALLED_SECONDS = 600
 CHUNKS_A_READ = 16
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "evidence_version"
@@ -53,19 +56,18 @@ class UploadStore:
         if self._opened:
             self._opened.dispose()
 
-    def begin(self, tenant: str) -> str:
-        upload_id = secrets.token_hex(16)
-        expires = int(time.time()) + UNUSED_SECONDS
+    def begin(self, tenant: str, upload_id: str) -> None:
+        require_room_in(self._engine, "the upload")
+        row = {"id": upload_id, "tenant": tenant, "size": 0, "complete": False, "expires": _in(STALLED_SECONDS)}
         with writing(self._engine) as connection:
-            connection.execute(
-                insert(UPLOADS).values(id=upload_id, tenant=tenant, size=0, complete=False, expires=expires)
-            )
-        return upload_id
+            connection.execute(insert(UPLOADS).values(row))
 
-    def reserve(self, tenant: str, upload_id: str, size: int) -> None:
+    def reserve(self, tenant: str, upload_id: str, size: int, stored: int) -> None:
         """The size is committed before the sum is read, so that uploads that race cannot pass the limit together."""
-        with writing(self._engine) as connection:
-            connection.execute(update(UPLOADS).where(_owned(tenant, upload_id)).values(size=size))
+        if file := sqlite_file(self._engine):
+            require_room(file.parent, size - stored + size, "the upload and its working copy")
+        require_room(self._default_file.parent, size, "the upload's working copy")
+        self._update(tenant, upload_id, size=size, expires=_in(STALLED_SECONDS))
         with reading(self._engine) as connection:
             held = connection.scalar(select(func.sum(UPLOADS.c.size)).where(UPLOADS.c.tenant == tenant))
         if (held or 0) > MAX_TENANT_BYTES:
@@ -73,13 +75,12 @@ class UploadStore:
                 f"The tenant's uploads would pass {MAX_TENANT_BYTES / 1e9:g} GB together. Delete old cases first."
             )
 
-    def append(self, upload_id: str, chunks: Sequence[Chunk]) -> None:
+    def append(self, tenant: str, upload_id: str, chunks: Sequence[Chunk]) -> None:
         with writing(self._engine) as connection:
             connection.execute(insert(CHUNKS), [{"upload_id": upload_id, **asdict(chunk)} for chunk in chunks])
 
     def complete(self, tenant: str, upload_id: str) -> None:
-        with writing(self._engine) as connection:
-            connection.execute(update(UPLOADS).where(_owned(tenant, upload_id)).values(complete=True))
+        self._update(tenant, upload_id, complete=True, expires=_in(UNUSED_SECONDS))
 
     def require(self, tenant: str, upload_id: str) -> None:
         with reading(self._engine) as connection:
@@ -94,24 +95,42 @@ class UploadStore:
         with writing(self._engine) as connection:
             connection.execute(update(UPLOADS).where(_owned(tenant, upload_id)).values(expires=None))
 
-    def chunks(self, upload_id: str) -> Iterator[Chunk]:
-        rows = select(CHUNKS.c.number, CHUNKS.c.path, CHUNKS.c.data).where(CHUNKS.c.upload_id == upload_id)
+    def size(self, upload_id: str) -> int:
         with reading(self._engine) as connection:
-            for row in connection.execution_options(yield_per=CHUNKS_A_READ).execute(rows.order_by(CHUNKS.c.number)):
-                yield Chunk(*row)
+            return connection.scalar(select(UPLOADS.c.size).filter_by(id=upload_id)) or 0
+
+    def chunks(self, upload_id: str) -> Iterator[Chunk]:
+        """No connection is held between reads, so large uploads cannot take them all."""
+        rows = select(CHUNKS.c.number, CHUNKS.c.path, CHUNKS.c.data).where(CHUNKS.c.upload_id == upload_id)
+        for first in count(0, CHUNKS_A_READ):
+            with reading(self._engine) as connection:
+                wanted = CHUNKS.c.number.between(first, first + CHUNKS_A_READ - 1)
+                found = connection.execute(rows.where(wanted).order_by(CHUNKS.c.number)).all()
+            yield from (Chunk(*row) for row in found)
+            if len(found) < CHUNKS_A_READ:
+                return
 
     def delete(self, tenant: str, upload_id: str) -> bool:
-        with writing(self._engine) as connection:
+        with deleting(self._engine) as connection:
             return bool(connection.execute(delete(UPLOADS).where(_owned(tenant, upload_id))).rowcount)
 
     def delete_expired(self) -> None:
         if self._opened or self._default_file.exists():
-            with writing(self._engine) as connection:
+            with deleting(self._engine) as connection:
                 connection.execute(delete(UPLOADS).where(UPLOADS.c.expires < time.time()))
 
     def exists(self, upload_id: str) -> bool:
         with reading(self._engine) as connection:
             return bool(connection.scalar(FIND, {"id": upload_id}))
+
+    def _update(self, tenant: str, upload_id: str, **values: object) -> None:
+        with writing(self._engine) as connection:
+            if not connection.execute(update(UPLOADS).where(_owned(tenant, upload_id)).values(values)).rowcount:
+                raise CallerError(f"The upload stalled for {STALLED_SECONDS} s and was dropped. Send it again.")
+
+
+def _in(seconds: int) -> int:
+    return int(time.time()) + seconds
 
 
 def _owned(tenant: str, upload_id: str) -> ColumnElement[bool]:

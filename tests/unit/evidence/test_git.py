@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from evidence_svc.api.desk import open_desk
+from evidence_svc.api.open_sources import open_sources
 from evidence_svc.sources.git.source import GitConnector
 from evidence_svc.sources.roots import Roots
 from evidence_svc.sources.source import Request, UnusableEvidenceError
@@ -28,21 +28,21 @@ def hashes(repo):
     return repository_with_a_fault(repo)
 
 
-def desk_for(repo, **fields):
+def sources_for(repo, **fields):
     incident = Incident(**{"repo": str(repo), "revision": "main", "good_revision": "main~2"} | fields)
-    desk = open_desk([GitConnector()], Request(incident, Sources(), "default", Roots([repo.parent])), Redactor())
-    desk.require_a_source()
-    return desk
+    sources = open_sources([GitConnector()], Request(incident, Sources(), "default", Roots([repo.parent])), Redactor())
+    sources.require_a_source()
+    return sources
 
 
 def ask(repo, tool, **arguments):
-    return desk_for(repo).run(Query(tool=tool, arguments=json.dumps(arguments))).text
+    return sources_for(repo).run(Query(tool=tool, arguments=json.dumps(arguments))).text
 
 
 def test_the_overview_has_the_failure_and_the_commits_since_the_good_one(repo, hashes):
     good, faulty, last = (each[:12] for each in hashes)
-    desk = desk_for(repo, failure_output="FAILED test_total\ncommit abc")
-    assert re.sub(r"\d{4}-\S+Z", "TIME", desk.overview().text).splitlines() == [
+    sources = sources_for(repo, failure_output="FAILED test_total\ncommit abc")
+    assert re.sub(r"\d{4}-\S+Z", "TIME", sources.overview().text).splitlines() == [
         f"Code: failing revision {last}, good revision {good}",
         "Commits in range (2, newest first):",
         f"commit {last} TIME Builder: Add a logo",
@@ -53,19 +53,19 @@ def test_the_overview_has_the_failure_and_the_commits_since_the_good_one(repo, h
         "| FAILED test_total",
         "| commit abc",
     ]
-    assert desk.inspect().revisions == hashes
+    assert sources.inspect().revisions == hashes
 
 
 def test_only_hashes_make_results_stable(repo, hashes):
-    assert desk_for(repo, revision=hashes[2], good_revision=hashes[0][:8]).overview().stable
-    assert not desk_for(repo).overview().stable
+    assert sources_for(repo, revision=hashes[2], good_revision=hashes[0][:8]).overview().stable
+    assert not sources_for(repo).overview().stable
 
 
 def test_a_long_failure_is_shortened_but_within_reach(repo, hashes):
     failure = "a\n" * 5000 + "the cause\n" + "b\n" * 5000 + "end"
-    desk = desk_for(repo, failure_output=failure)
-    assert "the cause" not in desk.overview().text
-    assert desk.run(Query(tool="failure_output")).text == failure
+    sources = sources_for(repo, failure_output=failure)
+    assert "the cause" not in sources.overview().text
+    assert sources.run(Query(tool="failure_output")).text == failure
 
 
 def test_the_tools_lead_to_the_faulty_line(repo, hashes):
@@ -115,7 +115,7 @@ def test_no_argument_becomes_an_option(repo, hashes, tmp_path):
     with pytest.raises(QueryFailedError, match="names no commit"):
         ask(repo, "git_diff", revision=option)
     with pytest.raises(UnusableEvidenceError, match="names no commit"):
-        desk_for(repo, revision=option)
+        sources_for(repo, revision=option)
     assert not (tmp_path / "written").exists()
 
 
@@ -154,12 +154,12 @@ def test_a_repository_cannot_borrow_from_outside_the_roots(repo, tmp_path, way):
     else:
         git(outside, "clone", "--shared", outside, repo)
     with pytest.raises(CallerError, match="outside the folders"):
-        desk_for(repo)
+        sources_for(repo)
 
 
 def test_a_shallow_clone_without_a_good_revision(repo, hashes):
     git(repo, "clone", "--depth=2", repo.as_uri(), repo.parent / "shallow")
-    inspection = desk_for(repo.parent / "shallow", good_revision="").inspect()
+    inspection = sources_for(repo.parent / "shallow", good_revision="").inspect()
     assert inspection.revisions == hashes[1:]
     assert "No good revision" in inspection.warnings[0]
 
@@ -169,11 +169,13 @@ def test_with_a_window_the_overview_has_the_commits_near_it(repo):
     git(repo, "init", "--initial-branch", "main")
     for subject, hours in {"Long ago": -73, "Reword the footer": -1, "Too late": 1}.items():
         commit(repo, subject, {"footer.html": subject}, seconds=EPOCH + 3600 * hours)
-    desk = desk_for(repo, good_revision="", start=WINDOW.start, end=WINDOW.end)
-    _, heading, listed, changed = desk.overview().text.splitlines()
+    sources = sources_for(repo, good_revision="", start=WINDOW.start, end=WINDOW.end)
+    _, heading, listed, changed = sources.overview().text.splitlines()
     assert heading.startswith("Commits near the incident (1, newest first; timing alone shows no cause")
     assert (listed[20:], changed) == ("2024-03-05T13:00:00Z Builder: Reword the footer", "  footer.html +1 -1")
-    quiet = desk_for(repo, good_revision="", start=WINDOW.start.replace(year=2020), end=WINDOW.end.replace(year=2020))
+    quiet = sources_for(
+        repo, good_revision="", start=WINDOW.start.replace(year=2020), end=WINDOW.end.replace(year=2020)
+    )
     assert quiet.overview().text.splitlines()[1:] == ["No commit was made in the window or the 3 days before it."]
 
 
@@ -181,17 +183,17 @@ def test_a_committed_secret_is_masked_by_every_tool(repo, hashes):
     commit(repo, "Set password=hunter2", {"settings.py": 'PASSWORD = "hunter2"\n'})
     asked = {"git_read": {"path": "settings.py"}, "git_blame": {"path": "settings.py"}, "git_grep": {"pattern": "PASS"}}
     texts = [ask(repo, tool, **asked.get(tool, {})) for tool in (*asked, "git_log", "git_diff")]
-    assert all("[secret-" in text and "hunter2" not in text for text in [*texts, desk_for(repo).overview().text])
+    assert all("[secret-" in text and "hunter2" not in text for text in [*texts, sources_for(repo).overview().text])
 
 
 def diff_after(repo, before, after):
     commit(repo, "Before", before)
     commit(repo, "After\n\ndiff --git a/quoted b/quoted", after)
-    return DiffFacts.model_validate_json(desk_for(repo).run(Query(tool="git_diff")).facts).diff
+    return DiffFacts.model_validate_json(sources_for(repo).run(Query(tool="git_diff")).facts).diff
 
 
 def test_the_overviews_facts_list_the_commits_oldest_first(repo, hashes):
-    facts = HistoryFacts.model_validate_json(desk_for(repo, failure_output="FAILED").overview().facts)
+    facts = HistoryFacts.model_validate_json(sources_for(repo, failure_output="FAILED").overview().facts)
     assert [(each.hash, each.subject, each.paths) for each in facts.commits] == [
         (hashes[1][:12], "Tidy totals", ["shop/price.py"]),
         (hashes[2][:12], "Add a logo", ["logo.png"]),

@@ -1,6 +1,6 @@
 import pytest
 
-from evidence_svc.api.desk import Desk
+from evidence_svc.api.open_sources import OpenSources
 from evidence_svc.tools.arguments import AnyComponent, OneComponent
 from evidence_svc.tools.component import describe_component
 from evidence_svc.tools.overview import overview
@@ -39,8 +39,8 @@ def test_calls_are_drawn(telemetry):
 def test_figures_are_masked(tmp_path):
     rows = [f"{EPOCH + second},db-hunter2222,{95 if second >= 0 else 10}" for second in range(-900, 300, 10)]
     source = opened(tmp_path, {"metrics.csv": "\n".join(["time,service,cpu", *rows])})
-    desk = Desk([("files", source)], {}, Redactor(known_secrets=("hunter2222",)))
-    for result in (desk.overview(), desk.run(Query(tool="timeline", arguments='{"component": "db-hunter2222"}'))):
+    sources = OpenSources([("files", source)], {}, Redactor(known_secrets=("hunter2222",)))
+    for result in (sources.overview(), sources.run(Query(tool="timeline", arguments='{"component": "db-hunter2222"}'))):
         assert result.figures.series[0].component.startswith("db-[")
 
 

@@ -23,7 +23,7 @@ NO_SOURCE = (
 
 
 @dataclass(frozen=True)
-class Desk:
+class OpenSources:
     """The sources of one request, each with its name. Every text that leaves it is masked."""
 
     sources: list[tuple[str, Source]]
@@ -109,15 +109,15 @@ class Desk:
         return None if figures is None else self.redactor.message(figures)
 
 
-def open_desk(connectors: Sequence[Connector], request: Request, redactor: Redactor) -> Desk:
-    desk = Desk([], {}, redactor)
+def open_sources(connectors: Sequence[Connector], request: Request, redactor: Redactor) -> OpenSources:
+    found = OpenSources([], {}, redactor)
     for connector in connectors:
         for name, opened in connector.open(request):
             if isinstance(opened, UnusableEvidenceError):
-                desk.gaps[name] = _reason(opened, redactor)
+                found.gaps[name] = _reason(opened, redactor)
             else:
-                desk.sources.append((name, opened))
-    return desk
+                found.sources.append((name, opened))
+    return found
 
 
 def _as_answer(result: str | Answer) -> Answer:
