@@ -11,6 +11,8 @@ x-rootward: &rootward
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  # Docker Desktop has this name for the host already, but Linux does not.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   # Calls in flight get 30 seconds to end, and a gateway as long again for those whose callers have gone.
   stop_grace_period: 70s
 
@@ -25,6 +27,7 @@ x-storing: &storing
   ROOTWARD_DATABASE_URL_FILE: /run/secrets/database_url
 
 # A variable with no value here takes it from your shell or .env, and is otherwise unset.
+# The variables that a configuration file names go in services/secrets/SERVICE.env.
 services:
   scheduler:
     <<: *rootward
@@ -46,7 +49,9 @@ services:
       ROOTWARD_ALERT_CASES_PER_HOUR:
       ROOTWARD_ALERT_POLICY:
       ROOTWARD_REDACT_PERSONAL_DATA:
-    env_file: services/secrets/redaction.env
+    env_file:
+      - services/secrets/redaction.env
+      - {path: services/secrets/scheduler.env, required: false}
     secrets: [access, database_url, scheduler_token]
     volumes:
       - ./config:/config:ro
@@ -74,6 +79,8 @@ services:
       GEMINI_API_KEY:
       OPENAI_API_KEY:
       OPENAI_COMPATIBLE_API_KEY:
+    env_file:
+      - {path: services/secrets/gateway.env, required: false}
     secrets: [access, database_url]
     volumes:
       - ./config:/config:ro
@@ -101,7 +108,9 @@ services:
       ROOTWARD_OPENSEARCH:
       ROOTWARD_SOURCES_CONFIG:
       ROOTWARD_REDACT_PERSONAL_DATA:
-    env_file: services/secrets/redaction.env
+    env_file:
+      - services/secrets/redaction.env
+      - {path: services/secrets/evidence.env, required: false}
     secrets: [access, database_url]
     volumes:
       - ./config:/config:ro

@@ -6,12 +6,13 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager
 
+import psycopg
 import pytest
 
 from tests.conftest import PROJECT
 from tests.support.command import Shell
 from tests.support.compose import compose_config, deployed, scraped, set_up_project
-from tests.support.postgres import free_port
+from tests.support.postgres import free_port, running_postgres
 from tests.support.programs import require_program
 from tests.support.prometheus import eventually
 
@@ -45,6 +46,23 @@ def test_the_services_solve_a_case_on_two_gateways_and_then_on_one(tmp_path, pos
 
     secrets = [deployment.secret(name).read_text().strip() for name in ("operator_token", "scheduler_token")]
     assert not [replica.service for replica in deployment.replicas for secret in secrets if secret in replica.log()]
+
+
+def test_with_tls_no_call_between_containers_is_in_the_clear(tmp_path):
+    project, shell = set_up_project(tmp_path), Shell(tmp_path)
+    require_program("openssl")
+    subprocess.run(project / "services" / "make_certificate.sh", check=True, capture_output=True)
+    config = compose_config(project, "--file=docker-compose.yml", "--file=docker-compose.tls.yml")
+    certificate, key = (config["secrets"][name]["file"] for name in ("tls_cert", "tls_key"))
+    with running_postgres() as postgres:
+        postgres.use_tls(certificate, key)
+        url = postgres.new_database()
+        with deployed(project, config, url) as deployment, scraped(deployment, "1s"), psycopg.connect(url) as database:
+            case = shell.json("run", INCIDENT, *deployment.as_operator(), "--ca", certificate)
+            assert case["state"].endswith("CHANGE_REQUESTED")
+            assert "did not answer" in shell.refusal("list", *deployment.as_operator())
+            connections = "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE client_port > 0"
+            assert database.execute(connections).fetchall() == [(True,)]
 
 
 @contextmanager

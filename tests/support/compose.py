@@ -28,7 +28,8 @@ def set_up_project(folder):
     """Copy the files that Compose reads, and take the documented set-up step."""
     shutil.copytree(PROJECT / "services", folder / "services", ignore=shutil.ignore_patterns("secrets*"))
     shutil.copytree(PROJECT / "config", folder / "config")
-    shutil.copy(PROJECT / "docker-compose.yml", folder)
+    for file in PROJECT.glob("docker-compose*.yml"):
+        shutil.copy(file, folder)
     make_secrets(folder / "services" / "secrets")
     return folder
 
@@ -54,6 +55,7 @@ class Replica:
     http_port: int
     folder: Path
     process: subprocess.Popen | None = None
+    environment: dict | None = None
 
     @property
     def address(self):
@@ -66,7 +68,7 @@ class Replica:
     def is_healthy(self):
         """Run the image's health check."""
         command = [sys.executable, PROJECT / "services" / "healthcheck.py"]
-        return subprocess.run(command, env={"ROOTWARD_PORT": str(self.port)}, capture_output=True).returncode == 0
+        return subprocess.run(command, env=self.environment, capture_output=True).returncode == 0
 
     def log(self):
         return (self.folder / "log").read_text()
@@ -126,6 +128,8 @@ def scraped(deployment, interval):
     settings["rule_files"] = [str(file.parent / name) for name in settings["rule_files"]]
     (job,) = settings["scrape_configs"]
     job["authorization"]["credentials_file"] = _outside(job["authorization"]["credentials_file"], paths)
+    if tls := job.get("tls_config"):
+        tls["ca_file"] = _outside(tls["ca_file"], paths)
     (lookup,) = job.pop("dns_sd_configs")
     job["static_configs"] = [
         {"targets": [replica.instance], "labels": {"__meta_dns_name": name}}
@@ -154,6 +158,7 @@ def _running(replica, config, dns):
         "ROOTWARD_PORT": str(replica.port),
         "ROOTWARD_HTTP_PORT": str(replica.http_port),
     }
+    replica.environment = environment
     with (replica.folder / "log").open("w") as log:
         command = [*COMMAND, *settings["command"]]
         replica.process = subprocess.Popen(command, cwd=paths["/evidence"], env=environment, stdout=log, stderr=log)

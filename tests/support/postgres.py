@@ -40,6 +40,16 @@ class Postgres:
         self.stop()
         self.start()
 
+    def use_tls(self, certificate, key):
+        data = self._folder / "data"
+        for source, name in ((certificate, "server.crt"), (key, "server.key")):
+            shutil.copy(source, data / name)
+            shutil.chown(data / name, data.owner())
+            (data / name).chmod(0o600)
+        with (data / "postgresql.conf").open("a") as settings:
+            settings.write("ssl = on\n")
+        self.restart()
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:

@@ -64,6 +64,28 @@ def test_a_providers_key_reaches_the_gateway_alone(project):
     assert [name for name, each in services.items() if "a-key" in each.get("environment", {}).values()] == ["gateway"]
 
 
+def test_a_secret_that_a_configuration_file_names_reaches_its_service_alone(tmp_path):
+    project, readers = set_up_project(tmp_path), ("evidence", "gateway", "scheduler")
+    for name in readers:
+        (project / "services" / "secrets" / f"{name}.env").write_text(f"OUR_TOKEN=for-{name}\n")
+    services = compose_config(project)["services"]
+    given = {name: token for name, each in services.items() if (token := each.get("environment", {}).get("OUR_TOKEN"))}
+    assert given == {name: f"for-{name}" for name in readers}
+
+
+def test_containers_have_a_name_for_the_host(config):
+    assert {host for name in SERVICES for host in config["services"][name]["extra_hosts"]} == {
+        "host.docker.internal=host-gateway"
+    }
+
+
+def test_prometheus_differs_under_tls_only_in_its_scheme():
+    plain, encrypted = (yaml.safe_load((RULES / name).read_text()) for name in ("prometheus.yml", "prometheus.tls.yml"))
+    (job,) = encrypted["scrape_configs"]
+    del job["scheme"], job["tls_config"]
+    assert encrypted == plain
+
+
 def test_the_database_url_fits_the_database(config):
     environment = config["services"]["postgres"]["environment"]
     password = Path(mounts(config, "postgres")[environment["POSTGRES_PASSWORD_FILE"]]).read_text().strip()
