@@ -37,14 +37,15 @@ class Incident:
 
 
 def measured(folder: Path, component: str, fault: str) -> Incident:
-    """The wrong memories blame the two best other suspects, and a component that does not exist."""
+    """The wrong memories blame the three best other suspects, or else other components."""
     given = read_case_folder(folder).incident
     with TemporaryDirectory() as scratch:
         cache = DatabaseCache(Path(scratch), Redactor())
         with closing(cache.telemetry(list_folder(folder), bounds_of(given), given.timezone)) as telemetry:
             facts = ranking_facts(telemetry)
-            wrong = [one.component for one in facts.suspects if one.component != component][:2]
-            outcomes = [investigate(telemetry, recalled) for recalled in ["", *wrong, "absent"]]
+            wrong = [*dict.fromkeys([*(one.component for one in facts.suspects), *facts.components.values()])]
+            wrong = [name for name in wrong if name != component][:3]
+            outcomes = [investigate(telemetry, recalled) for recalled in ["", *wrong]]
     verdicts: list[list[object]] = [[outcome.suspects[:1], outcome.accepted] for outcome in outcomes]
     return Incident(folder.name, [component, fault], facts.fingerprint, verdicts)
 

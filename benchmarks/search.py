@@ -1,4 +1,4 @@
-"""How long a search takes among 10,000 and among 100,000 cases, side by side.
+"""How long a search takes among 10,000 and among 100,000 cases: the best of 21, side by side.
 
     python -m benchmarks.search [--postgres URL_FOR_10000 URL_FOR_100000]
 
@@ -9,7 +9,6 @@ import argparse
 import random
 import time
 from itertools import accumulate
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import insert
@@ -72,7 +71,7 @@ def main() -> None:
         stores = list(map(filled, urls, SIZES))
         for name, search in SEARCHES.items():
             rounds = [[milliseconds(store, search) for store in stores] for _ in range(21)]
-            small, large = map(median, zip(*rounds, strict=True))
+            small, large = map(min, zip(*rounds, strict=True))
             print(f"{name:<28}{small:7.1f} ms{large:7.1f} ms{large / small:6.1f}x")
 
 

@@ -1,11 +1,11 @@
 """Keeps the search index, and finds cases in it. Every function blocks."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, update
 from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -17,9 +17,8 @@ from scheduler_svc.journal.terms import terms_of
 
 # The events after which a case can have other terms, or another time.
 INDEXED_EVENTS = ("overview_taken", "alert_joined", "case_concluded", "case_closed", "case_reopened")
-BATCH = 200
-# A condition that fewer cases meet is read whole.
-FEW = 1000
+# Cases are counted only this far. Past it, one condition is as good as another.
+FEW = 2000
 
 
 @dataclass(frozen=True)
@@ -55,29 +54,25 @@ def find(connection: Connection, tenant: str, search: Search, before: int | None
     if search.period:
         columns.append((col(CaseRow.began) >= search.period[0]) & (col(CaseRow.began) < search.period[1]))
     cases = select(CaseRow.number).where(CaseRow.tenant == tenant)
-    conditions: list[SelectOfScalar[Any]] = [*postings, *(cases.where(column) for column in columns)]
-    rarest = min((connection.scalars(each.limit(FEW)).all() for each in conditions), key=len)
-    if len(rarest) < FEW:
-        batches = iter([[number for number in rarest if before is None or number < before]])
-    else:
-        batches = _newest_first(connection, postings[0] if postings else cases, before)
-    found: list[tuple[int, str]] = []
-    for numbers in batches:
-        for posting in postings:
-            numbers = list(connection.scalars(posting.where(col(TermRow.number).in_(numbers))))
-        # The conditions are selected and not filtered by, which leaves the planner only the primary key.
-        rows: Sequence[Any] = connection.execute(
-            select(CaseRow.number, CaseRow.id).add_columns(*columns).where(col(CaseRow.number).in_(numbers))
-        ).all()
-        found += [(number, case_id) for number, case_id, *met in rows if all(met)]
-        if len(found) >= size:
-            break
-    return sorted(found, reverse=True)[:size]
+    # These come in no order, so they can lead only if they are few. The limit keeps them on their own index.
+    unordered = [cases.where(column).limit(FEW) for column in columns]
+    candidates: list[SelectOfScalar[Any]] = [*postings, *unordered] if postings else [cases, *unordered]
+    rarest = min(candidates, key=lambda rows: _count(connection, rows)) if candidates[1:] else candidates[0]
+    number = rarest.subquery().c.number
+    # As scalar subqueries, the other conditions can only be looked up for one case after another.
+    met: list[ColumnElement[bool]] = [
+        each.where(col(TermRow.number) == number).scalar_subquery().is_not(None)
+        for each in postings
+        if each is not rarest
+    ]
+    if columns:
+        met.append(select(and_(*columns)).where(col(CaseRow.number) == number).scalar_subquery())
+    if before is not None:
+        met.append(number < before)
+    numbers = connection.scalars(select(number).where(*met).order_by(number.desc()).limit(size)).all()
+    rows = connection.execute(select(CaseRow.number, CaseRow.id).where(col(CaseRow.number).in_(numbers)))
+    return sorted(((found or 0, case_id) for found, case_id in rows), reverse=True)
 
 
-def _newest_first(connection: Connection, rows: SelectOfScalar[Any], before: int | None) -> Iterator[list[int]]:
-    number = rows.selected_columns[0]
-    rows = rows.order_by(number.desc()).limit(BATCH)
-    while batch := list(connection.scalars(rows if before is None else rows.where(number < before))):
-        yield batch
-        before = batch[-1]
+def _count(connection: Connection, rows: SelectOfScalar[Any]) -> int:
+    return connection.scalar(select(func.count()).select_from(rows.limit(FEW).subquery())) or 0

@@ -27,7 +27,7 @@ class CaseRow(SQLModel, table=True):
         UniqueConstraint("tenant", "request_hash", name="journal_cases_request"),
         Index("journal_cases_newest", "tenant", "number"),
         Index("journal_cases_newest_by_status", "tenant", "status", "number"),
-        Index("journal_cases_began", "began", "tenant"),
+        Index("journal_cases_began", "tenant", "began"),
     )
 
     number: int | None = Field(default=None, primary_key=True)

@@ -53,7 +53,6 @@ def test_a_case_is_found_by_its_verdict_then_by_its_correction_and_never_by_anot
 @pytest.mark.parametrize("few", [4, 1000])
 def test_pages_hold_exactly_the_cases_that_meet_every_condition(database, monkeypatch, few):
     monkeypatch.setattr(search, "FEW", few)
-    monkeypatch.setattr(search, "BATCH", 3)
     store, dice, cases = Store(database, "acme"), random.Random(1), []
     for number in range(30):
         words, start, is_cancelled = set(dice.sample("wxyz", 3)), dice.randrange(100), dice.random() < 0.5

@@ -9,7 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("journal_cases", sa.Column("began", sa.Double))
-    op.create_index("journal_cases_began", "journal_cases", ["began", "tenant"])
+    op.create_index("journal_cases_began", "journal_cases", ["tenant", "began"])
     op.create_table(
         "journal_terms",
         sa.Column("tenant", sa.String, primary_key=True),
