@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.installed
 READY := .venv/.ready
 STUBS ?= .
 
 .PHONY: release-contract demo test bench contract lint stubs lock secrets dashboards
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/rootward demo
 
 test: $(READY)
@@ -48,14 +49,22 @@ stubs: $(READY)
 	mkdir -p $(STUBS)/docs
 	$(BIN)/python -m protos.reference $(STUBS)/docs/api.md
 
-# Needs uv. The lock names no index, so it installs from whichever one pip is set to use.
+# Needs uv. The locks name no index, so they install from whichever one pip is set to use.
+# The default lock is the part of the whole one that a plain install needs.
+COMPILE := uv pip compile pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header --no-annotate --quiet
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --generate-hashes \
-		--no-header --no-annotate --quiet -o requirements.lock
+	$(COMPILE) --all-extras -o requirements.lock
+	$(COMPILE) --constraint requirements.lock -o requirements.default.lock
 
-$(READY): pyproject.toml requirements.lock $(wildcard config/investigation.*.toml)
+# The command alone.
+$(INSTALLED): pyproject.toml requirements.default.lock $(wildcard config/investigation.*.toml)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rootward needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.lock
+	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.default.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+# With every extra and the development tools.
+$(READY): $(INSTALLED) requirements.lock
+	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.lock
 	@touch $@

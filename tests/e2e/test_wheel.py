@@ -1,6 +1,7 @@
 """The wheel holds all that the command needs outside the checkout."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -38,3 +39,14 @@ def test_the_demo_runs_from_the_wheel(unpacked, tmp_path):
     case = json.loads(result.stdout)
     assert case["sources"]["folder"].startswith(str(unpacked.resolve()))
     assert case["state"].endswith("CHANGE_REQUESTED")
+
+
+def test_the_demo_installs_the_versions_that_are_tested_and_no_development_tool():
+    default, whole = (
+        dict(re.findall(r"^(\S+)==(\S+)", (PROJECT / name).read_text(), re.MULTILINE))
+        for name in ("requirements.default.lock", "requirements.lock")
+    )
+    needed = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert {re.match(r"[\w-]+", each)[0] for each in needed} <= default.keys()
+    assert default.items() <= whole.items()
+    assert not {"mypy", "playwright", "pytest"} & default.keys()
