@@ -26,9 +26,9 @@ from scheduler_svc.driver.loop import Loop
 from scheduler_svc.driver.metrics import Metrics
 from scheduler_svc.driver.peers import CONSOLIDATOR, EVIDENCE, GATEWAY, Connections
 from scheduler_svc.driver.workspaces import Workspaces
-from scheduler_svc.journal.agenda import Agenda
 from scheduler_svc.journal.store import index_older_cases
 from scheduler_svc.journal.tables import open_journal
+from scheduler_svc.journal.work_queue import WorkQueue
 
 if TYPE_CHECKING:
     from scheduler_svc.delivery.courier import Courier
@@ -85,7 +85,7 @@ def create(
             if courier:
                 await stack.enter_async_context(courier.running())
             if retention_days:
-                expire = partial(delete_expired, workspaces, Agenda(database, 0), retention_days)
+                expire = partial(delete_expired, workspaces, WorkQueue(database, 0), retention_days)
                 await stack.enter_async_context(in_background(every(RETENTION_SWEEP_SECONDS, expire)))
             yield
 

@@ -1,6 +1,5 @@
 """The live sources that the operator configured. Nothing else is ever contacted."""
 
-import os
 import re
 from base64 import b64encode
 from collections import Counter
@@ -8,33 +7,31 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from evidence_svc.sources.files.logs.formats import OperatorsFormat, Role
 from evidence_svc.sources.kubernetes.settings import KubernetesConfig
 from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
 from rootward.errors import CallerError
-from rootward.runtime.config_files import CaFile, explained, read_toml
+from rootward.runtime.config_files import CaFile, Section, Url, explained, read_toml, secret_in
 
 
-def _checked_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.fragment or " " in url:
-        raise ValueError("give a URL such as http://localhost:9090")
+def _without_fragment(url: str) -> str:
+    if "#" in url:
+        raise ValueError("give a URL such as http://localhost:9090, with no #")
     return url
 
 
 def _checked_variable(name: str) -> str:
-    if not os.environ.get(name, "").strip():
-        raise ValueError("it must name an environment variable that is set")
+    secret_in(name)
     return name
 
 
 def _secret(variable: str | None) -> str:
-    return os.environ[variable].strip() if variable else ""
+    return secret_in(variable) if variable else ""
 
 
-Url = Annotated[str, AfterValidator(_checked_url)]
+BaseUrl = Annotated[Url, AfterValidator(_without_fragment)]
 Variable = Annotated[str, AfterValidator(_checked_variable)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
 Label = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
@@ -48,15 +45,11 @@ Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class ServerConfig(Table):
+class ServerConfig(Section):
     """What every kind of live source has."""
 
     name: Name
-    url: Url | None = None
+    url: BaseUrl | None = None
     tenants: list[str] | None = None
     token_env: Variable | None = None
     username: str | None = None
@@ -112,7 +105,7 @@ class ServerConfig(Table):
 class StoreConfig(ServerConfig):
     """A store of telemetry, from which the incident's period is pulled."""
 
-    url: Url
+    url: BaseUrl
     selector: Selector = ""
     component_labels: list[Label] = []
     pull_seconds: Seconds = 45
@@ -191,7 +184,7 @@ class McpConfig(ServerConfig):
         return [*super().secrets(), *map(_secret, self.secrets_env)]
 
 
-class SourcesConfig(Table):
+class SourcesConfig(Section):
     prometheus: list[PrometheusConfig] = []
     loki: list[LokiConfig] = []
     jaeger: list[JaegerConfig] = []

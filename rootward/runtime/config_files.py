@@ -1,13 +1,21 @@
 """Reads the operator's TOML files. No error quotes a value, which may be a secret that was pasted in."""
 
+import os
 import ssl
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from rootward.errors import CallerError
+
+
+class Section(BaseModel):
+    """A table of a settings file. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
@@ -47,4 +55,22 @@ def _checked_authority(path: Path) -> Path:
     return path
 
 
+def checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
+    except ValueError:  # Its text would quote the URL.
+        is_usable = False
+    if not is_usable:
+        raise ValueError("give a URL such as http://localhost:9090 or https://example.com/hook")
+    return url
+
+
+def secret_in(variable: str) -> str:
+    if value := os.environ.get(variable, "").strip():
+        return value
+    raise ValueError("it must name an environment variable that is set")
+
+
 CaFile = Annotated[Path, AfterValidator(_checked_authority)]
+Url = Annotated[str, AfterValidator(checked_url)]

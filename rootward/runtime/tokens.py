@@ -6,12 +6,12 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, StringConstraints, ValidationError
+from pydantic import BeforeValidator, PositiveInt, StringConstraints, ValidationError
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNAUTHENTICATED
 from rootward.errors import CallerError, OutageError
 from rootward.runtime.access import Caller, Limits, Role
-from rootward.runtime.config_files import explained, read_toml
+from rootward.runtime.config_files import Section, explained, read_toml
 
 DEFAULT_LIMITS = {"running_cases": 100, "request_bytes": 8_000_000, "stream_bytes": 2_000_000_000}
 
@@ -22,24 +22,20 @@ Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,62}$")]
 log = logging.getLogger(__name__)
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Token(_Table):
+class _Token(Section):
     name: Name
     tenant: Name
     role: Annotated[Literal["read", "investigate", "review", "service"], Lowered]
     sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$"), Lowered]
 
 
-class _Limits(_Table):
+class _Limits(Section):
     running_cases: PositiveInt | None = None
     request_bytes: PositiveInt | None = None
     stream_bytes: PositiveInt | None = None
 
 
-class _AccessFile(_Table):
+class _AccessFile(Section):
     tokens: list[_Token] = []
     limits: _Limits = _Limits()
     tenants: dict[Name, _Limits] = {}

@@ -10,9 +10,10 @@ from typer import Option
 from rootward.common.v1.evidence_pb2 import ColumnNames, FileHint, Incident, MetricHint, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.errors import CallerError
+from rootward.zones import parse_zone
 from rootward_app.inputs.ids import numbered
-from rootward_app.inputs.table import Table
-from rootward_app.inputs.times import parse_time, parse_zone
+from rootward_app.inputs.table import TomlTable
+from rootward_app.inputs.times import parse_time
 
 FILE_NAME = "incident.toml"
 TEXT_KEYS = ("title", "description", "timezone", "revision", "good_revision", "failure_output")
@@ -87,7 +88,7 @@ def read_case_folder(folder: Path, flags: Mapping[str, object] | None = None) ->
 
 def read_keys(keys: Mapping[str, object], folder: str = "") -> CaseInput:
     """Take the symptom and its window from keys alone. Paths are passed on, and nothing is read."""
-    table, incident = Table(dict(keys), KEYS, "The arguments"), Incident()
+    table, incident = TomlTable(dict(keys), KEYS, "The arguments"), Incident()
     for key in (*TEXT_KEYS, "repo"):
         setattr(incident, key, table.text(key))
     set_window(incident, table)
@@ -103,19 +104,19 @@ def incident_file(folder: Path) -> Path | None:
     return min((path for path in folder.iterdir() if path.name.lower() == FILE_NAME), default=None)
 
 
-def _merged(folder: Path, flags: Mapping[str, object]) -> Table:
+def _merged(folder: Path, flags: Mapping[str, object]) -> TomlTable:
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "does not exist"
         raise CallerError(f"{folder} {problem}. Give the folder that holds the telemetry and {FILE_NAME}.")
     path = incident_file(folder)
     if path is None:
         title = f"An incident in {folder.resolve().name}".encode(errors="replace").decode()
-        return Table({"title": title, **flags}, KEYS, f"{folder} has no {FILE_NAME}, and in the flags")
-    written = Table.from_file(path, KEYS).values
-    return Table({**written, **flags}, KEYS, f"{path} with the flags" if flags else str(path))
+        return TomlTable({"title": title, **flags}, KEYS, f"{folder} has no {FILE_NAME}, and in the flags")
+    written = TomlTable.from_file(path, KEYS).values
+    return TomlTable({**written, **flags}, KEYS, f"{path} with the flags" if flags else str(path))
 
 
-def set_window(incident: Incident, table: Table) -> None:
+def set_window(incident: Incident, table: TomlTable) -> None:
     try:
         zone = parse_zone(incident.timezone)
     except ValueError as error:
@@ -133,11 +134,11 @@ def set_window(incident: Incident, table: Table) -> None:
         raise table.error(f"end ({incident.end.ToJsonString()}) must be after start ({incident.start.ToJsonString()}).")
 
 
-def _hypotheses(table: Table) -> list[Claim]:
+def _hypotheses(table: TomlTable) -> list[Claim]:
     claims = []
     for number, entry in enumerate(table.entries("hypotheses"), start=1):
         content = {"statement": entry} if isinstance(entry, str) else entry
-        claim = Table(content, CLAIM_KEYS, f"{table.place}, hypothesis {number}")
+        claim = TomlTable(content, CLAIM_KEYS, f"{table.place}, hypothesis {number}")
         if not claim.text("statement"):
             raise claim.error("statement is missing.")
         claims.append(
@@ -148,17 +149,17 @@ def _hypotheses(table: Table) -> list[Claim]:
     return claims
 
 
-def _metric_hint(table: Table) -> MetricHint:
+def _metric_hint(table: TomlTable) -> MetricHint:
     """The evidence service checks the values."""
     return MetricHint(**{key: table.text(key) for key in table.values})
 
 
-def _file_hint(table: Table) -> FileHint:
+def _file_hint(table: TomlTable) -> FileHint:
     """The evidence service checks the values."""
     hint = FileHint()
     for key in table.values.keys() - {"columns"}:
         setattr(hint, key, table.text(key))
-    columns = Table(table.values.get("columns", {}), COLUMN_KEYS, f"{table.place}, columns")
+    columns = TomlTable(table.values.get("columns", {}), COLUMN_KEYS, f"{table.place}, columns")
     for key in columns.values:
         setattr(hint.columns, key, columns.text(key))
     return hint

@@ -7,7 +7,7 @@ from google.protobuf.json_format import ParseDict, ParseError
 
 from rootward.common.v1.policy_pb2 import Policy
 from rootward_app.inputs import bundled
-from rootward_app.inputs.table import Table
+from rootward_app.inputs.table import TomlTable
 
 FIELDS = Policy.DESCRIPTOR.fields_by_name
 EXPECTED = {
@@ -26,7 +26,7 @@ def read_policy(path: Path | None) -> Policy:
         return policy
     if str(path) in bundled.POLICIES and not path.is_file():
         path = bundled.policy_file(str(path))
-    table = Table.from_file(path, list(FIELDS))
+    table = TomlTable.from_file(path, list(FIELDS))
     for key, value in table.values.items():
         kind = FIELDS[key].type
         complaint = f"{key} must be {EXPECTED[kind]}, not {value!r}."

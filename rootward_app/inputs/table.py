@@ -14,7 +14,7 @@ from rootward.words import clipped
 MAX_FILE_BYTES = 2_000_000
 
 
-class Table:
+class TomlTable:
     """Keys may be in any letter case, with hyphens or spaces for underscores. Unknown keys are errors."""
 
     def __init__(self, content: object, known_keys: Collection[str], place: str) -> None:
@@ -50,9 +50,9 @@ class Table:
         value = self.values.get(key, [])
         return value if isinstance(value, list) else [value]
 
-    def tables(self, key: str, known_keys: Collection[str]) -> list["Table"]:
+    def tables(self, key: str, known_keys: Collection[str]) -> list["TomlTable"]:
         return [
-            Table(entry, known_keys, f"{self.place}, [[{key}]] table {number}")
+            TomlTable(entry, known_keys, f"{self.place}, [[{key}]] table {number}")
             for number, entry in enumerate(self.entries(key), start=1)
         ]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rootward_app.inputs.table import Table
+from rootward_app.inputs.table import TomlTable
 
 FILE_KEYS = ("repo", "model_patches", "tests")
 TEST_KEYS = ("description", "command", "timeout_seconds", "environment")
@@ -26,7 +26,7 @@ class ListedTest:
 
 
 def read_tests(path: Path) -> dict[str, ListedTest]:
-    table = Table.from_file(path, FILE_KEYS)
+    table = TomlTable.from_file(path, FILE_KEYS)
     folder = path.resolve().parent
     repo = (folder / Path(table.text("repo")).expanduser()).resolve() if table.text("repo") else None
     if repo and not repo.is_dir():
@@ -38,12 +38,12 @@ def read_tests(path: Path) -> dict[str, ListedTest]:
     if not isinstance(leave, bool):
         raise table.error(f"model_patches must be true or false, not {leave!r}.")
     return {
-        name: _listed(Table(entry, TEST_KEYS, f"{path}, test {name!r}"), repo or folder, repo, leave)
+        name: _listed(TomlTable(entry, TEST_KEYS, f"{path}, test {name!r}"), repo or folder, repo, leave)
         for name, entry in entries.items()
     }
 
 
-def _listed(table: Table, folder: Path, repo: Path | None, model_patches: bool) -> ListedTest:
+def _listed(table: TomlTable, folder: Path, repo: Path | None, model_patches: bool) -> ListedTest:
     command = table.values.get("command")
     if not command or not isinstance(command, list) or not all(isinstance(word, str) for word in command):
         raise table.error('command must be a list of words, such as ["pytest", "-q"]. No shell is used.')

@@ -1,26 +1,12 @@
-"""Times and zones as people type them. Whatever could mean two moments is refused."""
+"""Times as people type them. Whatever could mean two moments is refused."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
 
 EXAMPLE = "Write it like 2026-03-05T14:00:00Z."
 EPOCH_UNITS_BY_DIGITS = {10: 1, 13: 10**3, 16: 10**6, 19: 10**9}
-
-
-def parse_zone(spelling: str) -> tzinfo:
-    name = spelling.strip().upper()
-    if name in ("", "Z", "UTC", "GMT"):
-        return UTC
-    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name):
-        distance = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-distance if offset[1] == "-" else distance)
-    for known in available_timezones():
-        if known.upper() == name:
-            return ZoneInfo(known)
-    raise ValueError("is no known zone. Write it like +08:00 or Europe/Berlin.")
 
 
 def parse_time(spelling: str, zone: tzinfo) -> datetime:

@@ -8,8 +8,8 @@ from datetime import datetime, tzinfo
 from rootward.client import RootwardError
 from rootward.report.phrases import spoken
 from rootward.words import CASE_STATE
+from rootward.zones import parse_zone
 from rootward_app.inputs.incident import FILE_NAME
-from rootward_app.inputs.times import parse_zone
 from rootward_app.web.forms import Form
 
 # By the field's name, which is also the last part of its name in the API.

@@ -18,7 +18,7 @@ from rootward.words import CASE_STATE, clipped
 from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
 from scheduler_svc.controller.endings import ended
 from scheduler_svc.controller.questions import given_up
-from scheduler_svc.controller.results import Shelf, as_query, failed_test, testified
+from scheduler_svc.controller.results import EvidenceBatch, as_query, failed_test, testified
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import OUTCOMES, UNFINISHED, phase, status
 from scheduler_svc.journal.cases import Entry
@@ -84,17 +84,17 @@ def submit_test_result(state: CaseState, test_id: str, result: test.TestResult) 
         return Entry([Event(late_test_result=events.LateTestResult(test_id=test_id, result=result))])
     if result.error:
         return Entry([failed_test(order, test.TEST_STATE_FAILED, result.error, digest)])
-    shelf = Shelf(state)
+    batch = EvidenceBatch(state)
     run = Run(exit_code=result.exit_code if result.HasField("exit_code") else None, output=ends_of(result.output))
     facts = serialized([RunFacts(run=run, patch=result.patch)], mask=str)
-    evidence = shelf.add(
+    evidence = batch.add(
         _test_report(result), as_query(order), source="test", hypothesis_id=order.hypothesis_id, facts=facts
     )
     outcome = events.QueryOutcome(evidence=evidence)
     settled = events.TestSettled(
         test_id=test_id, state=test.TEST_STATE_DONE, outcome=outcome, result_digest=digest, patch=result.patch
     )
-    return Entry([Event(test_settled=settled)], shelf.texts)
+    return Entry([Event(test_settled=settled)], batch.texts)
 
 
 def close(state: CaseState, request: CloseCaseRequest, reviewer: str) -> Entry:
@@ -168,8 +168,8 @@ def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]
 
 def _testimony(state: CaseState, text: str, author: str) -> Entry:
     check_range("the number of facts", len(state.evidence.testimony) + 1, 1, MAX_FACTS)
-    shelf = Shelf(state)
-    return Entry([testified(shelf, text, author)], shelf.texts)
+    batch = EvidenceBatch(state)
+    return Entry([testified(batch, text, author)], batch.texts)
 
 
 def _test_report(result: test.TestResult) -> str:

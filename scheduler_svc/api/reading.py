@@ -17,11 +17,11 @@ from scheduler_svc.controller.results import overdue_tests
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import RUNNING, UNFINISHED, status
 from scheduler_svc.journal import figures
-from scheduler_svc.journal.agenda import due_time, seconds
 from scheduler_svc.journal.cases import Journal, now
 from scheduler_svc.journal.search import Search
 from scheduler_svc.journal.store import NoSuchCaseError
 from scheduler_svc.journal.terms import exact, words_in
+from scheduler_svc.journal.work_queue import due_time, seconds
 
 DEFAULT_PAGE_SIZE = 20
 MAX_PAGE_SIZE = 100

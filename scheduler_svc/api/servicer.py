@@ -26,9 +26,9 @@ from scheduler_svc.controller.state import CaseState
 from scheduler_svc.driver.deletion import delete_case
 from scheduler_svc.driver.engine import CaseEngine
 from scheduler_svc.driver.workspaces import Workspace, Workspaces
-from scheduler_svc.journal.agenda import CaseKey, due_time
 from scheduler_svc.journal.cases import Entry, Journal, now
 from scheduler_svc.journal.replay import import_package
+from scheduler_svc.journal.work_queue import CaseKey, due_time
 
 Change = Callable[[CaseState], Entry]
 Request = TypeVar("Request", bound=Message)

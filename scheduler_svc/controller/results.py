@@ -14,7 +14,7 @@ from scheduler_svc.controller.state import CaseState
 EXCERPT_CHARACTERS = 300
 
 
-class Shelf:
+class EvidenceBatch:
     """The case's evidence, with what one step adds to it. `texts` are to be stored with that step."""
 
     def __init__(self, state: CaseState, incident: Incident | None = None) -> None:
@@ -62,8 +62,8 @@ class Shelf:
         return self._evidence.answer_to(query, "" if text is None else text_hash(text))
 
 
-def testified(shelf: Shelf, text: str, author: str = "") -> Event:
-    evidence = shelf.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
+def testified(batch: EvidenceBatch, text: str, author: str = "") -> Event:
+    evidence = batch.add(text, Query(tool="testimony", arguments="{}"), source="testimony")
     evidence.excerpt, evidence.author = clipped(text, EXCERPT_CHARACTERS), author
     return Event(fact_added=evidence)
 

@@ -1,49 +1,31 @@
 """The destinations that the operator configured. Nothing else is ever contacted."""
 
-import os
 import re
 from base64 import b64decode
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 
 from rootward.errors import CallerError
 from rootward.runtime.access import DEFAULT_TENANT
-from rootward.runtime.config_files import CaFile, explained, read_toml
+from rootward.runtime.config_files import CaFile, Section, Url, checked_url, explained, read_toml, secret_in
 
 SHORTEST_KEY_BYTES = 24
 
 
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
-    except ValueError:  # Its text would quote the URL.
-        is_usable = False
-    if not is_usable:
-        raise ValueError("give a URL such as https://example.com/hook")
-    return url
-
-
 def _value_of(variable: SecretStr) -> SecretStr:
-    value = os.environ.get(variable.get_secret_value(), "").strip()
-    if not (value and value.isascii() and value.isprintable()):
+    value = secret_in(variable.get_secret_value())
+    if not (value.isascii() and value.isprintable()):
         raise ValueError("it must name an environment variable that holds one line of ASCII")
     return SecretStr(value)
 
 
-Url = Annotated[str, AfterValidator(_checked_url)]
 # The file names a variable, and the field holds its value.
 FromEnvironment = Annotated[SecretStr, AfterValidator(_value_of)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class DestinationConfig(Table):
+class DestinationConfig(Section):
     kind: ClassVar[str]
 
     name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
@@ -64,7 +46,7 @@ class HookConfig(DestinationConfig):
     def _has_one_url(self) -> Self:
         if bool(self.url) == bool(self.secret_url):
             raise ValueError("give either url or url_env")
-        _checked_url(self.address)
+        checked_url(self.address)
         return self
 
     @property
@@ -124,7 +106,7 @@ class GitLabConfig(TrackerConfig):
     project: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_./-]*$", coerce_numbers_to_str=True)]
 
 
-class DestinationsConfig(Table):
+class DestinationsConfig(Section):
     webhook: list[WebhookConfig] = []
     slack: list[SlackConfig] = []
     github: list[GitHubConfig] = []

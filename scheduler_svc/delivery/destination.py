@@ -11,8 +11,8 @@ from rootward.investigation.v1.case_pb2 import CASE_STATE_PAUSED, Case
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import OUTCOMES, status
 from scheduler_svc.delivery.config import DestinationConfig
-from scheduler_svc.journal.agenda import due_time, seconds
 from scheduler_svc.journal.outbox import Delivery
+from scheduler_svc.journal.work_queue import due_time, seconds
 
 Config = TypeVar("Config", bound=DestinationConfig)
 

@@ -25,9 +25,9 @@ from scheduler_svc.driver.gathering import run_queries, take_overview
 from scheduler_svc.driver.pauses import pause_for
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.driver.turns import Turns
-from scheduler_svc.journal.agenda import due_time
 from scheduler_svc.journal.cases import Entry, Journal, now
 from scheduler_svc.journal.store import ConflictError, NoSuchCaseError
+from scheduler_svc.journal.work_queue import due_time
 
 log = logging.getLogger(__name__)
 

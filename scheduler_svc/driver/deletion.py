@@ -7,8 +7,8 @@ from rootward.common.v1.error_pb2 import ERROR_REASON_WRONG_STATE
 from rootward.errors import CallerError
 from scheduler_svc.controller.status import UNFINISHED, status
 from scheduler_svc.driver.workspaces import Workspace, Workspaces
-from scheduler_svc.journal.agenda import Agenda
 from scheduler_svc.journal.store import ConflictError
+from scheduler_svc.journal.work_queue import WorkQueue
 
 DAY_SECONDS = 86_400
 
@@ -35,8 +35,8 @@ async def delete_case(workspace: Workspace, case_id: str) -> None:
     return None
 
 
-async def delete_expired(workspaces: Workspaces, agenda: Agenda, days: float) -> None:
-    while expired := await asyncio.to_thread(agenda.ended_before, time.time() - days * DAY_SECONDS):
+async def delete_expired(workspaces: Workspaces, queue: WorkQueue, days: float) -> None:
+    while expired := await asyncio.to_thread(queue.ended_before, time.time() - days * DAY_SECONDS):
         for key in expired:
             try:
                 await delete_case(workspaces.of(key.tenant), key.id)

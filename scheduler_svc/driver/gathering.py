@@ -10,7 +10,7 @@ from rootward.errors import CallerError
 from rootward.evidence.v1.evidence_pb2 import Result, RunQueryResponse
 from rootward.journal.v1.event_pb2 import Event, OverviewTaken, QueriesRun, QueryOutcome, Rereading
 from scheduler_svc.controller.conclusion import conclude_without_evidence
-from scheduler_svc.controller.results import Shelf, testified
+from scheduler_svc.controller.results import EvidenceBatch, testified
 from scheduler_svc.controller.state import CaseState, Order, with_window
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal import figures
@@ -41,20 +41,20 @@ async def take_overview(peers: Peers, store: Store, state: CaseState) -> Entry:
         found_start=response.found_start if response.HasField("found_start") and not given.HasField("start") else None,
         found_end=response.found_end if response.HasField("found_end") and not given.HasField("end") else None,
     )
-    shelf, result = Shelf(state, with_window(given, taken)), response.overview
+    batch, result = EvidenceBatch(state, with_window(given, taken)), response.overview
     result.stable = True
     taken.fingerprint.update(json.loads(result.facts or "{}").get("fingerprint", {}))
     if state.policy.memory:
         taken.MergeFrom(await asyncio.to_thread(recall, store, taken.fingerprint))
-    taken.evidence.CopyFrom(_as_evidence(shelf, result, Query(tool="overview", arguments="{}")))
-    notes = [testified(shelf, note) for note in state.held_notes]
-    return Entry([Event(overview_taken=taken), *notes], shelf.texts)
+    taken.evidence.CopyFrom(_as_evidence(batch, result, Query(tool="overview", arguments="{}")))
+    notes = [testified(batch, note) for note in state.held_notes]
+    return Entry([Event(overview_taken=taken), *notes], batch.texts)
 
 
 async def run_queries(peers: Peers, store: Store, state: CaseState, order: Order) -> Entry:
     """Run the queries side by side, and number their results in the order asked."""
-    shelf, queries, incident = Shelf(state), order.next.queries, _pinned(state)
-    to_run = {(q.tool, q.arguments): q for q in queries if q.tool != READ and not shelf.answer_to(q)}
+    batch, queries, incident = EvidenceBatch(state), order.next.queries, _pinned(state)
+    to_run = {(q.tool, q.arguments): q for q in queries if q.tool != READ and not batch.answer_to(q)}
     answers = await asyncio.gather(
         *(peers.run_query(state.created.case_id, incident, state.created.sources, q) for q in to_run.values())
     )
@@ -64,24 +64,26 @@ async def run_queries(peers: Peers, store: Store, state: CaseState, order: Order
         if query.tool == READ:
             outcome = await asyncio.to_thread(_reread, store, state, query)
         else:
-            outcome = _shelved(shelf, order, query, responses.get((query.tool, query.arguments)))
+            outcome = _recorded(batch, order, query, responses.get((query.tool, query.arguments)))
         if isinstance(outcome, str):
             outcome = QueryOutcome(failure=FailedQuery(hypothesis_id=order.hypothesis_id, query=query, error=outcome))
         run.outcomes.append(outcome)
-    return Entry([Event(queries_run=run)], shelf.texts)
+    return Entry([Event(queries_run=run)], batch.texts)
 
 
-def _shelved(shelf: Shelf, order: Order, query: Query, response: RunQueryResponse | None) -> QueryOutcome | str:
+def _recorded(
+    batch: EvidenceBatch, order: Order, query: Query, response: RunQueryResponse | None
+) -> QueryOutcome | str:
     if response is not None and not response.HasField("result"):
         return response.error
     result = (response or RunQueryResponse()).result
-    if earlier := shelf.answer_to(query, result.text):
+    if earlier := batch.answer_to(query, result.text):
         return QueryOutcome(rereading=Rereading(evidence_id=earlier.id, repeated=True))
-    return QueryOutcome(evidence=_as_evidence(shelf, result, query, order.hypothesis_id))
+    return QueryOutcome(evidence=_as_evidence(batch, result, query, order.hypothesis_id))
 
 
-def _as_evidence(shelf: Shelf, result: Result, query: Query, hypothesis_id: str = "") -> Evidence:
-    return shelf.add(
+def _as_evidence(batch: EvidenceBatch, result: Result, query: Query, hypothesis_id: str = "") -> Evidence:
+    return batch.add(
         result.text,
         query,
         source=result.source,

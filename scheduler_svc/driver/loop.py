@@ -12,7 +12,7 @@ from sqlalchemy import Engine
 from rootward.errors import OutageError
 from rootward.runtime.tasks import every, in_background
 from scheduler_svc.driver.workspaces import Workspaces
-from scheduler_svc.journal.agenda import Agenda, CaseKey
+from scheduler_svc.journal.work_queue import CaseKey, WorkQueue
 
 LEASE_SECONDS = 8
 RENEW_SECONDS = 2
@@ -27,7 +27,7 @@ class Loop:
     def __init__(self, workspaces: Workspaces, database: Engine, running: Gauge, *, pick_up: bool) -> None:
         """With `pick_up` it drives any case that is due. Without, only those that it was woken for."""
         self._workspaces = workspaces
-        self._agenda = Agenda(database, LEASE_SECONDS)
+        self._queue = WorkQueue(database, LEASE_SECONDS)
         self._pick_up = pick_up
         self._tasks: dict[CaseKey, asyncio.Task[None]] = {}
         self._woken: set[CaseKey] = set()
@@ -67,11 +67,11 @@ class Loop:
         try:
             while key in self._woken:
                 self._woken.discard(key)
-                await asyncio.to_thread(self._agenda.take, key)
+                await asyncio.to_thread(self._queue.take, key)
                 self._held.add(key)
                 due = await self._workspaces.of(key.tenant).driver.advance(key.id, lambda: key in self._held)
                 self._held.discard(key)
-                await asyncio.to_thread(self._agenda.release, key)
+                await asyncio.to_thread(self._queue.release, key)
                 if due is None and key not in self._woken:
                     self._adopted.discard(key)
         except Exception as error:
@@ -86,13 +86,13 @@ class Loop:
     async def _sweep(self) -> None:
         among = None if self._pick_up else [key.id for key in self._adopted - self._tasks.keys()]
         if among is None or among:
-            for key in await asyncio.to_thread(self._agenda.take_due, among, HEAD_START_SECONDS * self._pick_up):
+            for key in await asyncio.to_thread(self._queue.take_due, among, HEAD_START_SECONDS * self._pick_up):
                 self.wake(key)
 
     async def _renew(self) -> None:
         """A case that another worker took is given up after its current step."""
         if held := set(self._held):
-            self._held -= held - set(await asyncio.to_thread(self._agenda.renew, held))
+            self._held -= held - set(await asyncio.to_thread(self._queue.renew, held))
 
     async def _stop(self) -> None:
         """Cutting a step short loses nothing: the gateway keeps the answer for whoever takes the case next."""
@@ -102,4 +102,4 @@ class Loop:
         await asyncio.gather(*tasks, return_exceptions=True)
         if tasks:
             with suppress(OutageError):
-                await asyncio.to_thread(self._agenda.release)
+                await asyncio.to_thread(self._queue.release)

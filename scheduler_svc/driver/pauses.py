@@ -6,7 +6,7 @@ from rootward.common.v1 import error_pb2 as reasons
 from rootward.errors import RootwardError
 from rootward.journal.v1.event_pb2 import CasePaused
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.journal.agenda import seconds
+from scheduler_svc.journal.work_queue import seconds
 
 # What passes without anyone's help. A refused key or a missing folder does not.
 PASSING = (reasons.ERROR_REASON_OUTAGE, reasons.ERROR_REASON_OVERLOADED, reasons.ERROR_REASON_BUDGET_EXHAUSTED)

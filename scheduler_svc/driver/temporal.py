@@ -18,7 +18,7 @@ from rootward.errors import OutageError
 from rootward.runtime.tasks import every, in_background
 from scheduler_svc.driver.workflow import ACTIVITY, WAKE, WORKFLOW, CaseWorkflow
 from scheduler_svc.driver.workspaces import Workspaces
-from scheduler_svc.journal.agenda import Agenda, CaseKey
+from scheduler_svc.journal.work_queue import CaseKey, WorkQueue
 
 TASK_QUEUE = "rootward-cases"
 MAX_CASES_AT_ONCE = 256
@@ -32,7 +32,7 @@ RPC_TIMEOUT = timedelta(seconds=10)
 class Temporal:
     def __init__(self, workspaces: Workspaces, database: Engine, running: Gauge, address: str) -> None:
         self._workspaces = workspaces
-        self._agenda = Agenda(database, REMINDER_SECONDS)
+        self._queue = WorkQueue(database, REMINDER_SECONDS)
         self._running = running
         self._address = address
         self._client: Client | None = None
@@ -66,7 +66,7 @@ class Temporal:
         try:
             with self._running.track_inprogress():
                 async with in_background(every(HEARTBEAT_SECONDS, _heartbeat)):
-                    await asyncio.to_thread(self._agenda.take, key)
+                    await asyncio.to_thread(self._queue.take, key)
                     due = await self._workspaces.of(tenant).driver.advance(case_id)
         finally:
             self._advancing.discard(key)
@@ -87,8 +87,8 @@ class Temporal:
 
     async def _sweep(self) -> None:
         if self._advancing:
-            await asyncio.to_thread(self._agenda.renew, list(self._advancing))
-        for key in await asyncio.to_thread(self._agenda.take_due):
+            await asyncio.to_thread(self._queue.renew, list(self._advancing))
+        for key in await asyncio.to_thread(self._queue.take_due):
             self.wake(key)
 
     async def _signal_next(self) -> None:

@@ -25,7 +25,7 @@ from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
 from scheduler_svc.journal.cases import Entry, Journal
 from scheduler_svc.prompts.rendering import cache_group, form_of, render, render_repair
-from scheduler_svc.prompts.room import room_for_an_answer
+from scheduler_svc.prompts.sizes import room_for_an_answer
 
 # A model may be given more, while the caps have room. Only this much is held back for each call that must follow.
 ASSURED_OUTPUT_TOKENS = 8192

@@ -11,9 +11,9 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import Status
-from scheduler_svc.journal.agenda import seconds
 from scheduler_svc.journal.tables import CaseRow, TermRow
 from scheduler_svc.journal.terms import terms_of
+from scheduler_svc.journal.work_queue import seconds
 
 # The events after which a case can have other terms, or another time.
 INDEXED_EVENTS = ("overview_taken", "alert_joined", "case_concluded", "case_closed", "case_reopened")

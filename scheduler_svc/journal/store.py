@@ -24,9 +24,9 @@ from rootward.runtime.disk import deleting, require_room_in
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.controller.status import Status, status
-from scheduler_svc.journal.agenda import due_time, seconds
 from scheduler_svc.journal.search import INDEXED_EVENTS, Search, find, index_case
 from scheduler_svc.journal.tables import CaseRow, DeliveryRow, EventRow, TextRow
+from scheduler_svc.journal.work_queue import due_time, seconds
 
 CASE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 EVENTS_PER_READ = 500
@@ -97,7 +97,7 @@ class Store:
             self._insert(connection, state.id, events, texts)
 
     def start(self, state: CaseState, most_running: int | None = None) -> None:
-        """Put an imported case on the agenda."""
+        """Put an imported case in the work queue."""
         with self._writing(state.id, most_running) as connection:
             connection.execute(MOVE_ON, self._at(state.id) | {"was": state.sequence, "due": due_time(state)})
 

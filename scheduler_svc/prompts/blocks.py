@@ -14,7 +14,7 @@ from rootward.common.v1.hypothesis_pb2 import DIRECTION_CONTRADICTS, DIRECTION_N
 from rootward.journal.v1.event_pb2 import CaseConcluded
 from rootward.words import CONFIDENCE, DIRECTION, DISPOSITION, OVERVIEW, STOCK_QUESTION, clipped
 from scheduler_svc.controller.state import CaseState, HypothesisState
-from scheduler_svc.prompts.room import Room
+from scheduler_svc.prompts.sizes import Sizes
 from scheduler_svc.prompts.wording import remark
 
 # Returns `length` characters of the evidence's text, from an offset.
@@ -34,11 +34,11 @@ CACHED_BLOCKS = 2048
 @dataclass(frozen=True)
 class Blocks:
     read: PageReader
-    room: Room
+    sizes: Sizes
     has_tools: bool  # Only a turn with tools is told how to read on.
 
     def incident(self, incident: Incident) -> str:
-        data = {"title": self.room.cut(incident.title), "description": self.room.cut(incident.description)}
+        data = {"title": self.sizes.cut(incident.title), "description": self.sizes.cut(incident.description)}
         if incident.HasField("start"):
             data |= {"start": incident.start.ToJsonString()}
         if incident.HasField("end"):
@@ -48,7 +48,7 @@ class Blocks:
     def later_alerts(self, state: CaseState) -> list[str]:
         """Those that joined after the case began, which its description lacks."""
         later = [
-            self.room.cut(
+            self.sizes.cut(
                 f"{alert_name(a)} at {a.start.ToJsonString()}. {'; '.join(alert_details(a))}", ALERT_CHARACTERS
             )
             for a in self.latest(state.alerts[len(state.created.alerts) :][-ALERTS_SHOWN:])
@@ -56,32 +56,32 @@ class Blocks:
         return [datablocks.render("alerts", {"fired_since": later})] if later else []
 
     def guidance(self, text: str) -> str:
-        body = text[: self.room.guidance]
+        body = text[: self.sizes.guidance]
         if len(body) < len(text):
             body += "\n" + remark("cut", 0, len(body), len(text))
         return datablocks.render("guidance", {"notice": remark("guidance")}, body)
 
     def index(self, listed: Iterable[Evidence]) -> str:
-        return _index(tuple((each.id, each.provenance.tool, each.provenance.arguments) for each in listed), self.room)
+        return _index(tuple((each.id, each.provenance.tool, each.provenance.arguments) for each in listed), self.sizes)
 
     def evidence(self, evidence: Evidence, *, offset: int = 0, length: int = 0, notice: str = "") -> str:
-        body = self.read(evidence, offset, length or self.room.result)
+        body = self.read(evidence, offset, length or self.sizes.result)
         if len(body) < evidence.size:
             extent = (offset, offset + len(body), evidence.size)
             body += "\n" + (remark("shortened", evidence.id, *extent) if self.has_tools else remark("cut", *extent))
         origin = evidence.provenance
-        return _evidence(evidence.id, origin.tool, origin.arguments, evidence.same_as, notice, body, self.room)
+        return _evidence(evidence.id, origin.tool, origin.arguments, evidence.same_as, notice, body, self.sizes)
 
     def failure(self, failure: FailedQuery) -> str:
-        query, error = failure.query, self.room.cut(failure.error, REASON_CHARACTERS)
-        data = {"tool": query.tool, "arguments": _arguments(query.arguments, self.room), "error": error}
+        query, error = failure.query, self.sizes.cut(failure.error, REASON_CHARACTERS)
+        data = {"tool": query.tool, "arguments": _arguments(query.arguments, self.sizes), "error": error}
         return datablocks.render("failure", data)
 
     def note(self, number: int, note: Note) -> str:
         return datablocks.render("note", {"n": number, **self._observation(note)})
 
     def hypothesis(self, hypothesis: HypothesisState, *, from_outside: bool = False) -> str:
-        brief, cut = hypothesis.brief, self.room.cut
+        brief, cut = hypothesis.brief, self.sizes.cut
         findings, questions = _whole_findings(brief.findings), [q for q in brief.questions if not q.resolved]
         listed = self._weightiest(findings)
         doubts, asked = self.latest(brief.uncertainties), self.latest(questions)
@@ -117,7 +117,7 @@ class Blocks:
         return datablocks.render("rivals", {"rivals": rivals})
 
     def verdict(self, state: CaseState) -> dict[str, object]:
-        cut, diagnosis = self.room.cut, (state.conclusion or CaseConcluded()).diagnosis
+        cut, diagnosis = self.sizes.cut, (state.conclusion or CaseConcluded()).diagnosis
         data: dict[str, object] = {
             "accepted": diagnosis.accepted,
             "hypothesis_id": diagnosis.hypothesis_id,
@@ -134,7 +134,7 @@ class Blocks:
         return data
 
     def latest(self, items: Sequence[Item]) -> Sequence[Item]:
-        return items[-self.room.listed :] if self.room.listed else items
+        return items[-self.sizes.listed :] if self.sizes.listed else items
 
     def _weightiest(self, findings: list[Finding]) -> list[Finding]:
         """Where not all findings have room, counter-evidence is the last to go."""
@@ -149,42 +149,42 @@ class Blocks:
             for finding in _whole_findings(rival.brief.findings)
             if finding.direction != DIRECTION_NEUTRAL and set(finding.evidence_refs) - {OVERVIEW}
         ]
-        if telling and not self.room.listed:
-            data["assessment"] = self.room.cut(rival.brief.assessment, ASSESSMENT_CHARACTERS)
+        if telling and not self.sizes.listed:
+            data["assessment"] = self.sizes.cut(rival.brief.assessment, ASSESSMENT_CHARACTERS)
             data["latest_finding"] = self._observation(telling[-1], ASSESSMENT_CHARACTERS)
         return data
 
     def _claim(self, hypothesis: HypothesisState) -> dict[str, object]:
         return {
             "id": hypothesis.id,
-            "statement": self.room.cut(hypothesis.claim.statement),
+            "statement": self.sizes.cut(hypothesis.claim.statement),
             "component": hypothesis.claim.component or None,
             "confidence": CONFIDENCE.word(hypothesis.brief.confidence),
         }
 
     def _observation(self, source: Note | Finding, at_most: int | None = None) -> dict[str, object]:
-        text, refs = self.room.cut(source.text, at_most), list(source.evidence_refs)
+        text, refs = self.sizes.cut(source.text, at_most), list(source.evidence_refs)
         return {"direction": DIRECTION.word(source.direction), "text": text, "evidence_refs": refs}
 
 
 @lru_cache(CACHED_BLOCKS)
-def _index(entries: tuple[tuple[str, str, str], ...], room: Room) -> str:
-    data = {name: [tool, _arguments(arguments, room, ARGUMENT_CHARACTERS)] for name, tool, arguments in entries}
+def _index(entries: tuple[tuple[str, str, str], ...], sizes: Sizes) -> str:
+    data = {name: [tool, _arguments(arguments, sizes, ARGUMENT_CHARACTERS)] for name, tool, arguments in entries}
     return datablocks.render("index", data)
 
 
 @lru_cache(CACHED_BLOCKS)
-def _evidence(name: str, tool: str, arguments: str, same_as: str, notice: str, body: str, room: Room) -> str:
-    heading = {"id": name, "tool": tool, "arguments": _arguments(arguments, room)}
+def _evidence(name: str, tool: str, arguments: str, same_as: str, notice: str, body: str, sizes: Sizes) -> str:
+    heading = {"id": name, "tool": tool, "arguments": _arguments(arguments, sizes)}
     remarks = {key: text for key, text in (("same_as", same_as), ("notice", notice)) if text}
     return datablocks.render("evidence", heading | remarks, body)
 
 
-def _arguments(arguments: str, room: Room, at_most: int | None = None) -> Any:
+def _arguments(arguments: str, sizes: Sizes, at_most: int | None = None) -> Any:
     """Beside its result a query is whole, since it says what the columns mean. One that is cut stays an object."""
-    if room.cut(arguments, at_most) == arguments:
+    if sizes.cut(arguments, at_most) == arguments:
         return json.loads(arguments)
-    shown, left = {}, len(room.cut(arguments, at_most))
+    shown, left = {}, len(sizes.cut(arguments, at_most))
     for name, value in json.loads(arguments).items():
         text = value if isinstance(value, str) else json.dumps(value)
         if (left := left - len(name) - 1) <= 0:

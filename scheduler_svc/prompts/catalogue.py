@@ -7,7 +7,7 @@ from rootward import datablocks
 from rootward.actions import offered_fields
 from rootward.common.v1.evidence_pb2 import Tool
 from scheduler_svc.controller.state import CaseState
-from scheduler_svc.prompts.room import Room
+from scheduler_svc.prompts.sizes import Sizes
 from scheduler_svc.prompts.wording import remark
 
 # The scheduler stores the evidence, so it answers this tool itself.
@@ -28,23 +28,25 @@ def read_tool() -> Tool:
     return Tool(name=READ, description=remark("read_tool"), arguments_schema=json.dumps(READ_SCHEMA))
 
 
-def tools_block(state: CaseState, room: Room, *, investigating: bool) -> str:
+def tools_block(state: CaseState, sizes: Sizes, *, investigating: bool) -> str:
     tools = state.overview.tools if state.overview else []
     data: dict[str, object] = {"tools": [tool.name for tool in tools]}
     if investigating and (optional := offered_fields(state.policy) - {"queries", "proof"}):
         data["optional"] = sorted(optional)
     if investigating and state.policy.tests:
-        data["tests"] = {name: room.cut(about) for name, about in sorted(state.policy.tests.items())}
-    lines = [f"{t.name}({_signature(json.loads(t.arguments_schema), room)}): {room.cut(t.description)}" for t in tools]
+        data["tests"] = {name: sizes.cut(about) for name, about in sorted(state.policy.tests.items())}
+    lines = [
+        f"{t.name}({_signature(json.loads(t.arguments_schema), sizes)}): {sizes.cut(t.description)}" for t in tools
+    ]
     return datablocks.render("tools", data, "\n".join(lines))
 
 
-def _signature(schema: dict[str, Any], room: Room) -> str:
+def _signature(schema: dict[str, Any], sizes: Sizes) -> str:
     # JSON Schema allows `true` in place of any schema.
     arguments = {name: each if isinstance(each, dict) else {} for name, each in schema.get("properties", {}).items()}
     return ", ".join(
         f"{name}{'' if name in schema.get('required', ()) else '?'}: {_type_of(argument)}"
-        + (f" ({room.cut(argument['description'])})" if "description" in argument else "")
+        + (f" ({sizes.cut(argument['description'])})" if "description" in argument else "")
         for name, argument in arguments.items()
     )
 

@@ -35,12 +35,12 @@ def by_weight(hypotheses: Iterable[HypothesisState]) -> list[str]:
 def in_full(state: CaseState, refs: Sequence[str], blocks: Blocks) -> list[str]:
     """Show the pages of this evidence that were read, as far down the list as there is room, and index the rest."""
     wanted = [state.evidence[ref] for ref in refs if ref != OVERVIEW and not state.evidence[ref].testimony]
-    room = blocks.room.cited
+    room = blocks.sizes.cited
     pages: list[tuple[Evidence, int]] = []
     for evidence in wanted:
         # A finding does not say which page it rests on, so a later page brings the first along, even past the room.
         for offset in reversed(state.evidence.pages_read(evidence)):
-            size = min(blocks.room.result, evidence.size - offset)
+            size = min(blocks.sizes.result, evidence.size - offset)
             size += len(evidence.provenance.arguments) + HEADING_CHARACTERS
             if size <= room or (offset == 0 and pages and pages[-1][0] is evidence):
                 room -= size
@@ -49,7 +49,7 @@ def in_full(state: CaseState, refs: Sequence[str], blocks: Blocks) -> list[str]:
     texts = [blocks.evidence(evidence, offset=offset) for evidence, offset in pages]
     shown = {evidence.id for evidence, _ in pages}
     if rest := [evidence for evidence in wanted if evidence.id not in shown]:
-        texts += [remark("no_room"), blocks.index(rest[: blocks.room.index])]
+        texts += [remark("no_room"), blocks.index(rest[: blocks.sizes.index])]
     return texts
 
 

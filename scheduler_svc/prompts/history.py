@@ -18,7 +18,7 @@ from rootward.words import OVERVIEW
 from scheduler_svc.controller.selection import by_confidence_then_number
 from scheduler_svc.controller.state import RESULTS_KEPT, CaseState, HypothesisState, Results
 from scheduler_svc.prompts.blocks import Blocks
-from scheduler_svc.prompts.room import ROOMS, Room
+from scheduler_svc.prompts.sizes import SIZE_STEPS, Sizes
 from scheduler_svc.prompts.wording import remark
 
 # The newest results, and those that were read last.
@@ -50,14 +50,14 @@ def history(
     facts = blocks.latest(state.evidence.testimony)
     for fact in facts:
         added[state.evidence.stored_at(fact)].append(blocks.evidence(fact))
-    left_out = max(0, len(state.evidence) // blocks.room.index - 1) * blocks.room.index
+    left_out = max(0, len(state.evidence) // blocks.sizes.index - 1) * blocks.sizes.index
     if left_out > 1:
         added[0].append(remark("older", f"E{left_out}"))
     with_body = {OVERVIEW, *(fact.id for fact in facts), *(o.evidence.id for step in shown for o in step.outcomes)}
     listed = [evidence for evidence in state.evidence.after(left_out) if evidence.id not in with_body]
     had = {*own.brief.cited_evidence, *(o.rereading.evidence_id for step in shown for o in step.outcomes)}
     others = [each for each in listed if each.hypothesis_id not in ("", own.id) and each.id not in had]
-    borrowed = _worth_showing(others, own, blocks.room)
+    borrowed = _worth_showing(others, own, blocks.sizes)
     for evidence in borrowed:
         added[state.evidence.stored_at(evidence)].append(blocks.evidence(evidence, notice=remark("borrowed")))
     listed = [evidence for evidence in listed if evidence not in borrowed]
@@ -87,7 +87,7 @@ def worth_caching(state: CaseState, own: HypothesisState, shown: Sequence[Result
     return {step.sequence for step in own.results[-2:]}
 
 
-def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequence[Results]:
+def recent_results(state: CaseState, own: HypothesisState, sizes: Sizes) -> Sequence[Results]:
     """Return the results that are still shown. Those not noted pile up, then all but the last few leave at once."""
     noted = {*own.brief.cited_evidence, *(ref for note in own.notes for ref in note.evidence_refs)} - set(own.unread)
     batch = RESULTS_KEPT - STEPS_AFTER_A_BATCH + 1
@@ -97,22 +97,22 @@ def recent_results(state: CaseState, own: HypothesisState, room: Room) -> Sequen
         for step in piled
         if (left := tuple(o for o in step.outcomes if (o.evidence.id or o.rereading.evidence_id) not in noted))
     )
-    sizes = [sum(min(_size(state, outcome), room.result) for outcome in results.outcomes) for results in piled]
+    lengths = [sum(min(_size(state, outcome), sizes.result) for outcome in results.outcomes) for results in piled]
     start = 0
-    for end in range(1, len(sizes) + 1):
-        if sum(sizes[start:end]) > CHARACTERS_AT_MOST:
+    for end in range(1, len(lengths) + 1):
+        if sum(lengths[start:end]) > CHARACTERS_AT_MOST:
             start = max(start, end - STEPS_AFTER_A_BATCH)
-    return piled[start:][-room.steps :]
+    return piled[start:][-sizes.steps :]
 
 
-def _worth_showing(rivals_results: Sequence[Evidence], own: HypothesisState, room: Room) -> list[Evidence]:
+def _worth_showing(rivals_results: Sequence[Evidence], own: HypothesisState, sizes: Sizes) -> list[Evidence]:
     """Small results, those about the whole case and, on a first turn, those about its component."""
     about = []
     if own.claim.component and not own.turns:
         name = re.compile(rf"(?<![\w-]){re.escape(own.claim.component)}(?![\w-])")
         naming = [each for each in rivals_results if name.search(each.provenance.arguments)]
-        about = naming[-min(LARGE_RESULTS_BORROWED, room.steps) :]
-    if room is not ROOMS[0]:
+        about = naming[-min(LARGE_RESULTS_BORROWED, sizes.steps) :]
+    if sizes is not SIZE_STEPS[0]:
         return about
     general = [each for each in rivals_results if each.provenance.arguments == "{}"][:LARGE_RESULTS_BORROWED]
     return [

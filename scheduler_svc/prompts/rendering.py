@@ -19,7 +19,7 @@ from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
 from scheduler_svc.prompts.catalogue import tools_block
 from scheduler_svc.prompts.cited import by_weight, in_full
 from scheduler_svc.prompts.history import history, recent_results, result_block, worth_caching
-from scheduler_svc.prompts.room import PROMPT_SHARE, REPAIR_SHARE, ROOMS, Room, estimated_tokens, fitted
+from scheduler_svc.prompts.sizes import PROMPT_SHARE, REPAIR_SHARE, SIZE_STEPS, Sizes, estimated_tokens, fitted
 from scheduler_svc.prompts.wording import fill, remark
 
 REPEATED_ANSWER_CHARACTERS = 20_000
@@ -47,9 +47,9 @@ class Prompt:
 def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
     """Return the fullest prompt that fits the policy's context or, if none does, the shortest."""
     write, context = WRITERS.get(turn.role, _investigation), state.policy.context_tokens
-    for room in ROOMS:
-        prompt = write(state, turn, Blocks(read, room, has_tools=write in (_investigation, _question)))
-        if room is not ROOMS[0]:
+    for sizes in SIZE_STEPS:
+        prompt = write(state, turn, Blocks(read, sizes, has_tools=write in (_investigation, _question)))
+        if sizes is not SIZE_STEPS[0]:
             prompt = replace(prompt, tail=f"{remark('shortened_prompt')}\n{prompt.tail}")
         messages = prompt.messages()
         if not context or sum(estimated_tokens(message.content) for message in messages) <= context * PROMPT_SHARE:
@@ -86,7 +86,7 @@ def _framing(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     queries = min(MAX_QUERIES, policy.credit // policy.query_cost) if policy.opening_queries else 0
     task = _task(state, turn, max_hypotheses=policy.max_hypotheses, **({"opening_queries": queries} if queries else {}))
     opening = [
-        tools_block(state, blocks.room, investigating=False),
+        tools_block(state, blocks.sizes, investigating=False),
         *_opening(state, blocks),
         *_testimony(state, blocks),
     ]
@@ -105,13 +105,13 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
         can_test=can_test(policy),
         has_revisions=bool(state.overview and state.overview.revisions),
     )
-    room = blocks.room
-    stable = "\n".join([tools_block(state, room, investigating=True), *_opening(state, blocks)])
+    sizes = blocks.sizes
+    stable = "\n".join([tools_block(state, sizes, investigating=True), *_opening(state, blocks)])
     # What a consolidation's earlier results showed is in its notes.
-    shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, room)
+    shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, sizes)
     past = history(state, own, shown, blocks, own.last_turn if turn.role == answer.ROLE_SHORT_STEP else own.last_brief)
     rivals, brief = blocks.rivals(state, own), blocks.hypothesis(own)
-    task = "\n".join([*past.news, *blocks.later_alerts(state), _investigation_task(state, turn, own, room)])
+    task = "\n".join([*past.news, *blocks.later_alerts(state), _investigation_task(state, turn, own, sizes)])
     texts, bounds = dict(past.texts), worth_caching(state, own, shown)
     if turn.role != PROTOCOLS[policy.lean_protocol].later or turn.closing:
         # This hypothesis's next turn has another role, so only the stable text will be sent again.
@@ -129,7 +129,7 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     return Prompt(instructions, parts, "\n".join(tail), marks, policy.shared_prefix and len(marks) < MAX_BREAKPOINTS)
 
 
-def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room: Room) -> str:
+def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, sizes: Sizes) -> str:
     affordable = [kind for kind, cost in prices(turn.role, state.policy).items() if cost <= own.credit]
     has_grounds = own.brief.findings or own.noted or own.results
     if "diagnose" in affordable and (not has_grounds or len(state.active) == 1 or any(obstacles(state, own))):
@@ -143,7 +143,7 @@ def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, room
         max_queries=0 if turn.closing else min(MAX_QUERIES, own.credit // state.policy.query_cost),
         **({"tests": sorted(state.policy.tests)} if state.policy.tests else {}),
         **({"proposals_left": proposals_left(state)} if turn.role != answer.ROLE_SHORT_STEP else {}),
-        **({"refusal": room.cut(own.refusal, REASON_CHARACTERS)} if own.refusal else {}),
+        **({"refusal": sizes.cut(own.refusal, REASON_CHARACTERS)} if own.refusal else {}),
         turns_left=max(0, own.max_turns - own.turns),
         credit=own.credit,
     )
@@ -159,7 +159,7 @@ def _early_review(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
 def _diagnosis(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
     cited = list(dict.fromkeys([*_proof_evidence(state), *by_weight(state.hypotheses)]))
-    latest = state.evidence.after(max(1, len(state.evidence) - blocks.room.index))
+    latest = state.evidence.after(max(1, len(state.evidence) - blocks.sizes.index))
     uncited = [evidence for evidence in latest if evidence.id not in cited and not evidence.testimony]
     index = [blocks.index(uncited)] if uncited else []
     body = [*_opening(state, blocks), *_testimony(state, blocks), *briefs, *index, *in_full(state, cited, blocks)]
@@ -175,10 +175,10 @@ def _proof_evidence(state: CaseState) -> list[str]:
 
 def _question(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
     *earlier, question = state.questions
-    room, verdict = blocks.room, (state.conclusion or CaseConcluded()).diagnosis
+    sizes, verdict = blocks.sizes, (state.conclusion or CaseConcluded()).diagnosis
     briefs = [blocks.hypothesis(hypothesis, from_outside=True) for hypothesis in state.hypotheses]
     cited = list(dict.fromkeys([*verdict.evidence_refs, *_proof_evidence(state), *by_weight(state.hypotheses)]))
-    tools = tools_block(state, room, investigating=False)
+    tools = tools_block(state, sizes, investigating=False)
     case = [tools, *_opening(state, blocks), *_testimony(state, blocks), *briefs, *in_full(state, cited, blocks)]
     results = [result_block(state, outcome, blocks) for step in question.results for outcome in step.outcomes]
     task = _task(
@@ -186,8 +186,8 @@ def _question(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
         turn,
         verdict=blocks.verdict(state),
         earlier=[
-            {"question": room.cut(each.asked.text), "answer": room.cut(each.reply.answer, REASON_CHARACTERS)}
-            for each in earlier[-room.steps :]
+            {"question": sizes.cut(each.asked.text), "answer": sizes.cut(each.reply.answer, REASON_CHARACTERS)}
+            for each in earlier[-sizes.steps :]
             if each.reply
         ],
         question=question.asked.text,
@@ -198,7 +198,7 @@ def _question(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
 
 def _opening(state: CaseState, blocks: Blocks) -> list[str]:
     guidance = [blocks.guidance(state.overview.guidance)] if state.overview and state.overview.guidance else []
-    overview = blocks.evidence(state.evidence[OVERVIEW], length=blocks.room.overview)
+    overview = blocks.evidence(state.evidence[OVERVIEW], length=blocks.sizes.overview)
     return [blocks.incident(state.incident), *guidance, overview]
 
 

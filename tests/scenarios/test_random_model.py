@@ -13,7 +13,7 @@ from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.test_pb2 import TestResult as Result
 from rootward.words import CASE_STATE, DIRECTION, ROLE
-from scheduler_svc.prompts.room import estimated_tokens
+from scheduler_svc.prompts.sizes import estimated_tokens
 from tests.scenarios.stage.model import Gateway, Model
 from tests.scenarios.stage.random_model import random_answer
 from tests.scenarios.stage.services import staged

@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry
 
 from llm_gateway_svc import service as gateway
-from scheduler_svc.prompts.room import estimated_tokens
+from scheduler_svc.prompts.sizes import estimated_tokens
 from tests.scenarios.stage.matching import as_told, check
 from tests.scenarios.stage.model import Model
 from tests.scenarios.stage.provider import USAGE, staged_for_real

@@ -15,7 +15,7 @@ from scheduler_svc.api.policy import filled_in
 from scheduler_svc.controller import caps
 from scheduler_svc.controller.apply import apply, begin
 from scheduler_svc.controller.decide import decide
-from scheduler_svc.controller.results import Shelf
+from scheduler_svc.controller.results import EvidenceBatch
 from scheduler_svc.prompts.catalogue import read_tool
 from scheduler_svc.prompts.rendering import render
 
@@ -35,7 +35,7 @@ class PaperCase:
         )
         self.state = begin(events.Event(sequence=1, case_created=created))
         self.texts = {}
-        overview = self._shelved(Shelf(self.state), text, "overview", source="files")
+        overview = self._recorded(EvidenceBatch(self.state), text, "overview", source="files")
         self.book(overview_taken={"evidence": overview, "tools": [*tools, read_tool()], "guidance": guidance})
 
     def book(self, **event):
@@ -54,12 +54,14 @@ class PaperCase:
         step = answer.Step(notes=noted, brief=brief, cites_new_evidence=True)
         self.book(answer_accepted={"outcome": {"step": step}})
         if results:
-            shelf = Shelf(self.state)
-            found = [self._shelved(shelf, text, "sql", source="files", hypothesis_id=hypothesis_id) for text in results]
+            batch = EvidenceBatch(self.state)
+            found = [
+                self._recorded(batch, text, "sql", source="files", hypothesis_id=hypothesis_id) for text in results
+            ]
             self.book(queries_run={"hypothesis_id": hypothesis_id, "outcomes": [{"evidence": e} for e in found]})
 
     def add_fact(self, text):
-        self.book(fact_added=self._shelved(Shelf(self.state), text, "testimony", source="testimony"))
+        self.book(fact_added=self._recorded(EvidenceBatch(self.state), text, "testimony", source="testimony"))
 
     def work(self, turns):
         """Do all that the controller and the prompts do for this many turns, each with one query and one note."""
@@ -90,11 +92,11 @@ class PaperCase:
     def blocks(self, role, hypothesis_id="H1"):
         return datablocks.parse(self.text(role, hypothesis_id))
 
-    def _shelved(self, shelf, text, tool, **origin):
+    def _recorded(self, batch, text, tool, **origin):
         self.texts[text_hash(text)] = text
         query = Query(tool=tool, arguments=json.dumps({"query": text[:200]}))
-        shelf.answer_to(query)
-        return shelf.add(text, query, **origin)
+        batch.answer_to(query)
+        return batch.add(text, query, **origin)
 
 
 def turn(role, hypothesis_id):

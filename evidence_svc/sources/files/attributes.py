@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.masking import with_masked
-from evidence_svc.sources.files.table import Column, Table, mostly, text
+from evidence_svc.sources.files.table import Column, StagedTable, mostly, text
 from evidence_svc.store.quoting import literal
 
 
-def with_attributes(database: Database, table: Table, rows: str, used: Collection[Column | None]) -> str:
+def with_attributes(database: Database, table: StagedTable, rows: str, used: Collection[Column | None]) -> str:
     """A query for these rows of the table with a masked column `attributes`, good until the next call."""
     rest = [column for column in table.columns if column not in used]
     if not rest:

@@ -2,13 +2,13 @@
 
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.names import component_and_instance, join_owners, naming_columns
-from evidence_svc.sources.files.table import BLANKS, Column, Table, text
+from evidence_svc.sources.files.table import BLANKS, Column, StagedTable, text
 from evidence_svc.sources.files.vocabulary import Role
 
 MAX_MATRIX_NODES = 2000
 
 
-def load_untimed(database: Database, table: Table) -> str | None:
+def load_untimed(database: Database, table: StagedTable) -> str | None:
     """Load the table if it is a graph or a placement, and return its kind."""
     caller, callee = table.find_label(Role.CALLER), table.find_label(Role.CALLEE)
     if caller and callee:
@@ -24,7 +24,7 @@ def load_untimed(database: Database, table: Table) -> str | None:
     return None
 
 
-def _load_edge_list(database: Database, table: Table, caller: Column, callee: Column) -> None:
+def _load_edge_list(database: Database, table: StagedTable, caller: Column, callee: Column) -> None:
     pairs = f"(SELECT file, {text(caller)} AS caller, {text(callee)} AS callee FROM {table.sql})"
     _insert(database, database.run(f"SELECT DISTINCT caller, callee FROM {pairs} WHERE caller || callee IS NOT NULL"))
     halves = f"SELECT file, count(*) FROM {pairs} WHERE (caller IS NULL) <> (callee IS NULL) GROUP BY file"
@@ -33,7 +33,7 @@ def _load_edge_list(database: Database, table: Table, caller: Column, callee: Co
         database.count_broken(file, rows, "an edge with one end")
 
 
-def _matrix_edges(database: Database, table: Table) -> list[tuple[str, str]]:
+def _matrix_edges(database: Database, table: StagedTable) -> list[tuple[str, str]]:
     """A matrix has one column of names, and they are the names of its other columns. The row calls the column."""
     labels = [column for column in table.columns if not column.is_numeric]
     callees = [column for column in table.columns if column.is_numeric and column.name]

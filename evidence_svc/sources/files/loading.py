@@ -25,7 +25,7 @@ from evidence_svc.sources.files.other_tables import keep_for_sql
 from evidence_svc.sources.files.reconciling import reconcile
 from evidence_svc.sources.files.spans import are_spans, load_spans
 from evidence_svc.sources.files.staging import stage, unused_on_fault
-from evidence_svc.sources.files.table import Table, with_hinted_columns
+from evidence_svc.sources.files.table import StagedTable, with_hinted_columns
 from evidence_svc.sources.files.vocabulary import Role
 from evidence_svc.sources.files.zones import checked_zone
 from evidence_svc.sources.kubernetes.loading import load_kubernetes
@@ -139,13 +139,13 @@ def _note_logs_without_levels(database: Database) -> None:
         database.note([file], NO_LEVELS)
 
 
-def _prepared(database: Database, tables: Iterator[Table]) -> Iterator[Table]:
+def _prepared(database: Database, tables: Iterator[StagedTable]) -> Iterator[StagedTable]:
     for table in tables:
         with unused_on_fault(database, table.files):
             yield with_names_from_labels(database, with_hinted_columns(database, table))
 
 
-def _load_table(logs: LogRows, table: Table, known: set[str]) -> None:
+def _load_table(logs: LogRows, table: StagedTable, known: set[str]) -> None:
     database = logs.database
     with unused_on_fault(database, table.files):
         kind = _load_as_its_kind(logs, table, known)
@@ -159,13 +159,13 @@ def _load_table(logs: LogRows, table: Table, known: set[str]) -> None:
     database.run(f"DROP TABLE {table.sql}")
 
 
-def _time_readings(database: Database, table: Table) -> list[times.Reading]:
+def _time_readings(database: Database, table: StagedTable) -> list[times.Reading]:
     roles = (Role.START, Role.TIME) if are_spans(table) else (Role.TIME, Role.START)
     named = (times.readings(table, role, database.window) for role in roles)
     return next(filter(None, named), None) or times.readings_by_content(table, database.window)
 
 
-def _load_as_its_kind(logs: LogRows, table: Table, known: set[str]) -> str | None:
+def _load_as_its_kind(logs: LogRows, table: StagedTable, known: set[str]) -> str | None:
     database = logs.database
     readings = _time_readings(database, table)
     hinted = table.hint.kind
@@ -183,7 +183,7 @@ def _load_as_its_kind(logs: LogRows, table: Table, known: set[str]) -> str | Non
     return None if readings else load_untimed(database, table)
 
 
-def _why_no_kind(database: Database, table: Table) -> str:
+def _why_no_kind(database: Database, table: StagedTable) -> str:
     if not table.rows:
         return "no rows"
     if _time_readings(database, table):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from evidence_svc.sources.files.database import Database
-from evidence_svc.sources.files.table import Column, Table
+from evidence_svc.sources.files.table import Column, StagedTable
 from rootward.redaction import Redactor
 
 BATCH_TEXTS = 5000
@@ -31,7 +31,14 @@ def masked(database: Database, rows: str, texts: Sequence[str] = (), objects: Se
 
 
 def with_masked(
-    database: Database, table: Table, rows: str, name: str, value: str, columns: Sequence[Column], *, is_json: bool
+    database: Database,
+    table: StagedTable,
+    rows: str,
+    name: str,
+    value: str,
+    columns: Sequence[Column],
+    *,
+    is_json: bool,
 ) -> str:
     """A query for these rows of the table with one more column, masked, that is made of the given ones.
 

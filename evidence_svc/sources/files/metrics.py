@@ -13,7 +13,7 @@ from evidence_svc.sources.files.database import Database, UnusableFileError, cou
 from evidence_svc.sources.files.headings import Heading, caller_and_callee, read_headings, read_levels
 from evidence_svc.sources.files.names import component_and_instance, is_generic, owner, subject_of_file
 from evidence_svc.sources.files.numbers import measurement
-from evidence_svc.sources.files.table import BLANKS, Column, Table, is_number, text
+from evidence_svc.sources.files.table import BLANKS, Column, StagedTable, is_number, text
 from evidence_svc.sources.files.time_choice import choose_time, report_untimed
 from evidence_svc.sources.files.vocabulary import Role, is_only_a_measure, rank
 
@@ -35,7 +35,7 @@ class Series:
     column: Column
 
 
-def measured_columns(table: Table) -> list[Column]:
+def measured_columns(table: StagedTable) -> list[Column]:
     if (value := table.find(Role.VALUE)) and value.is_numeric and (value.hinted or table.find_label(Role.METRIC)):
         return [value]
     clocks = {column for role in (Role.TIME, Role.START, Role.END) for column in table.find_all(role)}
@@ -49,7 +49,7 @@ def measured_columns(table: Table) -> list[Column]:
     ]
 
 
-def load_metrics(database: Database, table: Table, readings: list[times.Reading], known: Collection[str]) -> str:
+def load_metrics(database: Database, table: StagedTable, readings: list[times.Reading], known: Collection[str]) -> str:
     clocks = {reading.column for reading in readings}
     measured = [column for column in measured_columns(table) if column not in clocks]
     time = choose_time(database, table, readings)
@@ -98,7 +98,7 @@ def load_metrics(database: Database, table: Table, readings: list[times.Reading]
 
 
 def _label_columns(
-    database: Database, table: Table, time: str, measured: list[Column], clocks: set[Column]
+    database: Database, table: StagedTable, time: str, measured: list[Column], clocks: set[Column]
 ) -> list[Column]:
     """The columns that name a series. Those of no known role count only where they are needed to tell series apart."""
     taken = {*measured, *clocks}

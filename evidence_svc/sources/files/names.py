@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from evidence_svc.sources.files.database import Database, json_pointer
 from evidence_svc.sources.files.records import json_object
-from evidence_svc.sources.files.table import Column, Table, mostly
+from evidence_svc.sources.files.table import Column, StagedTable, mostly
 from evidence_svc.sources.files.vocabulary import Role, rank, squeeze
 from rootward.workloads import DEPLOYMENT_POD, service_of_pod
 
@@ -110,7 +110,7 @@ def owner(*cells: str | None) -> Owner:
     return Owner(*component_and_instance(host), None) if host else Owner(None, None, None)
 
 
-def naming_columns(table: Table) -> list[Column | None]:
+def naming_columns(table: StagedTable) -> list[Column | None]:
     service, *others = (table.find_label(role) for role in _NAMING_ROLES)
     if not service and not any(others) and not table.find(Role.CALLEE):
         # With no target beside it, `source` says where a row is from, unless it is the line of code that logged it.
@@ -122,7 +122,7 @@ def _holds_places(column: Column) -> bool:
     return mostly(map(_PLACE_IN_A_PROGRAM.fullmatch, column.samples))
 
 
-def with_names_from_labels(database: Database, table: Table) -> Table:
+def with_names_from_labels(database: Database, table: StagedTable) -> StagedTable:
     """Grafana and log stores put all of a row's labels in one cell of JSON. Those that name it become columns."""
     if any(naming_columns(table)):
         return table
@@ -141,13 +141,13 @@ def with_names_from_labels(database: Database, table: Table) -> Table:
     return replace(table, columns=columns)
 
 
-def placed_names(table: Table) -> list[Column | None]:
+def placed_names(table: StagedTable) -> list[Column | None]:
     """The naming columns whose cells end up as the component, the instance or the host."""
     service, pod, instance, container, host = naming_columns(table)
     return [service, pod or instance, None if service or pod else container, host]
 
 
-def join_owners(database: Database, table: Table) -> str:
+def join_owners(database: Database, table: StagedTable) -> str:
     """A join that adds `component`, `instance` and `host` to the table. Each distinct name is worked out once."""
     columns = naming_columns(table)
     keys = ["file", *(column.sql for column in columns if column)]

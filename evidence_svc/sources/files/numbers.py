@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evidence_svc.sources.files.database import Database
-from evidence_svc.sources.files.table import Column, Table, is_number
+from evidence_svc.sources.files.table import Column, StagedTable, is_number
 from evidence_svc.sources.files.units import FACTORS, WITH_UNIT, split_unit
 
 _EITHER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -12,7 +12,7 @@ _DECIMAL_COMMA = re.compile(r"[^,]*,[^,.]*")
 _DECIMAL_POINT = re.compile(r"[^.]*\.[^,.]*|[^,]*(,\d{3}){2,}")
 
 
-def has_decimal_comma(database: Database, table: Table, columns: Sequence[Column]) -> bool:
+def has_decimal_comma(database: Database, table: StagedTable, columns: Sequence[Column]) -> bool:
     """`1,234` alone could be either, so the table's other numbers decide. Failing that, the notes say what was done."""
     if table.hint.decimal_mark:
         return table.hint.decimal_mark == ","
@@ -44,7 +44,7 @@ def number(cell: str, decimal_comma: bool) -> str:
     return tidied if decimal_comma else f"coalesce(try_cast({cell} AS DOUBLE), {tidied})"
 
 
-def measurement(database: Database, table: Table, columns: Sequence[Column], cell: str) -> str:
+def measurement(database: Database, table: StagedTable, columns: Sequence[Column], cell: str) -> str:
     """SQL for a cell of these columns as a DOUBLE, or NULL. One with a unit is brought to that unit's base."""
     decimal_comma = has_decimal_comma(database, table, columns)
     plain = number(cell, decimal_comma)

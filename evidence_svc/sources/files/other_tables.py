@@ -5,11 +5,11 @@ import re
 from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.masking import masked
 from evidence_svc.sources.files.numbers import has_decimal_comma, number
-from evidence_svc.sources.files.table import Table, is_number
+from evidence_svc.sources.files.table import StagedTable, is_number
 from evidence_svc.store.quoting import identifier, literal
 
 
-def keep_for_sql(database: Database, table: Table) -> str:
+def keep_for_sql(database: Database, table: StagedTable) -> str:
     name = "file_" + re.sub(r"[^a-z0-9]+", "_", table.files[0].lower().partition(".")[0]).strip("_")[:50]
     while f"table {name}" in database.kinds.values():
         name += "_"
@@ -28,7 +28,7 @@ def keep_for_sql(database: Database, table: Table) -> str:
     return f"table {name}"
 
 
-def _mask_cells(database: Database, table: Table) -> None:
+def _mask_cells(database: Database, table: StagedTable) -> None:
     """Each cell is masked under its heading, since one such as `password` tells what it is."""
     names = [column.sql for column in table.columns]
     wrapped = ", ".join(f"json_object({literal(c.name)}, {c.sql})::VARCHAR AS {c.sql}" for c in table.columns)

@@ -9,7 +9,7 @@ from evidence_svc.sources.files.database import Database
 from evidence_svc.sources.files.masking import with_masked
 from evidence_svc.sources.files.names import join_owners, placed_names
 from evidence_svc.sources.files.numbers import has_decimal_comma, number
-from evidence_svc.sources.files.table import BLANKS, Column, Table, mostly, text
+from evidence_svc.sources.files.table import BLANKS, Column, StagedTable, mostly, text
 from evidence_svc.sources.files.time_choice import choose_time, report_untimed
 from evidence_svc.sources.files.vocabulary import MILLISECONDS_PER_UNIT, Role, duration_unit
 
@@ -20,7 +20,7 @@ _COMMONEST_STATUSES = ("OK", "0", "200", "UNSET")
 _NO = (*BLANKS, "false", "f", "no", "0", "0.0")
 
 
-def are_spans(table: Table) -> bool:
+def are_spans(table: StagedTable) -> bool:
     """A log may carry the IDs of a trace, and durations too. It has a message on every line, and no tree of calls."""
     timed = table.find(Role.DURATION) or table.find(Role.END)
     if not (table.find(Role.TRACE) and (span := table.find(Role.SPAN)) and timed):
@@ -32,7 +32,7 @@ def are_spans(table: Table) -> bool:
     return is_tree and not table.find(Role.LEVEL) and len(timed.samples) >= 0.9 * len(message.samples)
 
 
-def load_spans(database: Database, table: Table, readings: list[times.Reading]) -> str:
+def load_spans(database: Database, table: StagedTable, readings: list[times.Reading]) -> str:
     start = choose_time(database, table, readings)
     ids = f"""{text(table.find(Role.TRACE))} AS trace_id, {text(table.find(Role.SPAN))} AS span_id,
         {_parent(table.find(Role.PARENT), text(table.find(Role.SPAN)))} AS parent_id"""
@@ -72,7 +72,7 @@ def _parent(column: Column | None, own: str) -> str:
     return f"CASE WHEN {is_plain} AND {column.sql} <> {own} THEN {column.sql} ELSE {tidy} END"
 
 
-def _error(table: Table) -> str:
+def _error(table: StagedTable) -> str:
     """A status is an error from 2 (OpenTelemetry's ERROR; gRPC's failures run on to 16) and from HTTP 500."""
     signs = [f"lower({text(column)}) NOT IN {_NO}" for column in table.find_all(Role.ERROR)]
     signs += [f"lower({text(column)}) IN ('false', 'f', 'no', '0')" for column in table.find_all(Role.SUCCESS)]
@@ -84,7 +84,7 @@ def _error(table: Table) -> str:
     return f"coalesce({' OR '.join(signs) or 'false'}, false)"
 
 
-def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
+def _duration_ms(database: Database, table: StagedTable, ids: str, start: str) -> str:
     ends = times.readings(table, Role.END, database.window)
     elapsed = f"(epoch_us({choose_time(database, table, ends)}) - epoch_us({start})) / 1e3" if ends else "NULL::DOUBLE"
     column = table.find(Role.DURATION)
@@ -112,12 +112,12 @@ def _duration_ms(database: Database, table: Table, ids: str, start: str) -> str:
     return f"coalesce({bare}, {with_unit})"
 
 
-def _unit_from_ends(database: Database, table: Table, elapsed: str, amount: str) -> float | None:
+def _unit_from_ends(database: Database, table: StagedTable, elapsed: str, amount: str) -> float | None:
     ratio = database.value(f"SELECT sum({elapsed}) / nullif(sum({amount}), 0) FROM {table.sample(1000)}")
     return min(_UNITS, key=lambda factor: abs(math.log(factor / ratio))) if ratio and 0 < ratio < math.inf else None
 
 
-def _unit_from_nesting(database: Database, table: Table, columns: str) -> float | None:
+def _unit_from_nesting(database: Database, table: StagedTable, columns: str) -> float | None:
     """Children start while their parent runs, so take the smallest unit that makes parents long enough."""
     needed = database.value(
         f"""WITH timed AS (SELECT {columns} FROM (FROM {table.sql} LIMIT 100000))

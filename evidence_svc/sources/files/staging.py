@@ -21,7 +21,7 @@ from evidence_svc.sources.files.logs.rows import LogRows
 from evidence_svc.sources.files.logs.tables import are_log_records, load_log_records
 from evidence_svc.sources.files.logs.text import LogLines, load_log_lines
 from evidence_svc.sources.files.nested import stage_export_lines, stage_json_lines, stage_parquet, stage_records
-from evidence_svc.sources.files.table import Staged, Table, describe
+from evidence_svc.sources.files.table import Staged, StagedTable, describe
 
 SMALL_BYTES = 10**6
 BATCH_BYTES = 160 * 10**6
@@ -37,7 +37,7 @@ def unused_on_fault(database: Database, files: Sequence[str]) -> Iterator[None]:
             database.leave_unused(file, str(error))
 
 
-def stage(logs: LogRows, files: Sequence[File]) -> Iterator[Table]:
+def stage(logs: LogRows, files: Sequence[File]) -> Iterator[StagedTable]:
     """Yield the tables in the files. Logs and documents are loaded on the way, and unusable files are noted."""
     database = logs.database
     sizes = {file.name: file.unpacked_bytes for file in files}

@@ -73,7 +73,7 @@ def text(column: Column | None) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class StagedTable:
     sql: str
     files: list[str]
     columns: list[Column]
@@ -112,7 +112,7 @@ def _spread(table: str, rows: int, wanted: int) -> str:
     return table if rows < 2 * wanted else f"(FROM {table} WHERE hash(rowid) % {rows // wanted} = 0)"
 
 
-def describe(database: Database, staged: Staged, hint: Hint) -> Table:
+def describe(database: Database, staged: Staged, hint: Hint) -> StagedTable:
     """Take samples of each column."""
     rows = database.value(f"SELECT count(*) FROM {staged.sql}")
     wanted = max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // len(staged.headers))
@@ -121,10 +121,10 @@ def describe(database: Database, staged: Staged, hint: Hint) -> Table:
     for position, header in enumerate(staged.headers):
         cells = (row[position].strip() for row in sampled if row[position])
         columns.append(Column(f"c{position}", header, tuple(cell for cell in cells if cell.lower() not in BLANKS)))
-    return Table(staged.sql, staged.files, columns, rows, hint, hint.zone or database.zone)
+    return StagedTable(staged.sql, staged.files, columns, rows, hint, hint.zone or database.zone)
 
 
-def with_hinted_columns(database: Database, table: Table) -> Table:
+def with_hinted_columns(database: Database, table: StagedTable) -> StagedTable:
     columns = list(table.columns)
     for role, name in table.hint.columns:
         fitting = [c for c in columns if c.name == name] or [c for c in columns if squeeze(c.name) == squeeze(name)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from evidence_svc.sources.files.database import Database
-from evidence_svc.sources.files.table import Column, Table
+from evidence_svc.sources.files.table import Column, StagedTable
 from evidence_svc.sources.files.times import Reading
 from evidence_svc.sources.files.zones import AMBIGUOUS
 from evidence_svc.store.quoting import literal
@@ -35,7 +35,7 @@ class _Fit:
         return any(ours is None or theirs is None or abs(ours - theirs) <= AGREEMENT for ours, theirs in ends)
 
 
-def choose_time(database: Database, table: Table, candidates: list[Reading]) -> str:
+def choose_time(database: Database, table: StagedTable, candidates: list[Reading]) -> str:
     """SQL for each row's time. The reading nearest the window wins, and those that agree with it fill its gaps."""
     _note_ambiguous_zone(database, table, candidates[0].column)
     if len(candidates) == 1:
@@ -61,12 +61,12 @@ def choose_time(database: Database, table: Table, candidates: list[Reading]) -> 
     return f"CASE {exceptions} ELSE {commonest} END" if rarer else commonest
 
 
-def _note_ambiguous_zone(database: Database, table: Table, column: Column) -> None:
+def _note_ambiguous_zone(database: Database, table: StagedTable, column: Column) -> None:
     if name := next(filter(None, map(_AMBIGUOUS_ZONE.search, column.samples)), None):
         database.note(table.files, f"the zone {name[1]} is ambiguous: it was read as the timezone, {table.zone}")
 
 
-def _fits(database: Database, table: Table, candidates: list[Reading]) -> dict[str, dict[Reading, _Fit]]:
+def _fits(database: Database, table: StagedTable, candidates: list[Reading]) -> dict[str, dict[Reading, _Fit]]:
     times = ", ".join(f"{reading.sql} AS t{number}" for number, reading in enumerate(candidates))
     ranges = ", ".join(f"count(t{number}), min(t{number}), max(t{number})" for number in range(len(candidates)))
     found = database.run(f"SELECT file, {ranges} FROM (SELECT file, {times} FROM {table.sample(2000)}) GROUP BY file")
@@ -84,7 +84,7 @@ def _nearest(candidates: list[Reading], fits: list[dict[Reading, _Fit]], window:
     return next(reading for reading in readable if distances[reading] <= tolerated)
 
 
-def report_untimed(database: Database, table: Table, time: str, column: Column) -> None:
+def report_untimed(database: Database, table: StagedTable, time: str, column: Column) -> None:
     """Count the rows that hold something but no readable time. Empty rows are no loss."""
     for file, rows, example in database.run(
         f"""SELECT file, count(*), min(coalesce({column.sql}, '')) FROM {table.sql}

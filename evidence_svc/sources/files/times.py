@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from evidence_svc.sources.files.database import let
-from evidence_svc.sources.files.table import Column, Table, mostly
+from evidence_svc.sources.files.table import Column, StagedTable, mostly
 from evidence_svc.sources.files.vocabulary import Role, mentions_a_measure
 from evidence_svc.sources.files.zones import AMBIGUOUS, OFFSETS
 from evidence_svc.store.quoting import literal
@@ -46,7 +46,7 @@ class Reading:
         return f"{self.column.name} ({self.order})" if self.order else self.column.name
 
 
-def readings(table: Table, role: Role, window: Window) -> list[Reading]:
+def readings(table: StagedTable, role: Role, window: Window) -> list[Reading]:
     """The readings of the columns named for the role. Epochs come first: they need no zone and no parsing."""
     named = table.find_all(role)
     if table.hint.time_format:
@@ -58,7 +58,7 @@ def readings(table: Table, role: Role, window: Window) -> list[Reading]:
     return found or [reading for column in named if (reading := _reading_by_window(column, clock, table.zone, window))]
 
 
-def readings_by_content(table: Table, window: Window) -> list[Reading]:
+def readings_by_content(table: StagedTable, window: Window) -> list[Reading]:
     """For a table whose time column has no usual name. A count of bytes can pass for an epoch, but not a near one."""
     near = {str((window.start + timedelta(days=days)).replace(tzinfo=UTC).timestamp())[:3] for days in (-9, 0, 9)}
     if table.hint.time_format:
@@ -91,7 +91,7 @@ def _reading_by_window(column: Column, clock: Column | None, zone: str, window: 
     return None
 
 
-def _from_format(cell: str, table: Table, window: Window) -> str:
+def _from_format(cell: str, table: StagedTable, window: Window) -> str:
     given = table.hint.time_format
     # `%n` reads a fraction of any length.
     spelling = given.replace("%f", "%n")

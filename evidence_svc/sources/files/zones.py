@@ -1,9 +1,10 @@
-"""Time zones as people write them."""
+"""Time zones as telemetry writes them, and as DuckDB takes them."""
 
-import re
-from zoneinfo import available_timezones
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from rootward.errors import CallerError
+from rootward.zones import parse_zone
 
 # DuckDB knows few abbreviations, and takes some for another zone: its BST is in Bangladesh.
 _ABBREVIATED = (
@@ -17,12 +18,13 @@ AMBIGUOUS = ("AST", "BST", "CST", "GST", "IST")
 
 def checked_zone(timezone: str, field: str) -> str:
     """Return `+HH:MM` or an IANA name."""
-    spelt = timezone.strip().upper()
-    if spelt in ("", "Z", "UTC", "GMT"):
-        return "+00:00"
-    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4]):?([0-5]\d)?", spelt):
-        return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
-    for name in available_timezones():
-        if name.upper() == spelt:
-            return name
-    raise CallerError(f"The timezone {timezone!r} is unknown. Write it like +08:00 or Europe/Berlin.", field=field)
+    try:
+        zone = parse_zone(timezone)
+    except ValueError as error:
+        raise CallerError(
+            f"The timezone {timezone!r} is unknown. Write it like +08:00 or Europe/Berlin.", field=field
+        ) from error
+    if isinstance(zone, ZoneInfo):
+        return zone.key
+    offset = f"{datetime.now(zone):%z}"
+    return f"{offset[:3]}:{offset[3:]}"

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+
+from rootward.runtime.config_files import Section
 
 Namespace = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$")]
 
 
-class KubernetesConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class KubernetesConfig(Section):
     kubeconfig: Path | None = None
     context: str | None = None
     in_cluster: bool = False

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rootward_app.inputs.times import parse_time, parse_zone
+from rootward.zones import parse_zone
+from rootward_app.inputs.times import parse_time
 
 MOMENT = datetime(2024, 3, 5, 14, 0, tzinfo=UTC)
 

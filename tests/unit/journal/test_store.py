@@ -12,10 +12,10 @@ from rootward.errors import LimitError
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_FRAMING, CASE_STATE_PAUSED
 from rootward.journal.v1.event_pb2 import CaseCancelled, CaseCreated, CasePaused, CaseResumed, Event
 from scheduler_svc.api.policy import filled_in
-from scheduler_svc.journal.agenda import Agenda, CaseKey
 from scheduler_svc.journal.cases import now
 from scheduler_svc.journal.store import ConflictError, NoSuchCaseError, Store
 from scheduler_svc.journal.tables import open_journal
+from scheduler_svc.journal.work_queue import CaseKey, WorkQueue
 
 PAUSE, RESUME, CANCEL = (
     {"case_paused": CasePaused()},
@@ -126,7 +126,7 @@ def test_the_limit_on_running_cases_holds_in_a_race(store, database):
 def test_a_due_case_goes_to_one_worker_until_its_lease_ends(store, database):
     store.create(first("a"))
     add(store, store.create(first("at-rest")), CANCEL)
-    key, ours, theirs = CaseKey("acme", "a"), Agenda(database, 60), Agenda(database, 0)
+    key, ours, theirs = CaseKey("acme", "a"), WorkQueue(database, 60), WorkQueue(database, 0)
     assert theirs.take_due(overdue=time.time()) == []
     assert (ours.take_due(), theirs.take_due(), ours.renew([key])) == ([key], [], [key])
     ours.release(key)
@@ -136,18 +136,18 @@ def test_a_due_case_goes_to_one_worker_until_its_lease_ends(store, database):
 
 
 def test_an_imported_case_is_not_due_until_it_is_started(store, database):
-    event, agenda = first("a"), Agenda(database, 60)
+    event, queue = first("a"), WorkQueue(database, 60)
     state = Store(database, "elsewhere").create(event)
-    agenda.take_due()
+    queue.take_due()
     store.import_case(state, [event], [])
-    assert agenda.take_due() == []
+    assert queue.take_due() == []
     store.start(state)
-    assert agenda.take_due() == [CaseKey("acme", "a")]
+    assert queue.take_due() == [CaseKey("acme", "a")]
 
 
 def test_only_ended_cases_can_expire(store, database):
     add(store, store.create(first("ended")), CANCEL)
     add(store, store.create(first("paused")), PAUSE)
-    agenda = Agenda(database, 0)
-    assert agenda.ended_before(time.time() - 60) == []
-    assert agenda.ended_before(time.time() + 60) == [CaseKey("acme", "ended")]
+    queue = WorkQueue(database, 0)
+    assert queue.ended_before(time.time() - 60) == []
+    assert queue.ended_before(time.time() + 60) == [CaseKey("acme", "ended")]

@@ -6,7 +6,7 @@ from rootward.common.v1.evidence_pb2 import Tool
 from rootward.common.v1.hypothesis_pb2 import Brief, Finding
 from rootward.words import ROLE
 from scheduler_svc.prompts.rendering import render_repair
-from scheduler_svc.prompts.room import estimated_tokens, fitted
+from scheduler_svc.prompts.sizes import estimated_tokens, fitted
 from tests.support.paper_case import ENDLESS, PaperCase
 
 PROSE = "The pool of the orders service ran dry at 14:02, and 97% of requests waited. "

@@ -7,10 +7,11 @@ from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import model_validator
 
 from evidence_svc.sources.files.logs.patterns import STAMP, expanded, without_groups
 from evidence_svc.sources.files.vocabulary import MILLISECONDS_PER_UNIT, spellings, squeeze
+from rootward.runtime.config_files import Section
 
 Level = Literal["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"]
 Role = Literal[
@@ -21,10 +22,8 @@ Role = Literal[
 MATCHED_CHARACTERS = 8192
 
 
-class LogFormat(BaseModel):
+class LogFormat(Section):
     """A layout of text, known by its `pattern`, or of records, known by the fields that it `has`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str
     sample: str

@@ -16,7 +16,7 @@ from evidence_svc.sources.files.logs.layers import NAMING_ROLES
 from evidence_svc.sources.files.logs.patterns import LEVELS
 from evidence_svc.sources.files.logs.records import Fields, Plan, as_text, flattened, plan_for
 from evidence_svc.sources.files.logs.rows import LogRows, Origin
-from evidence_svc.sources.files.table import Column, Table, is_number, mostly, text
+from evidence_svc.sources.files.table import Column, StagedTable, is_number, mostly, text
 from evidence_svc.sources.files.time_choice import choose_time, report_untimed
 from evidence_svc.sources.files.units import split_unit
 from evidence_svc.sources.files.vocabulary import Role, mentions_a_measure, rank, words
@@ -106,18 +106,18 @@ def load_log_records(rows: LogRows, file: str, hint: Hint, records: Sequence[Fie
             reading.add_record(fields)
 
 
-def is_log_table(database: Database, table: Table) -> bool:
+def is_log_table(database: Database, table: StagedTable) -> bool:
     samples = {name: column.samples for name, column in _named(table).items()}
     has_message = "message" in _layout(database.log_catalogue, table).fields.values()
     is_hinted = table.hint.kind == "logs" and len(samples) > 1
     return has_message or is_hinted or are_logs(database.log_catalogue, table.files[0], samples)
 
 
-def _named(table: Table) -> dict[str, Column]:
+def _named(table: StagedTable) -> dict[str, Column]:
     return {column.name or column.sql: column for column in table.columns}
 
 
-def _layout(catalogue: Catalogue, table: Table) -> LogFormat:
+def _layout(catalogue: Catalogue, table: StagedTable) -> LogFormat:
     """A hint gives columns their roles as a format does. So does a `value` of words, as Grafana exports them."""
     fields = {column.name: column.usual_name for column in table.columns if column.hinted not in (None, Role.TIME)}
     if not (table.find(Role.METRIC) or table.find(Role.MESSAGE)):
@@ -128,7 +128,7 @@ def _layout(catalogue: Catalogue, table: Table) -> LogFormat:
     return LogFormat(name="its columns say", sample="", has=list(fields), fields=fields) if fields else known
 
 
-def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -> str:
+def load_log_table(rows: LogRows, table: StagedTable, readings: list[times.Reading]) -> str:
     """DuckDB moves the rows that need no reading, which in a large table is most of them."""
     database = rows.database
     time = choose_time(database, table, readings)
@@ -159,7 +159,7 @@ def load_log_table(rows: LogRows, table: Table, readings: list[times.Reading]) -
     return "logs"
 
 
-def _origin(table: Table, file: str, messages: Sequence[str]) -> Origin:
+def _origin(table: StagedTable, file: str, messages: Sequence[str]) -> Origin:
     return Origin(file, messages[:200], lambda: messages, table.hint, is_export=not _WRITTEN_AS_A_LOG.search(file))
 
 
@@ -184,7 +184,7 @@ def _is_always_named(plan: Plan, named: Mapping[str, Column]) -> bool:
     return component is not None and all(len(component.samples) >= len(each.samples) for each in named.values())
 
 
-def _needs_reading(database: Database, table: Table, plan: Plan, named: Mapping[str, Column]) -> str:
+def _needs_reading(database: Database, table: StagedTable, plan: Plan, named: Mapping[str, Column]) -> str:
     """SQL for whether a row has more to it than a message, a level, names and attributes, or may hold a secret."""
     best = _by_role(plan, named)
     if "message" not in best or plan.format is not ANY_RECORD or database.log_catalogue.own_patterns:
@@ -203,7 +203,7 @@ def _needs_reading(database: Database, table: Table, plan: Plan, named: Mapping[
 
 
 def _move_plain_rows(
-    rows: LogRows, table: Table, plan: Plan, named: Mapping[str, Column], time: str, plain: str
+    rows: LogRows, table: StagedTable, plan: Plan, named: Mapping[str, Column], time: str, plain: str
 ) -> None:
     database = rows.database
     best = _by_role(plan, named)

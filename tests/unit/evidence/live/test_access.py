@@ -207,7 +207,7 @@ async def test_only_the_configured_source_is_contacted_and_only_its_libraries_lo
         ('[[log_formats]]\nname = "a"\npattern = "(?i)x"\nsample = "x"', "its pattern cannot be read"),
         ("[[tempo]]\n", "tempo: unknown key"),
         ('[[loki]]\nurl = "localhost:3100"', "loki.0.url: give a URL such as"),
-        ('[[loki]]\nurl = "http://a:port"', "loki.0.url: Port could not"),
+        ('[[loki]]\nurl = "http://a:port"', "loki.0.url: give a URL such as"),
         ('[[loki]]\nurl = "http://a"\ntoken = "hunter2"', "loki.0.token: unknown key"),
         ('[[loki]]\nurl = "http://a"\ntoken_env = "hunter2"', "token_env: it must name an environment variable"),
         ('[[loki]]\nurl = "http://a"\nheaders = {A = "x\\ny"}', "one line of ASCII"),

@@ -38,7 +38,7 @@ def due_time(state: CaseState) -> float | None:
     return seconds(state.update_time) if standing in RUNNING else None
 
 
-class Agenda:
+class WorkQueue:
     def __init__(self, engine: Engine, lease_seconds: float) -> None:
         self._engine = engine
         self._lease_seconds = lease_seconds

@@ -16,7 +16,7 @@ _TOKENS_PER_MESSAGE = 8
 
 
 @dataclass(frozen=True)
-class Room:
+class Sizes:
     """In characters, but for `steps`, `index` and `listed`."""
 
     overview: int
@@ -33,16 +33,16 @@ class Room:
 
 
 # A prompt takes the first that fits.
-ROOMS = (
-    Room(overview=10_000, guidance=8000, result=4000, cited=24_000, steps=5, index=40),
-    Room(overview=6000, guidance=3000, result=3000, cited=16_000, steps=3, index=20),
-    Room(overview=4000, guidance=1500, result=2000, cited=8000, steps=2, index=10, text=2000),
-    Room(overview=2500, guidance=600, result=1500, cited=4000, steps=1, index=5, text=1000),
-    Room(overview=1500, guidance=400, result=900, cited=2400, steps=1, index=3, text=500, listed=16),
-    Room(overview=1000, guidance=200, result=600, cited=1500, steps=1, index=2, text=200, listed=8),
-    Room(overview=500, guidance=100, result=400, cited=1000, steps=1, index=1, text=100, listed=4),
-    Room(overview=200, guidance=0, result=300, cited=500, steps=1, index=1, text=40, listed=2),
-    Room(overview=80, guidance=0, result=100, cited=500, steps=1, index=1, text=16, listed=1),
+SIZE_STEPS = (
+    Sizes(overview=10_000, guidance=8000, result=4000, cited=24_000, steps=5, index=40),
+    Sizes(overview=6000, guidance=3000, result=3000, cited=16_000, steps=3, index=20),
+    Sizes(overview=4000, guidance=1500, result=2000, cited=8000, steps=2, index=10, text=2000),
+    Sizes(overview=2500, guidance=600, result=1500, cited=4000, steps=1, index=5, text=1000),
+    Sizes(overview=1500, guidance=400, result=900, cited=2400, steps=1, index=3, text=500, listed=16),
+    Sizes(overview=1000, guidance=200, result=600, cited=1500, steps=1, index=2, text=200, listed=8),
+    Sizes(overview=500, guidance=100, result=400, cited=1000, steps=1, index=1, text=100, listed=4),
+    Sizes(overview=200, guidance=0, result=300, cited=500, steps=1, index=1, text=40, listed=2),
+    Sizes(overview=80, guidance=0, result=100, cited=500, steps=1, index=1, text=16, listed=1),
 )
 
 
