@@ -56,15 +56,15 @@ lock:
 	$(COMPILE) --all-extras -o requirements.lock
 	$(COMPILE) --constraint requirements.lock -o requirements.default.lock
 
-# The command alone.
+# The command alone. A lock is complete, and an older pip that resolves it again refuses a dependency's extras.
 $(INSTALLED): pyproject.toml requirements.default.lock $(wildcard config/investigation.*.toml)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rootward needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.default.lock
+	$(BIN)/python -m pip install --quiet --no-deps --require-hashes -r requirements.default.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	@touch $@
 
 # With every extra and the development tools.
 $(READY): $(INSTALLED) requirements.lock
-	$(BIN)/python -m pip install --quiet --require-hashes -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --require-hashes -r requirements.lock
 	@touch $@
