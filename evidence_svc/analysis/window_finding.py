@@ -65,7 +65,7 @@ def _suggested_start(telemetry: Telemetry, first: datetime, last: datetime) -> d
 
 def _steps(points: list[Point], floor: float) -> list[float]:
     """For each point, the size of the step up if the incident began with it."""
-    floor = floor or 1e-4 * max((abs(value) for _, value in points), default=0) or 1
+    floor = abs(floor) or 1e-4 * max((abs(value) for _, value in points), default=0) or 1
     logs = [math.log(abs(value) + floor) * (1 if value >= 0 else -1) for _, value in points]
     sums, squares = [0, *accumulate(logs)], [0, *accumulate(value * value for value in logs)]
     steps = [0.0] * (len(logs) + 1)

@@ -157,7 +157,7 @@ def _capacity(ailing: AilingPod, resources: list[str], nodes: list[Node]) -> Fau
         clauses.append(
             (f"resources.requests.{name} is {asked}, more" if asked else f"it requests more {name}")
             + " than any node has free"
-            + (f" (the largest can allocate {most})" if most else "")
+            + (f" (the largest has {most} in all, before what its pods request)" if most else "")
         )
     remedy = f"Lower the request ({ailing.edit}), or add node capacity."
     return Fault("requests", f"requests more {' and '.join(resources)} than is available", "; ".join(clauses), remedy)
