@@ -30,9 +30,10 @@ def output_of(language, command, address):
     return [subprocess.check_output([*command, block], cwd=PROJECT, env=environment, text=True) for block in blocks]
 
 
-def test_the_python_examples(address):
-    investigation, listing = output_of("python", [sys.executable, "-c"], address)
-    assert "orders" in investigation
+def test_the_asyncio_example(address, tmp_path):
+    with BlockingClient(address) as client:
+        client.investigate("Checkout fails", START, END, files=write_case(tmp_path / "case"))
+    (listing,) = output_of("python", [sys.executable, "-c"], address)
     assert "Checkout fails" in listing
 
 
