@@ -1,4 +1,4 @@
-"""The gRPC face of the evidence service. Each request is answered on a worker thread."""
+"""The gRPC face of the evidence service. Each request is answered on a worker thread, in its tenant's turn."""
 
 import json
 import time

@@ -10,6 +10,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Lock
+from typing import ClassVar
 
 from evidence_svc.tools import sql_sandbox
 from evidence_svc.tools.sql_sandbox import Outcome
@@ -17,6 +18,7 @@ from evidence_svc.tools.tool import MAX_RESULT_BYTES, QueryFailedError
 from rootward.runtime.jobs import interruptible
 
 MAX_IDLE = 4
+MAX_IDLE_IN_ALL = 16
 _ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
 _NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
@@ -35,15 +37,15 @@ class _Worker:
                 env={name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ},
             )
         self.end = weakref.finalize(self, _end, self._process, self._socket)
-        self._last_asked = time.monotonic()
+        self.last_asked = time.monotonic()
 
     @property
     def is_ready(self) -> bool:
         """An idle process leaves by itself, so one that is about to is not asked."""
-        return time.monotonic() - self._last_asked < sql_sandbox.IDLE_SECONDS / 2 and self._process.poll() is None
+        return time.monotonic() - self.last_asked < sql_sandbox.IDLE_SECONDS / 2 and self._process.poll() is None
 
     def ask(self, query: str, seconds: float) -> tuple[Outcome, str]:
-        self._last_asked, reusable = time.monotonic(), False
+        self.last_asked, reusable = time.monotonic(), False
         try:
             with interruptible(self._process.kill):
                 self._socket.send_bytes(query.encode(errors="replace"))
@@ -68,10 +70,14 @@ def _end(process: "subprocess.Popen[bytes]", socket: Connection) -> None:
 class SqlWorkers:
     """Queries at the same time get a process each."""
 
+    _all: ClassVar[weakref.WeakSet["SqlWorkers"]] = weakref.WeakSet()
+    _lock: ClassVar = Lock()
+
     def __init__(self, database_path: Path) -> None:
         self._database_path = database_path
         self._idle: list[_Worker] = []
-        self._lock = Lock()
+        with self._lock:
+            self._all.add(self)
 
     def run(self, query: str, seconds: float) -> str:
         worker = self._take() or _Worker(self._database_path)
@@ -79,11 +85,19 @@ class SqlWorkers:
         with self._lock:
             if worker.is_ready and len(self._idle) < MAX_IDLE:
                 self._idle.append(worker)
+                self._trim()
         if outcome is Outcome.TOO_LARGE:
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. {_ADVICE}")
         if outcome is Outcome.REFUSED:
             raise QueryFailedError(text)
         return text
+
+    @classmethod
+    def _trim(cls) -> None:
+        """Past the limit, the process that has been idle longest goes, whichever database it serves."""
+        lists = [each._idle for each in cls._all if each._idle]
+        if sum(map(len, lists)) > MAX_IDLE_IN_ALL:
+            min(lists, key=lambda idle: idle[0].last_asked).pop(0).end()
 
     def _take(self) -> _Worker | None:
         with self._lock:

@@ -1,11 +1,12 @@
 import gc
 import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from evidence_svc.tools import sql
+from evidence_svc.tools import sql, sql_workers
 from evidence_svc.tools.tool import QueryFailedError
 from tests.support.folders import T, loaded
 
@@ -128,6 +129,18 @@ def test_an_idle_process_that_died_is_replaced_and_none_outlives_its_database(tm
     del telemetry
     gc.collect()
     assert not second.is_running()
+
+
+def test_idle_processes_have_a_limit_over_all_databases(tmp_path, telemetry, monkeypatch):
+    monkeypatch.setattr(sql_workers, "MAX_IDLE_IN_ALL", 1)
+    monkeypatch.setattr(sql_workers.SqlWorkers, "_all", weakref.WeakSet())
+    (tmp_path / "other").mkdir()
+    other = loaded(tmp_path / "other", {"m.csv": f"time,web-cpu\n{T},1.5\n"})
+    first, second = (sql_workers.SqlWorkers(each.database_path) for each in (other, telemetry))
+    first.run("SELECT 1", 600)
+    assert len(workers(other)) == 1
+    second.run("SELECT 1", 600)
+    assert workers(other) == []
 
 
 def test_queries_at_once_get_their_own_answers(telemetry):
