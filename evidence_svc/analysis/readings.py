@@ -20,6 +20,7 @@ from evidence_svc.analysis.series import Series, metric_series
 from evidence_svc.analysis.shift import Shift, baseline_of, quantile, shift
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
+from rootward.runtime.jobs import stop_if_cancelled
 
 _NO_LEVELS = (Quantity.UP, Quantity.SETTING, Quantity.START_TIME)
 
@@ -52,6 +53,7 @@ def readings(telemetry: Telemetry) -> dict[str, list[Reading]]:
             peers[series.name, series.meaning, series.component in places.hosts].append(series)
     found = defaultdict(list)
     for group in peers.values():
+        stop_if_cancelled()
         floor = small_amount(group)
         for reading in _pooled([reading for series in group if (reading := _read(series, time, floor))]):
             found[reading.series.subject].append(reading)
@@ -96,6 +98,7 @@ def small_amount(peers: list[Series]) -> float:
 
 
 def _read(series: Series, time: Clock, floor: float) -> Reading | None:
+    stop_if_cancelled()
     if series.meaning.quantity is Quantity.SUCCESS:
         move = _failure_rise(series, time)
         return Reading(series, move, True) if move else None

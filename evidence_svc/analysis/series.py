@@ -13,6 +13,7 @@ from evidence_svc.analysis.metric_meanings import Meaning, Quantity, meaning_of,
 from evidence_svc.analysis.observation import Point
 from evidence_svc.store.quoting import literal
 from evidence_svc.store.telemetry import Telemetry
+from rootward.runtime.jobs import stop_if_cancelled
 
 POINTS_PER_WINDOW = 150
 MOST_POINTS = 300
@@ -74,6 +75,7 @@ def metric_series(telemetry: Telemetry) -> list[Series]:
     }
     targets = defaultdict(list)
     for component, instance, peer, metric, seconds, values in rows:
+        stop_if_cancelled()
         name, labels = name_and_labels(metric)
         meaning = meaning_of(name, telemetry.metric_hints)
         if meaning.quantity is Quantity.IGNORE or (component in exported and _RUNTIME.match(name)):
@@ -102,6 +104,7 @@ def _levels(target: list[Series]) -> Iterator[Series]:
     levels: list[Series] = []
     families |= counters
     for name, family in families.items():
+        stop_if_cancelled()
         quantity = family[0].meaning.quantity
         if name.endswith(("_sum", ".sum")) and (counts := families.get(f"{name[:-3]}count")):
             levels += _means(family, counts, name[:-4])

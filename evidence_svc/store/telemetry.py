@@ -9,7 +9,7 @@ import duckdb
 
 from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.window import Window
-from rootward.runtime.jobs import interruptible
+from rootward.runtime.jobs import interruptible, stop_if_cancelled
 
 Derived = TypeVar("Derived")
 
@@ -44,6 +44,7 @@ class Telemetry:
     def memo(self, derive: Callable[["Telemetry"], Derived]) -> Derived:
         """Return `derive(self)`, computed once for this data set. The function itself is the key."""
         with self._memo_lock:
+            stop_if_cancelled()
             if derive not in self._memo:
                 self._memo[derive] = derive(self)
             derived: Derived = self._memo[derive]
