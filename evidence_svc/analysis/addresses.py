@@ -15,6 +15,7 @@ _ADDRESS = re.compile(
     rf"""(?<![\w.-])({_HOST}){_SOURCE_FILE}(?::|['"]?(?: \([\d.]+\))?,? port[= ])(\d{{2,5}})\b|://({_HOST})"""
 )
 _NAME = re.compile(r"(?<![\w/.-])[A-Za-z][\w-]*")
+_PATH = re.compile(r"\S*/\S*")
 _DRIVERS = [(re.compile(rf"\b(?:{one.drivers})", re.IGNORECASE), one.name) for one in PRODUCTS]
 KIND_OF_PRODUCT = {product.name: product.kind for product in PRODUCTS}
 _KINDS = {
@@ -90,7 +91,7 @@ class Directory:
         by_address = map(self.at, addresses_in(message))
         by_name = (self.spellings.get(word.lower()) for word in _NAME.findall(message))
         by_driver = (self._only(product) for words, product in _DRIVERS if words.search(message))
-        by_kind = (self._only_of_kind(kind) for kind, words in _KINDS.items() if words.search(message))
+        by_kind = (self._only_of_kind(kind) for kind, words in _KINDS.items() if words.search(_PATH.sub("", message)))
         return list(dict.fromkeys(filter(None, (*by_address, *by_driver, *((*by_name, *by_kind) if by_words else ())))))
 
     def add_named(self, message: str) -> str | None:

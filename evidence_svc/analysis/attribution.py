@@ -10,7 +10,7 @@ from evidence_svc.analysis.constants import COMPARABLE, FULL, SLICES, STRONG
 from evidence_svc.analysis.failed_calls import points_back
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
-from evidence_svc.analysis.propagation import can_cause, passes_on, says_why
+from evidence_svc.analysis.propagation import can_cause, names_own_cause, passes_on
 from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.unknown_calls import UnknownCalls
 from evidence_svc.analysis.vitals import Vitals
@@ -56,10 +56,14 @@ class Attribution:
             if points_back(self.state, effect, callee):
                 return None
             passing = (one for one in self.shown[callee] if passes_on(one, effect, self.state.time))
-            return callee if says_why(effect) else next(passing, callee)
+            return callee if names_own_cause(effect) else next(passing, callee)
         if cause := self._echoed(effect) or self._strained_tenant(effect):
             return cause
-        if not effect.harm or (says_why(effect) and not self._may_be_quoted(effect)) or self._is_misdirected(effect):
+        if (
+            not effect.harm
+            or (names_own_cause(effect) and not self._may_be_quoted(effect))
+            or self._is_misdirected(effect)
+        ):
             return None
         return self._explained_within(effect) or self._in_callees(effect) or self._unknown_calls.cause_of(effect)
 
@@ -67,7 +71,7 @@ class Attribution:
         """A starved caller sees every callee as slow, and one that lost its cache calls the database more often."""
         follows = effect.mechanism.follows if effect.mechanism else ()
         at_callee = (one for one in self.shown[effect.points_at or ""] if one.mechanism is not effect.mechanism)
-        if not follows or any(says_why(one) and one.size >= STRONG for one in at_callee):
+        if not follows or any(names_own_cause(one) and one.size >= STRONG for one in at_callee):
             return None
         near = [name for name in (effect.component, *self.places.callees(effect.component)) if name != effect.points_at]
         for one in (one for name in near for one in self.shown[name]):
@@ -114,9 +118,9 @@ class Attribution:
     def _explained_within(self, effect: Observation) -> Observation | None:
         """A vaguer observation follows a more telling one of the same component."""
         for one in self.shown[effect.component]:
-            if one is effect or one.size < COMPARABLE**2 * effect.size or not (one.points_at or says_why(one)):
+            if one is effect or one.size < COMPARABLE**2 * effect.size or not (one.points_at or names_own_cause(one)):
                 continue
-            if says_why(effect) and not (one.mechanism is effect.mechanism and one.points_at):
+            if names_own_cause(effect) and not (one.mechanism is effect.mechanism and one.points_at):
                 continue
             if can_cause(one, effect) and (one.harm is not Harm.STRAINED or one.size >= COMPARABLE * effect.size):
                 return one

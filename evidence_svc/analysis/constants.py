@@ -1,4 +1,4 @@
-"""Every number that decides what counts as a fault, or whose it is, with its reason."""
+"""The thresholds that decide what counts as a fault, and whose it is, each with its reason."""
 
 import math
 
@@ -33,10 +33,13 @@ FULL = 0.85  # of a limit; servers keep a reserve, and scrapes miss the peaks
 
 # Time
 SLACK = 1 / 6  # of the window: onsets this close are simultaneous, since clocks and scrapes are no finer
+CLOCK_SKEW = 5.0  # seconds by which a change may be logged after its first effect
+PROMPTLY = 60.0  # seconds; a change that took longer to tell did not tell at once, however long the window
 LEAST_LOOK_BACK = 180.0  # seconds; a stated start is off by a minute or two however short the window
 RECENT = 2 / 3  # of the look-back: how far "just before the incident" reaches
 
 # Whose harm it is
+MOST_GUESSES = 15  # candidates tried for a call that is not known, which keeps the work linear
 COMPARABLE = 0.6  # a cause is at least this large beside its effect; percentiles blur an exact match
 FAN_OUT = 15  # how many times over one request may wait for the same callee
 TIMES_OUT = math.log(10)  # a slowdown that can make callers give up

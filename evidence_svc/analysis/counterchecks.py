@@ -8,7 +8,7 @@ from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FULL, HELD, MOST,
 from evidence_svc.analysis.explanation import Candidate, Explanation, complaints, explanation
 from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
 from evidence_svc.analysis.onset import changed_points
-from evidence_svc.analysis.propagation import is_said_once, says_why
+from evidence_svc.analysis.propagation import is_said_once, names_own_cause
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.analysis.vitals import Vitals, vitals
 from evidence_svc.store.telemetry import Telemetry
@@ -51,7 +51,7 @@ def _dependencies(telemetry: Telemetry, candidate: Candidate) -> Check | None:
             )
     elif not callees and candidate.component in places.traced:
         return Check(name="dependencies", passed=True, text="Its spans show no call that it could be waiting for")
-    if any(says_why(one) and one.kind is not Kind.SHIFT and one.size >= CLEAR for one in candidate.evidence):
+    if any(names_own_cause(one) and one.kind is not Kind.SHIFT and one.size >= CLEAR for one in candidate.evidence):
         return Check(name="dependencies", passed=True, text="What it reports is a fault that no dependency can cause")
     return None
 
@@ -141,6 +141,15 @@ def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
         yield "its name is only a guess from a file's name, so the lines may be another component's"
     if all(one.is_inferred for one in evidence):
         yield "it is inferred only from which components slowed together"
+    victims = [one for one in candidate.effects if not one.is_only_logged and one.size >= CLEAR]
+    only_services = victims and all(places.kinds[one.component] == "service" for one in victims)
+    if (
+        only_services
+        and places.kinds.get(name) == "service"
+        and not places.callers(name)
+        and all(one.is_only_logged for one in evidence)
+    ):
+        yield "nothing shows that those who suffer call it"
     if relayed := _may_be_relayed(telemetry, candidate):
         yield relayed
 
@@ -148,7 +157,7 @@ def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
 def _may_be_relayed(telemetry: Telemetry, candidate: Candidate) -> str:
     places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
     name, leading = candidate.component, candidate.evidence[0]
-    if says_why(leading):
+    if names_own_cause(leading):
         return ""
     if leading.harm is Harm.STRAINED and leading.kind is Kind.SHIFT:
         return "a queue or a pool that grows is as often the effect of a slow consumer or dependency as a cause"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from evidence_svc.analysis.attribution import Attributed, Attribution
 from evidence_svc.analysis.clock import Clock
-from evidence_svc.analysis.constants import CLEAR, COMPARABLE, DOUBTFUL, FAN_OUT
+from evidence_svc.analysis.constants import CLEAR, COMPARABLE, DOUBTFUL, MOST_GUESSES
 from evidence_svc.analysis.log_patterns import RARE, log_patterns
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.shared_causes import with_shared_cause
@@ -82,7 +82,7 @@ def explanation(telemetry: Telemetry) -> Explanation:
     changes = sorted((one for own in state.changes.values() for one in own), key=lambda one: one.onset or 0)
     # A change in a deploy log that names no known component may concern any.
     working = places.measured | {one.component for one in telemetry.memo(log_patterns) if one.count() > RARE}
-    unplaced = [one for one in changes if one.component not in working and one.size > CLEAR][-FAN_OUT:]
+    unplaced = [one for one in changes if one.component not in working and one.size > CLEAR][-MOST_GUESSES:]
     complained = complaints(telemetry)
     shares = _shares(attributed, complained, any(each.errors for each in measured.values()))
     owned, inherited = defaultdict(list), defaultdict(list)

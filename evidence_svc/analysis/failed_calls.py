@@ -3,7 +3,7 @@
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
-from evidence_svc.analysis.propagation import says_why
+from evidence_svc.analysis.propagation import names_own_cause
 from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.triggers import trigger_of
 from evidence_svc.analysis.vitals import Vitals
@@ -20,7 +20,7 @@ def points_back(state: SystemState, failure: Observation, callee: str) -> bool:
         # What the callee logs of the refusal is the same failure again.
         echoes = (mechanism, None, MECHANISMS["error"], MECHANISMS["backlog"])
         return all(one.mechanism in echoes or one.size < COMPARABLE * failure.size for one in troubles)
-    if says_why(failure) or any(one.size >= min(CLEAR, COMPARABLE * failure.size) for one in troubles):
+    if names_own_cause(failure) or any(one.size >= min(CLEAR, COMPARABLE * failure.size) for one in troubles):
         return False
     vitals = state.vitals.get(callee, Vitals())
     if mechanism and mechanism.at_caller:

@@ -18,7 +18,9 @@ from rootward.runtime.jobs import stop_if_cancelled
 POINTS_PER_WINDOW = 150
 MOST_POINTS = 300
 STATUS_LABEL = re.compile(r"(.*[_.])?(code|status|outcome|result)")
-FAILED_STATUS = re.compile(r"5(\d\d|xx)|.*error|fail\w*|internal|unavailable|unknown|deadline_?exceeded", re.IGNORECASE)
+FAILED_STATUS = re.compile(
+    r"5(\d\d|xx)|(?!client|no[_-]?e).*error|fail\w*|internal|unavailable|unknown|deadline_?exceeded", re.IGNORECASE
+)
 _GRPC_FAILURES = ("2", "4", "8", "13", "14", "15")
 _RUNTIME = re.compile(r"(go|process)_")
 _COUNTER_NAME = re.compile(r"[_.](total|count|sum)$")

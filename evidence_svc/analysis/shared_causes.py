@@ -9,7 +9,7 @@ from evidence_svc.analysis.attribution import Attributed
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, HELD, MOST, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
-from evidence_svc.analysis.propagation import says_why
+from evidence_svc.analysis.propagation import names_own_cause
 from evidence_svc.analysis.system_map import SystemMap
 from evidence_svc.analysis.vitals import Vitals
 
@@ -27,7 +27,9 @@ def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[s
     telling = {
         one.origin
         for one in found
-        if one.observation.kind is not Kind.SHIFT and says_why(one.observation) and one.observation.size >= STRONG
+        if one.observation.kind is not Kind.SHIFT
+        and names_own_cause(one.observation)
+        and one.observation.size >= STRONG
     }
     largest = max((one.observation.size for one in found if one.observation.harm is not Harm.STRAINED), default=0)
     slowdowns = [one for one in found if one.observation.harm is Harm.SLOW and one.origin not in telling]
@@ -59,7 +61,8 @@ def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[s
     if best is None or fit(best) < MOST:
         return found
     # A strained host passes the blame on to whoever strains it.
-    strain = next((one for one in found if one.observation.component == best.component in places.hosts), None)
+    of_hosts = (one for one in found if one.observation.component in places.hosts)
+    strain = next((one for one in of_hosts if one.observation.component == best.component), None)
     is_strained = strain is not None and strain.observation.size >= STRONG
     origin = strain.origin if strain and is_strained else best.component
     harmed = sorted(slow.intersection(best.members))
@@ -105,7 +108,11 @@ def _groups(places: SystemMap, vitals: dict[str, Vitals], timed: set[str], slow:
     for host in sorted(places.hosts):
         tenants = set(places.tenants(host))
         # Calls that stay on the host never cross its network, so such tenants may well stay fast.
-        exposed = [name for name in tenants if name in slow or not set() < set(places.callers(name)) <= tenants]
+        exposed = [name for name in tenants if name in slow or not _is_called_only_by(name, tenants, places)]
         if members := sorted(timed.intersection(exposed)):
             reach = tenants.union(*map(places.callees, tenants))
             yield Group(host, "that run on it", members, reach)
+
+
+def _is_called_only_by(component: str, callers: set[str], places: SystemMap) -> bool:
+    return bool(places.callers(component)) and callers.issuperset(places.callers(component))

@@ -53,7 +53,6 @@ class SpanGroup:
     version: str | None = None
     status: int | None = None  # from 400 up
     error: bool = False
-    is_origin: bool = False  # it failed, and no child did
     message: str | None = None
 
 
@@ -70,7 +69,6 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
         WITH spans AS {sample.storage_sql} ({sample.spans_sql}),
         children AS (
             SELECT hash(trace_id, parent_id) AS id, count(*) AS count, min(component) AS child,
-                   bool_or(error) AS failed,
                    least(sum(duration_ms),
                          max(epoch_us(start_time) / 1000 + duration_ms) - min(epoch_us(start_time) / 1000)) AS covered
             FROM spans WHERE parent_id IS NOT NULL GROUP BY ALL),
@@ -80,7 +78,7 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
             FROM (SELECT *, try(json_extract_string(attributes, {[f'$."{key}"' for key in keys]})) AS given FROM spans)
             WHERE component IS NOT NULL AND duration_ms IS NOT NULL),
         placed AS (
-            SELECT read.*, nullif(parent, component) AS caller, failed, {time.slice_sql("start_time")} AS slice,
+            SELECT read.*, nullif(parent, component) AS caller, {time.slice_sql("start_time")} AS slice,
                    if(count = 1, nullif(child, component), NULL) AS callee,
                    greatest(duration_ms - coalesce(covered, 0), 0) AS rest,
                    CASE WHEN lower(kind) IN ('server', 'consumer') THEN 'entry'
@@ -97,7 +95,7 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
                    END AS address,
                    {route_sql("coalesce(path, url)")} AS route, left(statement, 300) AS statement, version,
                    if(try_cast(status AS INT) >= 400, try_cast(status AS INT), NULL) AS status,
-                   coalesce(error, false) AS error, coalesce(error AND failed IS NOT TRUE, false) AS is_origin,
+                   coalesce(error, false) AS error,
                    CASE WHEN error THEN coalesce(nullif(try({thrown}), ''), message) END AS message,
                    slice, start_time, duration_ms, rest, weight
             FROM placed WHERE slice < {SLICES}),
@@ -108,10 +106,10 @@ def span_groups(telemetry: Telemetry) -> list[SpanGroup]:
                    [sum(weight), {time.seconds_sql("min(start_time)")}, median(duration_ms), median(rest)] AS figures
             FROM described GROUP BY ALL)
         SELECT component, named, role, caller, callee, system, peer, address, route, asked,
-               arg_min(example, (slice, example)), version, status, error, is_origin, arg_min(quote, (slice, quote)),
+               arg_min(example, (slice, example)), version, status, error, arg_min(quote, (slice, quote)),
                list(slice ORDER BY slice), list(figures ORDER BY slice)
         FROM slices GROUP BY component, named, role, caller, callee, system, peer, address, route, asked, version,
-                             status, error, is_origin, said ORDER BY ALL""")
+                             status, error, said ORDER BY ALL""")
     groups = []
     for component, operation, role, *more, slices, figures in rows:
         parts = {index: Slice(int(count), *times) for index, (count, *times) in zip(slices, figures, strict=True)}

@@ -12,6 +12,7 @@ from evidence_svc.analysis.detectors import observations
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.system_map import STORES, system_map
+from evidence_svc.analysis.triggers import just_precedes
 from evidence_svc.analysis.vitals import Vitals, still_serving, vitals
 from evidence_svc.store.telemetry import Telemetry
 
@@ -49,8 +50,7 @@ class SystemState:
         return latency.before if latency else math.inf
 
     def was_just_changed(self, component: str, effect: Observation) -> bool:
-        onsets = (one.onset for one in self.changes[component] if one.onset is not None and one.size > CLEAR)
-        return effect.onset is not None and any(abs(effect.onset - at) <= self.time.slack for at in onsets)
+        return any(one.size > CLEAR and just_precedes(one, effect, self.time) for one in self.changes[component])
 
     def is_felt(self, cause: Observation) -> bool:
         """Strain in a component that serves its requests as before cannot reach its callers."""

@@ -3,7 +3,7 @@
 import math
 import re
 
-from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FAN_OUT
+from evidence_svc.analysis.constants import CLEAR, COMPARABLE, MOST_GUESSES
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.propagation import is_telling, passes_on
@@ -22,8 +22,7 @@ class UnknownCalls:
         ranked = [one for one in ranked if self.places.kinds.get(one.component) in _DEPTHS]
         uncalled = [one for one in ranked if not one.points_at and self._may_be_called_by_any(one.component)]
         slow = (one for one in ranked if one.harm is Harm.SLOW and self.places.callers(one.points_at or one.component))
-        # The likeliest few will do, and keep the work linear in the size of the system.
-        self._ranked, self._uncalled = ranked[: FAN_OUT**2], uncalled[:FAN_OUT]
+        self._ranked, self._uncalled = ranked[: MOST_GUESSES**2], uncalled[:MOST_GUESSES]
         self._slowest = max(slow, key=lambda one: one.size, default=None)
 
     def cause_of(self, effect: Observation) -> Observation | None:
@@ -103,4 +102,6 @@ class UnknownCalls:
         # A backlog delays the users who wait for the work, which only the front shows.
         if cause.mechanism is MECHANISMS["backlog"] and self.places.kinds[effect.component] != "proxy":
             return False
-        return passes_on(cause, effect, self.state.time)
+        # With no call to go by, the order of time is all that links a logged failure to the effect.
+        is_late = cause.kind is Kind.FAILURE and (cause.onset or 0) > (effect.onset or 0) + self.state.time.slack
+        return not is_late and passes_on(cause, effect, self.state.time)

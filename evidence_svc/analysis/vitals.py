@@ -6,6 +6,7 @@ from statistics import fmean
 
 from evidence_svc.analysis.access_logs import access_groups
 from evidence_svc.analysis.clock import Clock, clock
+from evidence_svc.analysis.constants import SLICES
 from evidence_svc.analysis.metric_meanings import Quantity, describes_outgoing_calls
 from evidence_svc.analysis.readings import Reading, full_success, readings
 from evidence_svc.analysis.series import metric_series
@@ -55,16 +56,18 @@ def vitals(telemetry: Telemetry) -> dict[str, Vitals]:
 def still_serving(telemetry: Telemetry) -> set[str]:
     """Those that are seen to answer in the incident's second half: requests, or scrapes."""
     time = clock(telemetry)
-    late = time.length / 2
     answering = {
         series.subject: series.points[-1][1] > 0
         for series in sorted(telemetry.memo(metric_series), key=lambda series: series.name != "up")
         if series.meaning.quantity is Quantity.UP and incident_of(series.points, time)
     }
+    return telemetry.memo(serving_requests) | {name for name, is_up in answering.items() if is_up}
+
+
+def serving_requests(telemetry: Telemetry) -> set[str]:
     served = [(group.component, group) for group in telemetry.memo(span_groups) + telemetry.memo(access_groups)]
     served += [(callee, call) for (_, callee), calls in telemetry.memo(system_map).calls.items() for call in calls]
-    serving = {name for name, group in served if not group.error and max(group.slices) * time.width >= late}
-    return serving | {name for name, is_up in answering.items() if is_up}
+    return {name for name, group in served if not group.error and max(group.slices) >= SLICES / 2}
 
 
 def _of_requests(groups: list[tuple[str, SpanGroup]], time: Clock, is_own: bool) -> dict[str, Vitals]:

@@ -20,6 +20,7 @@ COMPONENT_COLUMNS = [
     ("components", "component"),
 ]
 _ENDING = re.compile(r"[-_.](exporter|metrics|slow|audit|general|stderr|stdout)$", re.IGNORECASE)
+_OF_METRICS = re.compile(r"[-_.](exporter|metrics)$", re.IGNORECASE)
 _MACHINE = r"regexp_replace({}, ':\d+$', '')"
 
 
@@ -92,7 +93,10 @@ def _plain_spellings(used: list[tuple[str, str, str]]) -> dict[str, str]:
     usual: dict[str, str] = {}
     for name, _, _ in used:
         usual.setdefault(name.casefold(), name)
-    return {name: usual.get(_ENDING.sub("", name).casefold()) or usual[name.casefold()] for name, _, _ in used}
+    # What has spans is a service of its own, and so is a measured `x-audit`.
+    own = {name for name, table, _ in used if table == "spans" or (table == "metrics" and not _OF_METRICS.search(name))}
+    stems = {name: name if name in own else _ENDING.sub("", name) for name, _, _ in used}
+    return {name: usual.get(stem.casefold()) or usual[name.casefold()] for name, stem in stems.items()}
 
 
 def _product_spellings(used: list[tuple[str, str, str]], products: dict[str, Product]) -> dict[str, str]:

@@ -226,7 +226,7 @@ async def test_the_senders_token_decides_the_tenant_and_needs_the_role(tmp_path)
                 assert [case.id async for case in client.list_cases()] == case_ids
 
 
-async def test_what_is_refused_says_why_and_starts_nothing(hook):
+async def test_what_is_refused_names_own_cause_and_starts_nothing(hook):
     good, huge = json.dumps({"alerts": [alert()]}), json.dumps({"alerts": [alert()], "x": " " * MAX_BODY_BYTES})
 
     def beside_a_good_one(bad):

@@ -114,7 +114,7 @@ def test_an_unschedulable_pod_and_a_selector_that_matches_nothing(plane, namespa
     wait_for_event(plane, namespace, "FailedScheduling", "Insufficient cpu")
     found = causes(read(tmp_path, plane.kubeconfig, namespace)[0])
     assert found.keys() == {"huge", "hidden"}
-    assert "requests.cpu is 64, more than any node has free (the largest can allocate 4)" in found["huge"]
+    assert "requests.cpu is 64, more than any node has free (the largest has 4 in all" in found["huge"]
     assert "is app=hiden, but the pods of Deployment hidden are labelled app=hidden" in found["hidden"]
 
 

@@ -12,6 +12,7 @@ from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
 from evidence_svc.analysis.series import Series, metric_series
 from evidence_svc.analysis.shift import baseline_of, incident_of, quantile
 from evidence_svc.analysis.system_map import system_map
+from evidence_svc.analysis.vitals import serving_requests
 from evidence_svc.store.telemetry import Telemetry
 
 
@@ -22,12 +23,14 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
     exported = {series.component for series in ups if series.name != "up"} & telemetry.memo(
         system_map
     ).directory.products.keys()
+    serving = telemetry.memo(serving_requests)
     for series in ups:
         during = incident_of(series.points, time)
         if (failed := during.count(0)) >= min(2, len(during)) > 0:
             was_up = quantile(baseline_of(series.points) or [1], 0.5) > 0
             size = CERTAIN * min(1.0, failed / len(during) / (1 - HELD)) if was_up else CLEAR * DOUBTFUL
-            yield _down(series, size * (DOUBTFUL if series.name == "up" and series.component in exported else 1), time)
+            is_of_the_scrape = series.name == "up" and (series.component in exported or series.component in serving)
+            yield _down(series, size * (DOUBTFUL if is_of_the_scrape else 1), time)
     watched = {series.component for series in ups}
     yield from (one for one in _silences(every, time) if one.component not in watched)
 

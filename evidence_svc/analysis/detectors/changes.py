@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import clock
-from evidence_svc.analysis.constants import CERTAIN, CLEAR, ENOUGH_SAMPLES
+from evidence_svc.analysis.constants import CERTAIN, CLEAR, CLOCK_SKEW
 from evidence_svc.analysis.log_patterns import log_patterns
 from evidence_svc.analysis.metric_meanings import Quantity
 from evidence_svc.analysis.observation import Kind, Observation
@@ -102,10 +102,12 @@ def _in_metrics(telemetry: Telemetry) -> Iterator[Observation]:
         if quantity not in (Quantity.SETTING, Quantity.START_TIME):
             continue
         steps = [
-            (then, now, old, new) for (then, old), (now, new) in pairwise(series.points) if abs(new - old) > 1e-9 * old
+            (then, now, old, new)
+            for (then, old), (now, new) in pairwise(series.points)
+            if abs(new - old) > 1e-9 * abs(old)
         ]
         if quantity is Quantity.START_TIME:  # Some runtimes work it out anew for each scrape.
-            steps = [step for step in steps if step[3] - step[2] > ENOUGH_SAMPLES]
+            steps = [step for step in steps if step[3] - step[2] > CLOCK_SKEW]
         if not steps or (quantity is Quantity.SETTING and len(steps) > 2):
             continue
         then, now, old, new = steps[0]

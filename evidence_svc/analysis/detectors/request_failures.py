@@ -27,11 +27,15 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
     accesses = [group for group in telemetry.memo(access_groups) if group.component not in places.traced]
     callees |= {id(group): name for group in accesses if group.peer and (name := places.directory.called(group.peer))}
     operations, entries, failures = defaultdict(list), defaultdict(list), defaultdict(list)
-    for group in telemetry.memo(span_groups) + accesses:
+    groups = telemetry.memo(span_groups) + accesses
+    working = {(group.component, group.route) for group in groups if not group.status and min(group.slices) < 0}
+    for group in groups:
         operations[group.component, group.operation].append(group)
         if group.role == "entry":
             entries[group.component].append(group)
-        if group.error or group.status:
+        # Scanners ask for paths that never worked.
+        is_probe = group.role == "entry" and group.route and (group.component, group.route) not in working
+        if group.error or (group.status and not is_probe):
             words = _words(group)
             callee = callees.get(id(group)) or places.blamed_in(group.component, words)
             failures[group.component, callee, mechanism_of(words) if words else None, group.status].append(group)

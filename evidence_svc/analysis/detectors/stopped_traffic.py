@@ -6,7 +6,7 @@ from statistics import fmean
 
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import Clock, clock
-from evidence_svc.analysis.constants import ENOUGH_SAMPLES, HELD, SMALL_PART, STRONG
+from evidence_svc.analysis.constants import ENOUGH_SAMPLES, FULL, HELD, SMALL_PART, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.metric_meanings import Quantity
 from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
@@ -41,7 +41,7 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
             callers[0] if len(callers) == 1 else component,
             Kind.SHIFT,
             f"requests to {name} ceased: {series.label} fell from {usual} to 0",
-            STRONG * 0.9,
+            STRONG * FULL,  # Alone it carries no verdict: the users may simply have stopped asking.
             idle[0],
             Harm.FAILING,
             MECHANISMS["skipped step"],

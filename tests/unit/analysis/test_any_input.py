@@ -19,16 +19,33 @@ METRICS = [
     "process_start_time_seconds", "queue_depth", "errors", "build_info{version=2}",
 ]  # fmt: skip
 MESSAGES = [
-    "", "done in 12 ms", "connect ECONNREFUSED 10.0.0.1:6379", "redis timed out", "release of web 2.0.1", "got SIGTERM",
-    "DROP INDEX a_b", "HTTP 404", "too many connections", "x\nTraceback (most recent call last):\n", "# Query_time: 1\n",
-    'failed {"error":"no such host"}', "web: pid 1 exited with status 1",
-]  # fmt: skip
+    "",
+    "done in 12 ms",
+    "connect ECONNREFUSED 10.0.0.1:6379",
+    "redis timed out",
+    "release of web 2.0.1",
+    "got SIGTERM",
+    "DROP INDEX a_b",
+    "HTTP 404",
+    "too many connections",
+    "x\nTraceback (most recent call last):\n",
+    "# Query_time: 1\n",
+    'failed {"error":"no such host"}',
+    "web: pid 1 exited with status 1",
+]
 ATTRIBUTES = [
-    None, {}, {"span.kind": "client", "db.system": "redis"}, {"span.kind": "server", "server.port": 80}, {"events": "x"},
-    {"http.response.status_code": 503, "upstream": "be/web1"}, {"http.response.status_code": "x", "url.path": 3},
-    {"url.full": "http://127.0.0.1:9/a", "status.message": "timeout"}, {"service.version": "2"}, {"peer.service": "web"},
+    None,
+    {},
+    {"span.kind": "client", "db.system": "redis"},
+    {"span.kind": "server", "server.port": 80},
+    {"events": "x"},
+    {"http.response.status_code": 503, "upstream": "be/web1"},
+    {"http.response.status_code": "x", "url.path": 3},
+    {"url.full": "http://127.0.0.1:9/a", "status.message": "timeout"},
+    {"service.version": "2"},
+    {"peer.service": "web"},
     {"http.response.status_code": 404, "url.path": "/a", "duration_ms": 0},
-]  # fmt: skip
+]
 
 
 def random_rows(chance):

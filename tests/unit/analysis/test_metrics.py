@@ -98,6 +98,12 @@ def test_one_thing_has_one_name_and_two_things_never_merge(tmp_path):
     assert telemetry.rows("SELECT count(DISTINCT component) FROM metrics") == [(3,)]
 
 
+def test_a_traced_service_is_not_another_ones_audit_log(tmp_path):
+    spans = [f"t,{name},,{name},op,{EPOCH},5" for name in ("orders", "orders-audit")]
+    files = {"spans.csv": "\n".join(["trace_id,span_id,parent_id,service,operation,start_time,duration_ms", *spans])}
+    assert loaded(tmp_path, files).rows("SELECT count(DISTINCT component) FROM spans") == [(2,)]
+
+
 def test_no_component_is_cut_out_of_an_exporters_metric(tmp_path):
     header = "time,node_load1,node_memory_Dirty_bytes,node_procs_running,page_fault,cpu_usage"
     telemetry = loaded(tmp_path, {"metric-node-10.0.0.9:9100.csv": f"{header}\n{EPOCH},1,2,3,4,5"})

@@ -6,7 +6,7 @@ from benchmarks.accuracy_trial import investigate
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.tools.overview import overview
 from tests.support.ordinary_stack import Stack
-from tests.support.simulation import series
+from tests.support.simulation import Simulation, series, time_at
 
 TRACEBACK = """Exception on /shows/3
 Traceback (most recent call last):
@@ -141,3 +141,37 @@ def test_the_overview_leads_with_changes_and_failures_and_lists_every_component(
     ]
     assert places == sorted(places)
     assert "`site`||0.5/s|0%>100%|" in text
+
+
+def test_a_word_in_a_path_blames_no_store(tmp_path):
+    lines = repeated("site", "ERROR", "No space left on device: '/var/cache/site/thumb.png'")
+    assert investigate(Stack(failing="site", lines=lines).telemetry(tmp_path)).suspects[0] == "site"
+
+
+def test_a_release_after_the_trouble_began_is_no_trigger(tmp_path):
+    assert "Trigger" not in investigate(Stack(failing="site", version="2.0.0", released=20).telemetry(tmp_path)).cause
+
+
+def test_failed_scrapes_of_a_service_that_serves_on_are_no_outage(tmp_path):
+    assert not investigate(Stack(extra={"metrics": series("site", "up", 1, 0)}).telemetry(tmp_path)).accepted
+
+
+def test_a_scanners_404s_are_no_fault(tmp_path):
+    probe = {
+        "component": "edge",
+        "message": "GET",
+        "attributes": '{"http.response.status_code":404,"url.path":"/wp-login"}',
+    }
+    logs = [probe | {"time": time_at(second)} for second in range(180)]
+    assert investigate(Stack(extra={"logs": logs}).telemetry(tmp_path)).suspects == []
+
+
+def test_another_services_log_is_not_accepted_for_harm_that_no_call_links_to_it(tmp_path):
+    logs = [
+        {"time": time_at(at), "component": "backup", "level": "INFO", "message": "idle"} for at in range(-600, 0, 9)
+    ]
+    logs += [
+        {"time": time_at(at), "component": "backup", "level": "ERROR", "message": "EACCES"} for at in range(0, 180, 9)
+    ]
+    extra = {"logs": logs, "metrics": series("api", "latency_ms", 20, 200)}
+    assert not investigate(Simulation(graph=False, extra=extra).telemetry(tmp_path)).accepted

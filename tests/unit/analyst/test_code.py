@@ -66,7 +66,7 @@ def test_a_failure_is_known_again_elsewhere_and_told_from_others(output, unloada
     assert (remembered.shows_in(run()), remembered.shows_in(unloadable)) == (True, False)
 
 
-def test_a_silent_failure_is_unlike_one_that_says_why():
+def test_a_silent_failure_is_unlike_one_that_names_own_cause():
     assert failure_in("Checking.").shows_in("Checking.")
     assert not failure_in("Checking.").shows_in("ImportError: no module named x")
 

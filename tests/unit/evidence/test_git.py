@@ -102,7 +102,7 @@ def test_the_tools_lead_to_the_faulty_line(repo, hashes):
         ("git_diff", {"revision": "f" * 40}, "names no commit"),
     ],
 )
-def test_a_bad_query_says_why(repo, hashes, tool, arguments, said):
+def test_a_bad_query_names_own_cause(repo, hashes, tool, arguments, said):
     with pytest.raises(QueryFailedError, match=said):
         ask(repo, tool, **arguments)
 

@@ -79,7 +79,7 @@ def test_each_failure_is_a_gap_of_its_own(server):
     ]
 
 
-def test_no_way_in_says_why(server):
+def test_no_way_in_names_own_cause(server):
     with pytest.raises(UnusableEvidenceError, match="Context 'other' not found"):
         read_cluster(server.config.model_copy(update={"context": "other"}))
     server.statuses = dict.fromkeys(KINDS, 401)

@@ -100,7 +100,7 @@ async def test_a_command_gets_only_the_secrets_that_are_named(tmp_path, monkeypa
         ({"url": f"http://127.0.0.1:{free_port()}/mcp"}, "connect"),
     ],
 )
-async def test_a_server_that_does_not_start_says_why(tmp_path, transport, said, caplog):
+async def test_a_server_that_does_not_start_names_own_cause(tmp_path, transport, said, caplog):
     async with served_evidence(tmp_path, table(allow=["pods"], **transport)) as evidence:
         with pytest.raises(CallerError, match=f"cluster failed: .*{said}"):
             await evidence.overview()
