@@ -24,7 +24,7 @@ from evidence_svc.tools.facts import ranking_facts
 from rootward.redaction import Redactor
 from rootward_app.inputs.incident import read_case_folder
 from scheduler_svc.controller.memory import ALIKE, similarity
-from scheduler_svc.journal.terms import leading_signs
+from scheduler_svc.journal.terms import leading_symptoms
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def incidents_in(folder: Path, keep: Path) -> Iterator[Incident]:
 
 
 def is_match(earlier: Incident, later: Incident) -> bool:
-    is_compared = set(leading_signs(earlier.fingerprint)) & set(leading_signs(later.fingerprint))
+    is_compared = set(leading_symptoms(earlier.fingerprint)) & set(leading_symptoms(later.fingerprint))
     return bool(is_compared) and similarity(earlier.fingerprint, later.fingerprint) >= ALIKE
 
 

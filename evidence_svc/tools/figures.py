@@ -68,7 +68,7 @@ def occurrences(explained: Explanation) -> list[Occurrence]:
     for candidate in leading:
         seen = [one.observation for one in candidate.inherited] if candidate.source else candidate.evidence
         dated = [one for one in seen if one.onset is not None and one.size >= CLEAR]
-        # The most telling sign, and the earliest if that is another.
+        # The most telling symptom, and the earliest if that is another.
         shown += dated[:1] + sorted(dated, key=lambda one: one.onset or 0)[: candidate is leading[0]]
     found = [
         Occurrence(seconds=round(one.onset, 2), kind=one.kind.value, component=one.component, text=one.text)

@@ -7,24 +7,26 @@ from evidence_svc.analysis.explanation import Candidate, Explanation
 from evidence_svc.analysis.observation import Kind, Observation
 
 MOST_CANDIDATES = 3
-MOST_SIGNS = 24
+MOST_SYMPTOMS = 24
 QUOTED_WORDS = 12
 # What follows from a fault is much the same whatever the fault is.
 EFFECT_WEIGHT = 0.1
 
 
 def fingerprint(explained: Explanation) -> dict[str, float]:
-    """Return signs that people can read, each with a weight from 0 to 1."""
+    """Return symptoms that people can read, each with a weight from 0 to 1."""
     leaders = [one for one in explained.candidates[:MOST_CANDIDATES] if one.score > 0 and one.evidence]
-    signs: dict[str, float] = {}
+    symptoms: dict[str, float] = {}
     for candidate in leaders:
-        for sign, weight in _signs(candidate):
-            signs[sign] = max(signs.get(sign, 0), round(weight * (candidate.score / leaders[0].score) ** 2, 2))
-    weightiest = sorted(signs, key=lambda sign: (-signs[sign], sign))[:MOST_SIGNS]
-    return {sign: signs[sign] for sign in weightiest if signs[sign]}
+        for symptom, weight in _symptoms(candidate):
+            symptoms[symptom] = max(
+                symptoms.get(symptom, 0), round(weight * (candidate.score / leaders[0].score) ** 2, 2)
+            )
+    weightiest = sorted(symptoms, key=lambda symptom: (-symptoms[symptom], symptom))[:MOST_SYMPTOMS]
+    return {symptom: symptoms[symptom] for symptom in weightiest if symptoms[symptom]}
 
 
-def _signs(candidate: Candidate) -> Iterator[tuple[str, float]]:
+def _symptoms(candidate: Candidate) -> Iterator[tuple[str, float]]:
     name = candidate.component
     yield f"{name} stands out", 0.5
     yield f"{name}: {_what(candidate.evidence[0])}", 1

@@ -19,7 +19,7 @@ class RankingFacts(BaseModel):
 
     suspects: list[Suspect] = []  # the best first
     components: dict[str, str] = {}  # each component's name, by every spelling of it
-    fingerprint: dict[str, float] = {}  # the signs that a repeat of the fault would show too, with their weights
+    fingerprint: dict[str, float] = {}  # the symptoms that a repeat of the fault would show too, with their weights
 
 
 class Check(BaseModel):

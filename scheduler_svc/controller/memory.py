@@ -13,7 +13,7 @@ ALIKE = 0.35
 
 def similarity(ours: Mapping[str, float], theirs: Mapping[str, float]) -> float:
     """The weighted Jaccard index."""
-    pairs = [(ours.get(sign, 0), theirs.get(sign, 0)) for sign in sorted({*ours, *theirs})]
+    pairs = [(ours.get(symptom, 0), theirs.get(symptom, 0)) for symptom in sorted({*ours, *theirs})]
     whole = sum(map(max, pairs))
     return sum(map(min, pairs)) / whole if whole > 0 else 0
 

@@ -10,13 +10,13 @@ from scheduler_svc.controller.memory import ALIKE, similarity
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.search import Search
 from scheduler_svc.journal.store import NoSuchCaseError, Store
-from scheduler_svc.journal.terms import exact, leading_signs
+from scheduler_svc.journal.terms import exact, leading_symptoms
 
-# For each leading sign: how many of the newest cases that show it are compared. Reviewed ones are counted apart.
-COMPARED = {"reviewed sign": 50, "sign": 10}
+# For each leading symptom: how many of the newest cases that show it are compared. Reviewed ones are counted apart.
+COMPARED = {"reviewed symptom": 50, "symptom": 10}
 MAX_MATCHES = 3
 MAX_RECALLED = 2
-SIGNS_SHOWN = 5
+SYMPTOMS_SHOWN = 5
 
 
 def recall(store: Store, fingerprint: Mapping[str, float]) -> OverviewTaken:
@@ -24,9 +24,9 @@ def recall(store: Store, fingerprint: Mapping[str, float]) -> OverviewTaken:
     found, claims = OverviewTaken(), dict[str, Claim]()
     for state in _alike(store, fingerprint):
         theirs = (state.overview or OverviewTaken()).fingerprint
-        shared = [sign for sign in leading_signs(fingerprint, len(fingerprint)) if sign in theirs]
+        shared = [symptom for symptom in leading_symptoms(fingerprint, len(fingerprint)) if symptom in theirs]
         alike = round(similarity(fingerprint, theirs), 2)
-        found.matches.append(Match(case_id=state.id, similarity=alike, shared=shared[:SIGNS_SHOWN]))
+        found.matches.append(Match(case_id=state.id, similarity=alike, shared=shared[:SYMPTOMS_SHOWN]))
         if (feedback := state.feedback) and feedback.component:
             cause = f" A reviewer found this in a similar, earlier incident: {feedback.cause}" * bool(feedback.cause)
             statement = clipped(f"The fault is in `{feedback.component}` again.{cause}", 1000)
@@ -38,11 +38,11 @@ def recall(store: Store, fingerprint: Mapping[str, float]) -> OverviewTaken:
 def _alike(store: Store, fingerprint: Mapping[str, float]) -> Iterator[CaseState]:
     ranked: dict[str, tuple[bool, float, int]] = {}
     for kind, most in COMPARED.items():
-        searches = [Search([exact(kind, sign)]) for sign in leading_signs(fingerprint)]
+        searches = [Search([exact(kind, symptom)]) for symptom in leading_symptoms(fingerprint)]
         numbers = {case_id: number for each in searches for number, case_id in store.search(each, None, most)}
         for case_id, theirs in store.fingerprints(list(numbers.values())).items():
             if (alike := similarity(fingerprint, theirs)) >= ALIKE:
-                ranked.setdefault(case_id, (kind != "sign", round(alike, 1), numbers[case_id]))
+                ranked.setdefault(case_id, (kind != "symptom", round(alike, 1), numbers[case_id]))
     for case_id in sorted(ranked, key=ranked.__getitem__, reverse=True)[:MAX_MATCHES]:
         with suppress(NoSuchCaseError):  # It was deleted just now.
             yield store.load(case_id)

@@ -8,7 +8,7 @@ from rootward.binding import text_hash
 from scheduler_svc.controller.state import CaseState
 
 WORD_CHARACTERS = 64
-LEADING_SIGNS = 4
+LEADING_SYMPTOMS = 4
 
 
 def words_in(text: str) -> set[str]:
@@ -21,8 +21,8 @@ def exact(kind: str, name: str) -> str:
     return f"{kind}:{text_hash(name.strip().casefold())[:16]}"
 
 
-def leading_signs(fingerprint: Mapping[str, float], most: int = LEADING_SIGNS) -> list[str]:
-    return sorted(fingerprint, key=lambda sign: (-fingerprint[sign], sign))[:most]
+def leading_symptoms(fingerprint: Mapping[str, float], most: int = LEADING_SYMPTOMS) -> list[str]:
+    return sorted(fingerprint, key=lambda symptom: (-fingerprint[symptom], symptom))[:most]
 
 
 def terms_of(state: CaseState) -> set[str]:
@@ -37,6 +37,6 @@ def terms_of(state: CaseState) -> set[str]:
     if component:
         terms.add(exact("component", component))
     if state.overview:
-        kind = "reviewed sign" if state.feedback else "sign"
-        terms.update(exact(kind, sign) for sign in leading_signs(state.overview.fingerprint))
+        kind = "reviewed symptom" if state.feedback else "symptom"
+        terms.update(exact(kind, symptom) for symptom in leading_symptoms(state.overview.fingerprint))
     return terms

@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 
+from llm_gateway_svc.config import load_config
 from rootward.client import Client
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CHANGE_REQUESTED, CASE_STATE_PAUSED
 from rootward_app.inputs.policy import read_policy
@@ -74,3 +75,8 @@ def test_a_policy_keeps_every_value(stored):
     written = tomllib.loads((stored / "policy.toml").read_text())
     policy = read_policy(stored / "policy.toml")
     assert {key: getattr(policy, key) for key in written} == written
+
+
+def test_a_gateway_file_keeps_every_value(stored):
+    written = tomllib.loads((stored / "gateway.toml").read_text())
+    assert as_known_then(load_config(stored / "gateway.toml", None, None, None).model_dump(), written) == written

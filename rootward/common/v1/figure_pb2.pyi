@@ -114,9 +114,9 @@ class Series(_message.Message):
     label: _builtins.str
     """What was measured, in the result's words."""
     kind: _builtins.str
-    """The kind of sign that it shows, such as "cpu". Empty if it shows none."""
+    """The kind of symptom that it shows, such as "cpu". Empty if it shows none."""
     inherited_from: _builtins.str
-    """The component that accounts for the sign, if another does."""
+    """The component that accounts for the symptom, if another does."""
     before: _builtins.float
     """Its level in the baseline."""
     during: _builtins.float

@@ -285,12 +285,12 @@ class SimilarCase(_message.Message):
     id: _builtins.str
     """Its ID."""
     similarity: _builtins.float
-    """The weight of the signs that both show, as a share of all their signs: from 0 to 1."""
+    """The weight of the symptoms that both show, as a share of all their symptoms: from 0 to 1."""
     title: _builtins.str
     """Its title. Only GetCase and ListCases fill in this and the next, and they leave out a case that is not stored."""
     @_builtins.property
     def matched(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The signs that both show, the weightiest first."""
+        """The symptoms that both show, the weightiest first."""
 
     @_builtins.property
     def feedback(self) -> Global___Feedback:

@@ -351,7 +351,7 @@ class OverviewTaken(_message.Message):
 
     @_builtins.property
     def fingerprint(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """What was observed, in a form that repeats of the fault share: each sign with its weight."""
+        """What was observed, in a form that repeats of the fault share: each symptom with its weight."""
 
     @_builtins.property
     def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
@@ -399,7 +399,7 @@ class Match(_message.Message):
     """From 0 to 1."""
     @_builtins.property
     def shared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The signs that both show, the weightiest first."""
+        """The symptoms that both show, the weightiest first."""
 
     def __init__(
         self,
