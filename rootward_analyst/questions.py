@@ -93,7 +93,8 @@ def _result(prompt: Prompt, tool: str, component: str) -> Evidence | Said:
         return shown
     failure = next((one.error for one in prompt.failures if one.is_same(query)), "")
     if failure or tool not in prompt.tools or not prompt.task.max_queries:
-        return Said(f"`{component}` could not be examined. {failure}".strip())
+        why = failure or "The case holds no result that the rules can read; run it again to get one."
+        return Said(f"`{component}` could not be examined. {why}")
     return Said(queries=[query])
 
 

@@ -154,7 +154,8 @@ def _cause(
 def _no_trigger(case: Case) -> list[Statement]:
     """A model may have named one in other words, and a guilty commit is its own trigger."""
     is_known = case.turns and case.turns[-1].model == ANALYST and not case.incident.repo
-    return [Statement("The evidence shows no change that set it off.")] if is_known else []
+    was_looked_for = any(evidence.facts_hash for evidence in case.evidence[:1])  # Not so before there were facts.
+    return [Statement("The evidence shows no change that set it off.")] if is_known and was_looked_for else []
 
 
 def _is_among(sentence: str, reasons: Iterable[str]) -> bool:

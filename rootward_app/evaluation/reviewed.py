@@ -26,16 +26,21 @@ async def write_incident(
     if case.sources.upload_id:
         await client.download_evidence(case.id, folder)
     elif case.sources.folder:
-        _copy(Path(case.sources.folder), folder, files_in)
+        _copy(case, folder, files_in)
     elif not case.incident.repo:
         raise CallerError("Its evidence came from live sources, which keep no files.")
     _describe(case, folder)
 
 
-def _copy(source: Path, folder: Path, files_in: Callable[[Path], Mapping[str, Path]] | None) -> None:
+def _copy(case: Case, folder: Path, files_in: Callable[[Path], Mapping[str, Path]] | None) -> None:
+    source = Path(case.sources.folder)
     if files_in is None or not source.is_dir():
         raise CallerError(f"Its files were read in place from {source}, which is gone or on the server.")
-    for name, path in files_in(source).items():
+    files = files_in(source)
+    for name, path in files.items():
+        if path.name != FILE_NAME and path.stat().st_mtime_ns > case.create_time.ToNanoseconds():
+            raise CallerError(f"{name} has changed since the case read it, so the label may no longer fit.")
+    for name, path in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
 

@@ -111,6 +111,14 @@ def close(state: CaseState, request: CloseCaseRequest, reviewer: str) -> Entry:
     elif closure == state.closure or not (closure.confirmed or closure.component):
         _require_nothing_lost(state, "closed", state.closure.note, request.note)
         return Entry()
+    elif closure.confirmed and state.closure.component:
+        raise _wrong_state(
+            f"Case {state.id} was corrected to {state.closure.component}. To overrule that, name the true component."
+        )
+    elif not closure.note:
+        closure.note = state.closure.note
+        if closure == state.closure:
+            return Entry()
     if closure.confirmed and not (state.first_suspect or (state.conclusion and state.conclusion.diagnosis.accepted)):
         raise _wrong_state(f"Case {state.id} names no cause to confirm. Give the true component instead.")
     return Entry([Event(case_closed=closure)])

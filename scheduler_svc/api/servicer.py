@@ -151,6 +151,8 @@ class Investigations(InvestigationServiceServicer):
         self, request_iterator: AsyncIterator[api.ImportCaseRequest], context: Context
     ) -> api.ImportCaseResponse:
         async with transfer.replayed(request_iterator) as (file, state):
+            if state.feedback:  # It would come back in later cases, under the reviewer's name.
+                caller().require(Role.REVIEW, "Importing a case that was confirmed or corrected")
             await asyncio.to_thread(import_package, self._journal.store, file, state)
         return api.ImportCaseResponse(case=as_case(await self._journal.load(state.id)))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 
 import pytest
 
@@ -73,6 +74,8 @@ async def test_a_correction_comes_back_as_a_hypothesis_until_its_case_is_deleted
         feedback = first.feedback
         assert (first.state, feedback.corrected, feedback.reviewer) == (CASE_STATE_CLOSED, True, "on-call")
         assert (await client.close_case(first.id)).feedback == feedback
+        with pytest.raises(CallerError, match="was corrected to cache"):
+            await client.close_case(first.id, confirm=True)
 
         second = await finished(client, tmp_path)
         (link,) = second.similar_cases
@@ -99,6 +102,9 @@ def test_the_command_line_asks_confirms_and_searches(tmp_path):
     assert [case["id"] for case in found] == [case_id]
     shell.run("export-reviewed", "reviewed")
     assert shell.json("eval", "reviewed")["cases"][0]["rank"] == 1
+    os.utime(tmp_path / "case" / "metrics.csv", (2**32, 2**32))
+    again = shell.run("export-reviewed", "again", status=1)
+    assert "metrics.csv has changed" in " ".join((again.stdout + again.stderr).split())
 
 
 async def test_an_uploaded_case_is_written_out_with_its_files_and_the_reviewers_label(tmp_path):

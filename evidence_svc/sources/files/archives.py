@@ -26,7 +26,10 @@ MAX_WORKBOOK_BYTES = 200 * 10**6
 MAX_WORKBOOK_CELLS = 20 * 10**6
 # zipfile raises RuntimeError for an entry that has a password or an unknown compression.
 _FAULTS = (*FILE_FAULTS, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, RuntimeError, ValueError)
-_COMPRESSIONS: dict[bytes, Callable[[Path], IO[bytes]]] = {b"BZh91AY": bz2.BZ2File, b"\xfd7zXZ\0": lzma.LZMAFile}
+_COMPRESSIONS: dict[bytes, Callable[[Path], IO[bytes]]] = {
+    b"\xfd7zXZ\0": lzma.LZMAFile,
+    **{b"BZh%d1AY" % level: bz2.BZ2File for level in range(1, 10)},
+}
 
 # An entry's name, its stated size, and how to open it; None for one that is no regular file.
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]

@@ -34,7 +34,7 @@ def accepted(root_cause=CHANGE["root_cause"], **fields):
                 {"id": "H1", "component": "db", "brief": brief},
                 {"id": "H2", "statement": "web is broken."},
             ],
-            "evidence": [{"id": f"E{number}"} for number in range(1, 7)],
+            "evidence": [{"id": f"E{number}", "facts_hash": "abc"} for number in range(1, 7)],
         }
         | fields
     )
@@ -106,3 +106,9 @@ def test_the_report_has_the_time_line_and_the_words_of_testimony():
     text = markdown(case_report(shown, Figures(occurrences=happened)))
     assert "starts.\n- **14:00:04 Change** `db`: v2\n- **14:00:04 Failure** `db`: it refuses\n\n" in text
     assert "testimony of ops, which no tool measured: “We deployed.”" in text
+
+
+@pytest.mark.parametrize(("facts_hash", "is_said"), [("abc", True), ("", False)])
+def test_no_trigger_is_reported_only_where_one_was_looked_for(facts_hash, is_said):
+    found = accepted(turns=[{"model": "analyst:rules"}], evidence=[{"id": "E1", "facts_hash": facts_hash}])
+    assert ("no change that set it off" in markdown(case_report(found))) is is_said

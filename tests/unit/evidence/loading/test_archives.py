@@ -53,7 +53,7 @@ PACKED = {
     "bundle.zip": zipped({"logs\\web.log": LOG, "__MACOSX/._web.log": b"\0"}),
     "bundle.tgz": gzip.compress(tarred({"./var/log/web.log.1.gz": gzip.compress(LOG)})),
     "nested.zip": zipped({"web.tar.bz2": bz2.compress(tarred({"app.log": LOG}))}),
-    "web.log.bz2": bz2.compress(LOG),
+    "web.log.bz2": bz2.compress(LOG, compresslevel=1),
     "logs.xlsx": workbook(Lines=TABLE),
     "sheets.zip": zipped({"a.xlsx": workbook(web=[["time", "message"], [T, "ERROR full"]], Team=[["a", "b"], [1, 2]])}),
 }
