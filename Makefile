@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/rootward demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # Prices whole cases under each protocol. On your own incidents: make bench INCIDENTS=folder
 bench: $(READY)
