@@ -64,7 +64,7 @@ def incident_of(points: Sequence[Point], clock: Clock) -> list[float]:
 
 
 def shift(points: Sequence[Point], clock: Clock, floor: float = 0.0, direction: int = 1) -> Shift | None:
-    """Measure a move in one direction. `floor` is added to both levels, so that a move between small changes is small."""
+    """Measure a move in one direction. `floor` is added to both levels, so that a move between tiny values is small."""
     baseline = [direction * value for value in baseline_of(points)]
     incident = [direction * value for value in incident_of(points, clock)]
     if not baseline or not incident or points[-1][0] < 0:
