@@ -63,7 +63,8 @@ async def test_with_no_source_the_case_goes_to_review_and_can_be_reopened_once_t
     async with hooked(tmp_path) as hook:
         case = await hook.client.wait(*await hook.case_ids(alert(start=began)))
         assert case.state == CASE_STATE_NEEDS_REVIEW
-        assert "No source of evidence" in case.review.reasons[0] and "configure Prometheus" in case.review.reasons[0]
+        assert "No source of evidence" in case.review.reasons[0]
+        assert "configure a live source" in case.review.reasons[0]
         assert case.usage.calls == 0
         await hook.client.reopen_case(case.id, note="A deploy went out.")
         assert (await hook.client.wait(case.id)).review == case.review
