@@ -16,7 +16,7 @@ _THINKING = re.compile(
     rf'|\A(?!\s*+(?:\{{|```)).*?</{_THOUGHT}>(?= *+(?:[\r\n]|\{{\s*+"|```\w*+\n|\Z))',
     re.DOTALL | re.IGNORECASE,
 )
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\]|\\.)*)"?'
 _OBJECT_START = re.compile(r'\{\s*+(?:"(\w*+))|\A\{')
 _BRACE_OR_FENCE = re.compile(rf"{_STRING}|[{{}}]|`", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])", re.DOTALL)

@@ -61,7 +61,8 @@ _NAME = f"(?P<name>(?i:{'|'.join(_NAMES)}))"
 _ASSIGNED = r"""(?:\\{0,3}["'])?\]?(?P<sign>[ ]{0,3}(?:=>|:=|=(?!=)|:(?!:))[ ]{0,60})"""
 _NAME_ENDS = ("pass[a-z]{0,6}", "pwd", "secret", "token", "credentials?", *_KEYS, "session[_-]?id", "sig(?:nature)?")
 _ASSIGNED_HINTS = tuple(rf"""{end}[\\"'\] ]*[=:]""" for end in _NAME_ENDS)
-_BARE_VALUE = r"""(?P<value>(?:[^\s"'`\\,;&<>)\]}.]|\.(?=\w))++)"""
+# Groups are atomic, never possessive: before Python 3.11.5, a possessive group kept what a failed repeat had read.
+_BARE_VALUE = r"""(?P<value>(?>(?:[^\s"'`\\,;&<>)\]}.]|\.(?=\w))+))"""
 _PLACEHOLDER = re.compile(
     r"[*xX.•#-]+|\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*>|%\(?\w*\)?[sv]|\[.*|\W*(?:redacted|masked|hidden|filtered)\W*"
     r"|true|false|null|none|nil|yes|undefined|empty|unset|missing|required|invalid|expired|incorrect|string|bytes",
@@ -148,7 +149,7 @@ SECRETS = (
         ("authorization",),
         _compiled(
             rf"(?i:authorization){_ASSIGNED}"
-            r"""\[?(?:\\{0,3}["'])?(?P<scheme>(?i:bearer|basic|token|apikey)[ ])?+""" + _BARE_VALUE
+            r"""\[?(?:\\{0,3}["'])?(?>(?P<scheme>(?i:bearer|basic|token|apikey)[ ])?)""" + _BARE_VALUE
         ),
         lambda match: _is_literal(match) and (_is_no_word(match["value"]) or (match["scheme"] and match["value"][7:])),
     ),
@@ -161,13 +162,15 @@ SECRETS = (
     Rule(
         "secret",
         (r"""cookie[\\"' ]*[=:]""",),
-        _compiled(rf"(?i:cookie){_ASSIGNED}" r"""\[?(?:\\{0,3}["'])?(?P<value>[\w.-]{1,80}+=(?:;[ ]|[^\s"'\\])++)"""),
+        _compiled(
+            rf"(?i:cookie){_ASSIGNED}" r"""\[?(?:\\{0,3}["'])?(?P<value>[\w.-]{1,80}+=(?>(?:;[ ]|[^\s"'\\])+))"""
+        ),
     ),
     *(
         Rule("secret", _ASSIGNED_HINTS, _compiled(_NAME + _ASSIGNED + quoted), _is_literal)
         for quoted in (
-            r""" b?"(?P<value>(?:[^"\\\n]|\\.){1,4000}+)" """,
-            r""" b?'(?P<value>(?:[^'\\\n]|\\.){1,4000}+)' """,
+            r""" b?"(?P<value>(?>(?:[^"\\\n]|\\.){1,4000}))" """,
+            r""" b?'(?P<value>(?>(?:[^'\\\n]|\\.){1,4000}))' """,
             r""" \\{1,3}"(?P<value>[^"\\\n]{1,4000}+)\\ """,
         )
     ),
@@ -188,7 +191,9 @@ SECRETS = (
     Rule(
         "secret",
         tuple(rf"""{end}[\\",n\s\v]*value""" for end in _NAME_ENDS),
-        _compiled(_NAME + r"""[\\",]{0,3}(?:\s|\\n){0,60}+[\\"]{0,2}value[\\"]{0,2}:[ ]?[\\"']{0,2}""" + _BARE_VALUE),
+        _compiled(
+            _NAME + r"""[\\",]{0,3}(?>(?:\s|\\n){0,60})[\\"]{0,2}value[\\"]{0,2}:[ ]?[\\"']{0,2}""" + _BARE_VALUE
+        ),
         _is_literal,
     ),
     Rule(

@@ -172,17 +172,20 @@ async def call_directly(deployment):
 
 
 def investigate(shell, server, model):
+    # Memory would bring the first case's correction back as a rival that the script does not answer.
+    (shell.folder / "policy.toml").write_text("memory = false")
+    run = ("run", "case", "--policy", "policy.toml", *server)
     model.script += [("framing", {}), *nine_calls()]
-    case = shell.json("run", "case", *server)
+    case = shell.json(*run)
     assert case["state"].endswith("CHANGE_REQUESTED")
     shell.run("review", case["id"], "--confirm", *server)
     shell.run("review", case["id"], "--close", "--cause", "cache", *server)
     model.script += nine_calls(adequate=False)
     model.script[5] = short_step(query("SELECT missing FROM metrics"))
-    case = shell.json("run", "case", *server)
+    case = shell.json(*run)
     assert case["state"].endswith("NEEDS_REVIEW")
     shell.run("review", case["id"], "--close", "--cause", "cache", *server)
-    shell.run("cancel", shell.json("run", "case", *server, status=3)["id"], *server)
+    shell.run("cancel", shell.json(*run, status=3)["id"], *server)
 
 
 def scraped_moment(prometheus):

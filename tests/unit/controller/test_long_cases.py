@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from scheduler_svc.prompts import blocks
 from tests.support.paper_case import ENDLESS, PaperCase
 
 # The index, the results and the checkpoints each repeat within this many turns.
@@ -26,6 +27,9 @@ def lines_run(work):
 
 
 def test_a_late_turn_runs_no_more_code_than_an_early_one():
+    # Blocks that other tests left in the cache would spare the early turns alone.
+    blocks._index.cache_clear()
+    blocks._evidence.cache_clear()
     case = PaperCase(**ENDLESS)
     case.work(CYCLE + 2)
     early = lines_run(lambda: case.work(5))

@@ -16,7 +16,9 @@ FRAME = (
     r"|During handling of the above|The above exception was|goroutine \d+ \["
 )
 _FRAME = re.compile(FRAME)
-_EXCEPTION = re.compile(r"Traceback \(most recent|(?:Uncaught |[a-z][\w$]*+\.)*+[\w$]*(?:Error|Exception)(?::| \[|$)")
+_EXCEPTION = re.compile(
+    r"Traceback \(most recent|(?>(?:Uncaught |[a-z][\w$]*+\.)*)[\w$]*(?:Error|Exception)(?::| \[|$)"
+)
 _CRASH = re.compile(
     r"panic: |fatal error: |Exception in thread |thread '.*' panicked|Unhandled exception|FATAL ERROR: "
 )

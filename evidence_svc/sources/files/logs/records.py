@@ -13,7 +13,7 @@ Fields = dict[str, Any]
 REQUEST_ROLES = ("status", "method", "path", "request", "duration", "upstream", "upstream_status", "user_agent")
 # Only a format can give a field one of these.
 _FORMAT_ROLES = ("priority", "partial", "pairs", "clock", "template")
-_VALUE = r'"(?:[^"\\]|\\.)*+"|[^\s"]*+'
+_VALUE = r'"(?>(?:[^"\\]|\\.)*)"|[^\s"]*+'
 _PAIR = re.compile(rf"(?<![\w.@/-])([\w.@/-]++)=({_VALUE})")
 _LOGFMT = re.compile(rf"(?:[\w.@/-]++=(?:{_VALUE}) ++){{2}}[\w.@/-]++=|(?:[\w.@/-]++=(?:{_VALUE})(?: ++|$)){{2}}$")
 _NEEDS_QUOTES = re.compile(r"""[\s"'`\\,;&<>)\]}]""")
