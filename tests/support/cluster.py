@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import os
 import subprocess
 import time
@@ -12,17 +13,26 @@ from aiohttp import web
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from rootward.gateway.v1.gateway_pb2 import Message
 from rootward.runtime.channels import connect
-from rootward_analyst import answer
+from tests.support import chat_server as script
 from tests.support.command import COMMAND
 from tests.support.deployment import eventually
 from tests.support.postgres import free_port
 from tests.support.programs import require_program
 
+ANSWERS = dict(
+    [
+        script.framing("db"),
+        script.full_turn(script.query("SELECT component, max(value) FROM metrics GROUP BY ALL ORDER BY ALL")),
+        script.short_step(script.CHECKPOINT),
+        script.consolidation(script.FINISH, "supported", "E2"),
+        script.diagnosis(),
+    ]
+)
+
 
 class Provider:
-    """Speaks Chat Completions and answers as the built-in analyst, so that equal cases end equally."""
+    """Speaks Chat Completions and gives each role one answer, so that equal cases end equally."""
 
     def __init__(self, seconds):
         self._seconds = seconds
@@ -45,7 +55,7 @@ class Provider:
         body = await request.json()
         self.calls[hashlib.sha256(await request.read()).hexdigest()].append(time.time())
         await asyncio.sleep(self._seconds)
-        text = answer([Message(role=each["role"], content=each["content"]) for each in body["messages"]])
+        text = json.dumps(ANSWERS[body["response_format"]["json_schema"]["name"]])
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
         usage = {"prompt_tokens": 1000, "completion_tokens": 100}
         return web.json_response({"id": "1", "model": body["model"], "choices": [choice], "usage": usage})

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from rootward.client import Client, OutageError
+from rootward.common.v1.evidence_pb2 import Incident
+from rootward.common.v1.policy_pb2 import Policy
 from tests.support.cluster import Cluster, Provider
 from tests.support.deployment import INCIDENT, eventually, uploaded
-from tests.support.folders import EPOCH, write_files
 
 REPLICAS = {"scheduler": 2, "gateway": 2, "consolidator": 1, "evidence": 1}
 DATABASE = "postgresql"
@@ -43,7 +44,7 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
         settings = {"model": "openai-compatible:gpt-4o", "base_url": base_url, "temporal": temporal}
         cluster = Cluster(folder, REPLICAS, database_url=postgres.new_database(), **settings)
         async with cluster.running(), Client(cluster.target("scheduler")) as client:
-            crowd = _Crowd(client, await uploaded(client, folder, _slow_database(folder)))
+            crowd = _Crowd(client, await uploaded(client, folder))
             undisturbed = await crowd.investigate("undisturbed")
             investigators = [asyncio.create_task(crowd.keep_busy(number)) for number in range(cases)]
             kills = []
@@ -79,17 +80,6 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
     return report, undisturbed
 
 
-def _slow_database(folder):
-    """With this beside its CPU, the analyst accepts `db` as the cause."""
-    rows = [
-        f"{EPOCH + second},{name},{(2 if name == 'db' and second >= 0 else 0.1) + second // 10 % 3 / 100}"
-        for second in range(-900, 300, 10)
-        for name in ("web", "db", "cache")
-    ]
-    write_files(folder, {"latency.csv": "\n".join(["time,service,latency_seconds", *rows])})
-    return {"latency.csv": folder / "latency.csv"}
-
-
 class _Crowd:
     """Callers who each start a new case as soon as their last one has ended."""
 
@@ -102,8 +92,11 @@ class _Crowd:
             self.ended.append(await self.investigate(f"{number}/{len(self.ended)}"))
 
     async def investigate(self, request_id):
+        # The title tells one case's prompts from another's. What memory finds would depend on which ended first.
+        incident = Incident(title=f"{INCIDENT.title} ({request_id})", start=INCIDENT.start, end=INCIDENT.end)
+        policy = Policy(memory=False)
         case = await _insisting(
-            lambda: self._client.create_case(INCIDENT, sources=self._sources, request_id=request_id)
+            lambda: self._client.create_case(incident, sources=self._sources, policy=policy, request_id=request_id)
         )
         self.last_step[case.id] = 0
         async for progress in self._client.watch(case.id, through_outages=True):
