@@ -25,13 +25,17 @@ def test_the_services_solve_a_case_on_two_gateways_and_then_on_one(tmp_path, pos
         deployed(project, compose_config(project), postgres_url, scale={"gateway": 2}) as deployment,
         scraped(deployment, "1s") as prometheus,
     ):
-        case = shell.json("run", INCIDENT, *deployment.as_operator())
-        assert case["state"].endswith("CHANGE_REQUESTED")
-        assert case["diagnosis"]["suspects"][0]["component"] == "orders"
-
-        prometheus.wait_for(f"sum(rootward_llm_calls_total) == {len(case['turns'])}")
-        busy = prometheus.query('sum by (instance) (rootward_llm_calls_total{service="gateway"}) > 0')
-        gateways = deployment.replicas_of("gateway")
+        gateways, calls = deployment.replicas_of("gateway"), 0
+        # A case's few calls may all be made before the scheduler has connected to the second gateway.
+        for _ in range(10):
+            case = shell.json("run", INCIDENT, *deployment.as_operator())
+            assert case["state"].endswith("CHANGE_REQUESTED")
+            assert case["diagnosis"]["suspects"][0]["component"] == "orders"
+            calls += len(case["turns"])
+            prometheus.wait_for(f"sum(rootward_llm_calls_total) == {calls}")
+            busy = prometheus.query('sum by (instance) (rootward_llm_calls_total{service="gateway"}) > 0')
+            if len(busy) == len(gateways):
+                break
         assert {labels["instance"] for labels, _ in busy} == {replica.instance for replica in gateways}
 
         for replica in deployment.replicas:
