@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 
 from rootward.errors import CallerError
-from rootward.runtime.config_files import CaFile, explained, faults, read_toml
+from rootward.runtime.config_files import CaFile, Section, faults, read_toml
 
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
@@ -44,11 +44,7 @@ HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class ModelConfig(_Section):
+class ModelConfig(Section):
     model: str
     base_url: str | None = None
     api_key_env: str | None = None
@@ -140,7 +136,7 @@ class ProfileConfig(ModelConfig):
     routine_profile: str | None = None
 
 
-class PriceConfig(_Section):
+class PriceConfig(Section):
     """USD per million tokens. Cache reads and writes cost as much as input unless given."""
 
     input: Usd
@@ -149,11 +145,11 @@ class PriceConfig(_Section):
     cache_write: Usd | None = None
 
 
-class TenantConfig(_Section):
+class TenantConfig(Section):
     daily_budget_usd: Usd | None = None
 
 
-class Config(_Section):
+class Config(Section):
     profiles: dict[str, ProfileConfig] = {}
     prices: dict[str, PriceConfig] = {}
     tenants: dict[str, TenantConfig] = {}
@@ -183,7 +179,7 @@ def load_config(
         raise CallerError("--low-thinking-base-url needs --low-thinking-model.")
     if base_url and not model:
         raise CallerError("--base-url needs --model, such as --model openai-compatible:NAME.")
-    config = _read(path) if path else Config()
+    config = Config.checked(read_toml(path, "the gateway's configuration"), f"{path}:") if path else Config()
     profiles = {name: profile.model_dump(exclude_unset=True) for name, profile in config.profiles.items()}
     default = profiles.setdefault("default", {"model": ANALYST})
     low_fallbacks = [fallback | {"effort": "low"} for fallback in default.get("fallbacks", ())]
@@ -218,13 +214,6 @@ def load_config(
 def _with_model(profile: dict[str, Any], model: str, base_url: str | None) -> dict[str, Any]:
     kept = {key: value for key, value in profile.items() if key in MODEL_NEUTRAL}
     return kept | {"model": model, "base_url": base_url or None}
-
-
-def _read(path: Path) -> Config:
-    try:
-        return Config.model_validate(read_toml(path, "the gateway's configuration"))
-    except ValidationError as error:
-        raise CallerError(f"{path}: {explained(error)}.") from None
 
 
 @cache

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from evidence_svc.sources.files.logs.formats import OperatorsFormat, Role
 from evidence_svc.sources.kubernetes.settings import KubernetesConfig
 from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
-from rootward.errors import CallerError
-from rootward.runtime.config_files import CaFile, Section, Url, explained, read_toml, secret_in
+from rootward.runtime.config_files import CaFile, Section, Url, read_toml, secret_in
 
 
 def _without_fragment(url: str) -> str:
@@ -226,8 +225,5 @@ def load_config(
             tables[kind] = [tables[kind]]
         if place and isinstance(tables.setdefault(kind, []), list):
             tables[kind].append({"url" if kind in urls else "kubeconfig": place})
-    try:
-        return SourcesConfig.model_validate(tables)
-    except ValidationError as error:
-        where = f" in {path}" if path else ""
-        raise CallerError(f"The live sources{where} are wrongly set. {explained(error)}") from None
+    where = f" in {path}" if path else ""
+    return SourcesConfig.checked(tables, f"The live sources{where} are wrongly set.")

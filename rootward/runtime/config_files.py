@@ -1,30 +1,64 @@
-"""Reads the operator's TOML files. No error quotes a value, which may be a secret that was pasted in."""
+"""Reads and checks TOML files. No error quotes a value unasked, since it may be a secret that was pasted in."""
 
 import os
+import re
 import ssl
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from rootward.errors import CallerError
+from rootward.words import clipped
 
 
 class Section(BaseModel):
     """A table of a settings file. An unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, content: object, preface: str) -> Self:
+        """`preface` begins the error's message, and names the file."""
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise CallerError(f"{preface} {cls.complaint(error)}") from None
+
+    @staticmethod
+    def complaint(error: ValidationError) -> str:
+        return "; ".join(f"{place}: {fault}" if place else fault for place, fault in faults(error))
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return parse_toml(path.read_text(encoding="utf-8-sig"), f"Cannot read {what} {path}: it")
     except OSError as error:
         raise CallerError(f"Cannot read {what} {path}: {error.strerror}.") from error
-    except ValueError as error:
+    except UnicodeDecodeError as error:
         raise CallerError(f"Cannot read {what} {path}: it is not valid TOML in UTF-8. {error}.") from error
+
+
+def parse_toml(text: str, subject: str, *, may_quote: bool = False) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1] if found else text.rstrip().rpartition("\n")[2]
+        quoted = f"\n  {clipped(line.strip(), 120)}\n" if may_quote else " "
+        raise CallerError(f"{subject} is not valid TOML: {error}.{quoted}{_rule_broken(line)}") from error
+
+
+def _rule_broken(line: str) -> str:
+    if unseen := re.search(r"[^\S \t]|[\u200b-\u200d\u2060\ufeff]", line):
+        return f"The line holds an invisible character, U+{ord(unseen[0]):04X}. Type it again with plain spaces."
+    if line.lstrip().startswith("```"):
+        return "Remove the lines of backticks: they belong to the page that this was copied from."
+    if "\\" in line:
+        return "Text with backslashes goes in single quotes, as in key = 'a\\b'."
+    return 'Write key = "text", in straight quotes. Times go in quotes too; true and false are in lower case.'
 
 
 def faults(error: ValidationError) -> list[tuple[str, str]]:
@@ -36,10 +70,6 @@ def faults(error: ValidationError) -> list[tuple[str, str]]:
         )
         for each in error.errors()
     ]
-
-
-def explained(error: ValidationError) -> str:
-    return "; ".join(f"{place}: {fault}" if place else fault for place, fault in faults(error))
 
 
 def trust(ca_file: Path | None) -> ssl.SSLContext | bool:

@@ -6,12 +6,12 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, PositiveInt, StringConstraints, ValidationError
+from pydantic import BeforeValidator, PositiveInt, StringConstraints
 
 from rootward.common.v1.error_pb2 import ERROR_REASON_UNAUTHENTICATED
 from rootward.errors import CallerError, OutageError
 from rootward.runtime.access import Caller, Limits, Role
-from rootward.runtime.config_files import Section, explained, read_toml
+from rootward.runtime.config_files import Section, read_toml
 
 DEFAULT_LIMITS = {"running_cases": 100, "request_bytes": 8_000_000, "stream_bytes": 2_000_000_000}
 
@@ -88,10 +88,8 @@ class Tokens:
 def add_token(path: Path, *, name: str, tenant: str, role: str) -> str:
     """Make a token and add its hash to the file, which is created if need be. The token is stored nowhere."""
     secret = f"rw_{secrets.token_urlsafe(32)}"
-    try:
-        token = _Token.model_validate({"name": name, "tenant": tenant, "role": role, "sha256": _digest(secret)})
-    except ValidationError as error:
-        raise CallerError(f"No token was made: {explained(error)}") from error
+    given = {"name": name, "tenant": tenant, "role": role, "sha256": _digest(secret)}
+    token = _Token.checked(given, "No token was made:")
     if path.exists() and any((each.tenant, each.name) == (tenant, name) for each in _callers(path).values()):
         raise CallerError(f"{path} already has a token named {name!r} for the tenant {tenant!r}.")
     lines = "".join(f'{key} = "{value}"\n' for key, value in token.model_dump().items())
@@ -104,10 +102,7 @@ def add_token(path: Path, *, name: str, tenant: str, role: str) -> str:
 
 
 def _callers(path: Path) -> dict[str, Caller]:
-    try:
-        file = _AccessFile.model_validate(read_toml(path, "the access file"))
-    except ValidationError as error:
-        raise CallerError(f"The access file {path} is wrong: {explained(error)}") from None
+    file = _AccessFile.checked(read_toml(path, "the access file"), f"The access file {path} is wrong:")
     callers = {token.sha256: file.caller_of(token) for token in file.tokens}
     if len(callers) < len(file.tokens):
         raise CallerError(f"The access file {path} lists one token twice.")

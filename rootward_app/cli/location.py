@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rootward.client import CallerError, Client, Credentials
+from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward_app.cli.options import Server
 from rootward_app.launcher.services import embedded, embedded_dependency
 from rootward_app.launcher.settings import (
@@ -104,3 +105,8 @@ def throwaway_storage(stack: AsyncExitStack) -> StorageSettings:
 async def throwaway_records() -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         yield await stack.enter_async_context(embedded(Settings(throwaway_storage(stack)), investigates=False))
+
+
+def evidence_roots(incident: Incident, sources: Sources) -> list[Path]:
+    """Return all that an embedded evidence service needs to read for this case."""
+    return [Path(path) for path in (sources.folder, incident.repo) if path]

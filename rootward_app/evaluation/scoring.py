@@ -16,7 +16,7 @@ from rootward.common.v1.usage_pb2 import Usage
 from rootward.usage import total
 from rootward.words import CASE_STATE, ROLE
 from rootward_app.evaluation.trials import Trial
-from rootward_app.inputs.table import read_text
+from rootward_app.inputs.text import read_text
 
 LABELS_FILE = "labels.json"
 # How much of a cause is read for its mechanism, so that saying everything earns nothing.

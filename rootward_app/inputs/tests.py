@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Self
 
-from rootward_app.inputs.table import TomlTable
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-FILE_KEYS = ("repo", "model_patches", "tests")
-TEST_KEYS = ("description", "command", "timeout_seconds", "environment")
-DEFAULT_TIMEOUT_SECONDS = 300
+from rootward.errors import CallerError
+from rootward_app.inputs.table import ForgivingSection, Text, must_be, named, read_table
+
+COMMAND = 'a list of words, such as ["pytest", "-q"]. No shell is used'
 
 
 @dataclass(frozen=True)
@@ -25,34 +27,40 @@ class ListedTest:
     model_patches: bool = False
 
 
+class _Test(ForgivingSection):
+    description: Text = ""
+    command: Annotated[list[str], Field(min_length=1), must_be(COMMAND)] = Field([], validate_default=True)
+    timeout_seconds: Annotated[
+        float, Field(gt=0, strict=True, allow_inf_nan=True), must_be("a number above 0, not {value!r}")
+    ] = 300
+    environment: Annotated[dict[str, str], must_be('a table of NAME = "text"')] = Field({})
+
+    @model_validator(mode="after")
+    def _is_described(self) -> Self:
+        if not self.description:
+            raise ValueError("description is missing. The model chooses a test by it.")
+        return self
+
+
+class _TestsFile(ForgivingSection):
+    repo: Text = ""
+    model_patches: Annotated[StrictBool, must_be("true or false, not {value!r}")] = False
+    tests: Annotated[
+        dict[str, _Test],
+        named(lambda name: f"test {name!r}"),
+        # Anything else, such as [[tests]], gets the advice for a file without tests.
+        BeforeValidator(lambda tests: tests if isinstance(tests, dict) else {}),
+    ] = Field({})
+
+
 def read_tests(path: Path) -> dict[str, ListedTest]:
-    table = TomlTable.from_file(path, FILE_KEYS)
-    folder = path.resolve().parent
-    repo = (folder / Path(table.text("repo")).expanduser()).resolve() if table.text("repo") else None
+    file, folder = _TestsFile.checked(read_table(path), f"{path}:"), path.resolve().parent
+    repo = (folder / Path(file.repo).expanduser()).resolve() if file.repo else None
     if repo and not repo.is_dir():
-        raise table.error(f"repo {repo} is not a folder.")
-    entries = table.values.get("tests")
-    if not entries or not isinstance(entries, dict):
-        raise table.error("it lists no test. Add a [tests.NAME] table with a description and a command.")
-    leave = table.values.get("model_patches", False)
-    if not isinstance(leave, bool):
-        raise table.error(f"model_patches must be true or false, not {leave!r}.")
+        raise CallerError(f"{path}: repo {repo} is not a folder.")
+    if not file.tests:
+        raise CallerError(f"{path}: it lists no test. Add a [tests.NAME] table with a description and a command.")
     return {
-        name: _listed(TomlTable(entry, TEST_KEYS, f"{path}, test {name!r}"), repo or folder, repo, leave)
-        for name, entry in entries.items()
+        name: ListedTest(**dict(test), folder=repo or folder, repo=repo, model_patches=file.model_patches)
+        for name, test in file.tests.items()
     }
-
-
-def _listed(table: TomlTable, folder: Path, repo: Path | None, model_patches: bool) -> ListedTest:
-    command = table.values.get("command")
-    if not command or not isinstance(command, list) or not all(isinstance(word, str) for word in command):
-        raise table.error('command must be a list of words, such as ["pytest", "-q"]. No shell is used.')
-    if not table.text("description"):
-        raise table.error("description is missing. The model chooses a test by it.")
-    timeout = table.values.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)
-    if type(timeout) not in (int, float) or not timeout > 0:
-        raise table.error(f"timeout_seconds must be a number above 0, not {timeout!r}.")
-    environment = table.values.get("environment", {})
-    if not isinstance(environment, dict) or not all(isinstance(value, str) for value in environment.values()):
-        raise table.error('environment must be a table of NAME = "text".')
-    return ListedTest(table.text("description"), command, timeout, environment, folder, repo, model_patches)

@@ -15,8 +15,7 @@ from rootward.alerts import AlertRules
 from rootward.errors import CallerError
 from rootward.runtime.channels import Credentials
 from rootward.runtime.security import Security, is_local
-from rootward_app.inputs.policy import read_policy
-from rootward_app.inputs.table import read_text
+from rootward_app.inputs.text import read_text
 
 DEFAULT_DATA_DIR = Path(".rootward")
 TOKEN_VARIABLE = "ROOTWARD_TOKEN"
@@ -227,6 +226,8 @@ class AlertSettings:
     ] = None
 
     def rules(self) -> AlertRules:
+        from rootward_app.inputs.policy import read_policy  # Most commands start without pydantic.
+
         return AlertRules(
             service_labels=tuple(self.alert_service_labels.replace(",", " ").split()),
             scope_labels=tuple(self.alert_scope_labels.replace(",", " ").split()),

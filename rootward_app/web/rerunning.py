@@ -6,10 +6,7 @@ from rootward.common.v1.hypothesis_pb2 import ORIGIN_CALLER, Claim
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.investigation.v1.case_pb2 import Case
 from rootward_app.inputs.incident import set_window
-from rootward_app.inputs.table import TomlTable
 from rootward_app.web.forms import Form
-
-TIMES = ("start", "end")
 
 
 async def run_again(client: Client, case_id: str, form: Form) -> Case:
@@ -18,7 +15,7 @@ async def run_again(client: Client, case_id: str, form: Form) -> Case:
     incident.ClearField("start")
     incident.ClearField("end")
     incident.timezone = form.text("timezone")
-    set_window(incident, TomlTable({name: form.text(name) for name in TIMES}, TIMES, ""))
+    set_window(incident, form.text("start"), form.text("end"))
     policy.CopyFrom(case.policy)
     if not case.usage.HasField("cost_usd"):
         policy.ClearField("max_cost_usd")  # Asking for a cap in money is refused if the model has no price.

@@ -11,7 +11,7 @@ from aiohttp.http_exceptions import HttpProcessingError
 from rootward.client import CallerError, OutageError
 from rootward.words import clipped
 from rootward_app.inputs.incident import FILE_NAME
-from rootward_app.inputs.table import read_text
+from rootward_app.inputs.text import read_text
 from rootward_app.web.forms import Form
 
 # The evidence service's own limits, met here before the disk fills.

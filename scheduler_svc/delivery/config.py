@@ -5,11 +5,10 @@ from base64 import b64decode
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from rootward.errors import CallerError
 from rootward.runtime.access import DEFAULT_TENANT
-from rootward.runtime.config_files import CaFile, Section, Url, checked_url, explained, read_toml, secret_in
+from rootward.runtime.config_files import CaFile, Section, Url, checked_url, read_toml, secret_in
 
 SHORTEST_KEY_BYTES = 24
 
@@ -126,9 +125,5 @@ class DestinationsConfig(Section):
 
 def load_config(path: Path) -> DestinationsConfig:
     tables = read_toml(path, "the destinations file")
-    try:
-        return DestinationsConfig.model_validate(
-            {kind: [table] if isinstance(table, dict) else table for kind, table in tables.items()}
-        )
-    except ValidationError as error:
-        raise CallerError(f"The destinations in {path} are wrongly set. {explained(error)}") from None
+    listed = {kind: [table] if isinstance(table, dict) else table for kind, table in tables.items()}
+    return DestinationsConfig.checked(listed, f"The destinations in {path} are wrongly set.")

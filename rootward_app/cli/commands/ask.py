@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from rootward_app.cli import options
-from rootward_app.cli.location import Equipment, Location
-from rootward_app.inputs.incident import evidence_roots
+from rootward_app.cli.location import Equipment, Location, evidence_roots
 from rootward_app.report.output import print_json, print_note, print_text
 
 

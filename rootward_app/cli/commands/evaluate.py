@@ -13,14 +13,14 @@ from typer import Argument, Exit, Option
 
 from rootward.client import CallerError
 from rootward_app.cli import options
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import Equipment, Location, evidence_roots
 from rootward_app.cli.saving import saving
 from rootward_app.evaluation import runs
 from rootward_app.evaluation.comparison import compare
 from rootward_app.evaluation.scoring import read_labels, score
 from rootward_app.evaluation.summary import print_comparison, print_summary, progress_line
 from rootward_app.evaluation.trials import Trial, run_trial
-from rootward_app.inputs.incident import FILE_NAME, evidence_roots, incident_file, read_case_folder
+from rootward_app.inputs.incident import FILE_NAME, incident_file, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.report.output import json_text, print_json, print_note, print_text
 

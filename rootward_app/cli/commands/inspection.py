@@ -12,8 +12,8 @@ from rootward.report import phrases
 from rootward.report.inert import one_line
 from rootward.runtime.channels import connect
 from rootward_app.cli import options
-from rootward_app.cli.location import throwaway_storage
-from rootward_app.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
+from rootward_app.cli.location import evidence_roots, throwaway_storage
+from rootward_app.inputs.incident import IncidentFlags, read_case_folder
 from rootward_app.launcher.services import embedded_dependency
 from rootward_app.launcher.settings import ServiceName, Settings, SourceSettings
 from rootward_app.report.output import as_dict, print_json, print_text

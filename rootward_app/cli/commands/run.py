@@ -16,10 +16,10 @@ from rootward.report.inert import one_line
 from rootward.report.phrases import ANALYST, counted
 from rootward_app.cli import options
 from rootward_app.cli.following import follow
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import Equipment, Location, evidence_roots
 from rootward_app.cli.presenting import UNFINISHED, print_case
 from rootward_app.inputs import bundled
-from rootward_app.inputs.incident import IncidentFlags, evidence_roots, read_case_folder
+from rootward_app.inputs.incident import IncidentFlags, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import ListedTest, read_tests
 from rootward_app.launcher.preflight import evidence_files

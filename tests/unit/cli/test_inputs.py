@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -118,6 +120,10 @@ def test_flags_win_over_the_file_or_stand_in_for_it(tmp_path):
     assert (incident.title, incident.description) == ("Flagged", "Kept")
 
 
+def test_a_flag_wins_over_any_spelling_and_value_of_its_key(tmp_path):
+    assert read(tmp_path, 'Title = ["wrong"]', {"title": "Flagged"}).incident.title == "Flagged"
+
+
 def test_a_policy_sets_only_what_it_names(tmp_path):
     content = '\ufeffLean-Protocol = 0\ncredit = "7"\nmax_tokens = 1e5\nmax_cost_usd = 1\nexternal_tests = "Yes"\n'
     assert read_policy(written(tmp_path, content + '[profiles]\ndiagnosis = "large"')) == Policy(
@@ -165,6 +171,9 @@ def test_the_shipped_policies():
     ("content", "complaint"),
     [
         ("", "lists no test"),
+        ('[[tests]]\ncommand = ["true"]', "lists no test"),
+        ('model_patches = "no"', "model_patches must be true or false, not 'no'"),
+        ('[tests.unit]\ndescription = "All"', "test 'unit': command must be a list of words"),
         ('repo = "nowhere"', "is not a folder"),
         ('[tests.unit]\ndescription = "All"\ncommand = "pytest -q"', "test 'unit': command must be a list of words"),
         ('[tests.unit]\ncommand = ["true"]', "description is missing"),
@@ -175,3 +184,9 @@ def test_the_shipped_policies():
 def test_a_mistake_in_a_list_of_tests_is_named(tmp_path, content, complaint):
     with pytest.raises(CallerError, match=re.escape(complaint)):
         read_tests(written(tmp_path, content))
+
+
+def test_commands_that_read_no_toml_start_without_pydantic():
+    modules = ", ".join(f"rootward_app.cli.commands.{name}" for name in ("ask", "cases", "costs", "packages", "review"))
+    code = f"import sys, {modules}; print(*sys.modules)"
+    assert "pydantic" not in subprocess.check_output([sys.executable, "-c", code], cwd=PROJECT, text=True).split()
