@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 
 from rootward.errors import CallerError
-from rootward.runtime.config_files import CaFile, Section, faults, read_toml
+from rootward.runtime.config_files import CaFile, HeaderName, Section, Url, faults, read_toml
 
 ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
@@ -39,14 +39,13 @@ RESERVED_FIELD = re.compile(
 # Their APIs have no field for a cache key.
 TAGGED_PROVIDERS = ("anthropic", "gemini")
 
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
 class ModelConfig(Section):
     model: str
-    base_url: str | None = None
+    base_url: Url | None = None
     api_key_env: str | None = None
     query: dict[str, str] = {}
     headers: dict[HeaderName, HeaderValue] = {}
@@ -80,13 +79,10 @@ class ModelConfig(Section):
 
     @field_validator("base_url")
     @classmethod
-    def _is_a_plain_url(cls, url: str | None) -> str | None:
-        if url is not None:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError("it must begin with http:// or https:// and a host")
-            if "@" in parts.netloc or any(SECRET_PARAMETER.search(name) for name, _ in parse_qsl(parts.query)):
-                raise ValueError("it must hold no password and no key; a key belongs in the environment")
+    def _holds_no_secret(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if "@" in parts.netloc or any(SECRET_PARAMETER.search(name) for name, _ in parse_qsl(parts.query)):
+            raise ValueError("it must hold no password and no key; a key belongs in the environment")
         return url
 
     @field_validator("extra_body")

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 from evidence_svc.sources.files.logs.formats import OperatorsFormat, Role
 from evidence_svc.sources.kubernetes.settings import KubernetesConfig
 from evidence_svc.sources.tenancy import PLACEHOLDER, is_plain_name
-from rootward.runtime.config_files import CaFile, Section, Url, read_toml, secret_in
+from rootward.runtime.config_files import CaFile, HeaderName, Section, Url, fits_a_header, read_toml, secret_in
 
 
 def _without_fragment(url: str) -> str:
@@ -38,7 +38,6 @@ FieldName = Annotated[str, Field(pattern=r"^[\w@][\w@./-]*$")]
 _MATCHER = r'\s*([\w@./-]+)\s*=\s*"([^"]*)"\s*,?'
 # OpenSearch's own indices, and those in which it keeps traces.
 _LOG_INDICES = "*,-.*,-security-auditlog-*,-top_queries-*,-*jaeger-*,-otel-v1-apm-*"
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 Selector = Annotated[str, Field(pattern=r"^(\{.*\})?$")]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
@@ -64,7 +63,7 @@ class ServerConfig(Section):
             raise ValueError("give token_env or a username, not both")
         if self.password_env and not self.username:
             raise ValueError("password_env needs a username")
-        if not all(value.isascii() and value.isprintable() for value in self.headers_for("default").values()):
+        if not all(map(fits_a_header, self.headers_for("default").values())):
             raise ValueError("a token or a header's value must be one line of ASCII")
         return self
 

@@ -1,12 +1,10 @@
 """What reaching a model takes: its key, and a company's own headers and certificate authority."""
 
-import os
 import ssl
 from dataclasses import dataclass, field
 
 from llm_gateway_svc.config import ModelConfig
-from llm_gateway_svc.providers.keys import find_key
-from rootward.errors import CallerError
+from llm_gateway_svc.providers.keys import find_key, find_secret
 from rootward.runtime.config_files import trust
 
 
@@ -19,10 +17,7 @@ class Endpoint:
 
 
 def find_endpoint(model: ModelConfig) -> Endpoint:
-    secret_headers = {name: os.environ.get(variable, "").strip() for name, variable in model.headers_env.items()}
-    for name, value in secret_headers.items():
-        if not (value and value.isascii() and value.isprintable()):
-            raise CallerError(f"{model.model}: headers_env.{name} must name a variable that holds one line of ASCII.")
+    secret_headers = {name: find_secret(model, f"headers_env.{name}", each) for name, each in model.headers_env.items()}
     key = find_key(model)
     return Endpoint(
         key=key,

@@ -1,9 +1,8 @@
-"""Finds a provider's key in the environment."""
-
-import os
+"""Finds a provider's key and secret headers in the environment."""
 
 from llm_gateway_svc.config import ModelConfig
 from rootward.errors import CallerError
+from rootward.runtime.config_files import header_secret_in, is_set
 
 COMPATIBLE = "openai-compatible"
 VARIABLES = {
@@ -18,15 +17,20 @@ def find_key(model: ModelConfig) -> str:
     """Return the key, or "" for a compatible server that is given none."""
     if model.provider == COMPATIBLE and model.api_key_env in VARIABLES["openai"]:
         raise CallerError(f"{model.model} may not be sent OPENAI_API_KEY. Put its key in a variable of its own.")
-    names = (model.api_key_env,) if model.api_key_env else VARIABLES[model.provider]
-    for name in names:
-        if key := os.environ.get(name, "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise CallerError(f"The key in {name} holds a character that no key has.")
-            return key
     if model.api_key_env:
-        # Not quoted: people paste the key itself there.
-        raise CallerError(f"{model.model} needs a key, and the variable that its api_key_env names is not set.")
+        return find_secret(model, "api_key_env", model.api_key_env)
+    if variable := next(filter(is_set, VARIABLES[model.provider]), None):
+        try:
+            return header_secret_in(variable)
+        except ValueError:
+            raise CallerError(f"The key in {variable} holds a character that no key has.") from None
     if model.provider != COMPATIBLE:
-        raise CallerError(f"{model.model} needs a key: set {names[0]}.")
+        raise CallerError(f"{model.model} needs a key: set {VARIABLES[model.provider][0]}.")
     return ""
+
+
+def find_secret(model: ModelConfig, setting: str, variable: str) -> str:
+    try:
+        return header_secret_in(variable)
+    except ValueError as error:
+        raise CallerError(f"{model.model}: {setting}: {error}.") from None

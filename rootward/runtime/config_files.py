@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from rootward.errors import CallerError
 from rootward.words import clipped
@@ -88,19 +88,35 @@ def _checked_authority(path: Path) -> Path:
 def checked_url(url: str) -> str:
     try:
         parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in parts.netloc
     except ValueError:  # Its text would quote the URL.
         is_usable = False
-    if not is_usable:
-        raise ValueError("give a URL such as http://localhost:9090 or https://example.com/hook")
+    if not is_usable or url.endswith(" "):
+        raise ValueError("give a URL such as http://localhost:9090, with http:// or https:// and a host")
     return url
 
 
+def is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())
+
+
 def secret_in(variable: str) -> str:
-    if value := os.environ.get(variable, "").strip():
-        return value
-    raise ValueError("it must name an environment variable that is set")
+    """No error names the variable: people paste the secret itself in its place."""
+    if not is_set(variable):
+        raise ValueError("it must name an environment variable that is set")
+    return os.environ[variable].strip()
+
+
+def header_secret_in(variable: str) -> str:
+    if not fits_a_header(secret := secret_in(variable)):
+        raise ValueError("it must name an environment variable that holds one line of ASCII")
+    return secret
+
+
+def fits_a_header(value: str) -> bool:
+    return value.isascii() and value.isprintable()
 
 
 CaFile = Annotated[Path, AfterValidator(_checked_authority)]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 Url = Annotated[str, AfterValidator(checked_url)]

@@ -8,16 +8,13 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from rootward.runtime.access import DEFAULT_TENANT
-from rootward.runtime.config_files import CaFile, Section, Url, checked_url, read_toml, secret_in
+from rootward.runtime.config_files import CaFile, Section, Url, checked_url, header_secret_in, read_toml
 
 SHORTEST_KEY_BYTES = 24
 
 
 def _value_of(variable: SecretStr) -> SecretStr:
-    value = secret_in(variable.get_secret_value())
-    if not (value.isascii() and value.isprintable()):
-        raise ValueError("it must name an environment variable that holds one line of ASCII")
-    return SecretStr(value)
+    return SecretStr(header_secret_in(variable.get_secret_value()))
 
 
 # The file names a variable, and the field holds its value.
