@@ -67,7 +67,8 @@ class Client:
             incident.start.FromDatetime(_aware("start", start))
         if end is not None:
             incident.end.FromDatetime(_aware("end", end))
-        upload_id = "" if files is None else await self.upload_evidence(await asyncio.to_thread(files_in, Path(files)))
+        found = {} if files is None else await asyncio.to_thread(files_in, Path(files))
+        upload_id = await self.upload_evidence(found) if found else ""
         case = await self.create_case(incident, sources=Sources(upload_id=upload_id), policy=policy)
         return await self.wait(case.id, through_outages=True)
 

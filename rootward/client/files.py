@@ -1,26 +1,26 @@
 """Reads local files into the messages of a stream, and writes them back."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from rootward.errors import CallerError
+from rootward.folders import evidence_files
 from rootward.investigation.v1 import investigation_pb2 as api
 
 CHUNK_BYTES = 1024 * 1024
 
+log = logging.getLogger(__name__)
+
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """Return a folder's files by relative name. Hidden ones, and links that lead out of it, are not to be sent."""
-    if not folder.is_dir():
-        raise CallerError(f"{folder} is no folder.", field="files")
-    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    return {
-        name.as_posix(): path
-        for name, path in found.items()
-        if not any(part.startswith(".") for part in name.parts) and path.resolve().is_relative_to(folder.resolve())
-    }
+    """Return by relative name the files of a folder that the server would read."""
+    files, skipped = evidence_files(folder)
+    for name, why in skipped.items():
+        log.warning("Not uploaded: %r (%s)", name, why)
+    return files
 
 
 def chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -10,13 +10,13 @@ from typer import Option
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.hypothesis_pb2 import Claim
 from rootward.errors import CallerError
+from rootward.folders import INCIDENT_FILE
 from rootward.zones import parse_zone
 from rootward_app.inputs.ids import numbered
 from rootward_app.inputs.incident_keys import IncidentKeys
 from rootward_app.inputs.table import plain_key, read_table
 from rootward_app.inputs.times import parse_time
 
-FILE_NAME = "incident.toml"
 TEXT_KEYS = ("title", "description", "timezone", "revision", "good_revision", "failure_output")
 PANEL = "Incident (each stands in for its key in incident.toml)"
 
@@ -89,7 +89,7 @@ def read_keys(keys: Mapping[str, object], folder: str = "") -> CaseInput:
 
 
 def incident_file(folder: Path) -> Path | None:
-    return min((path for path in folder.iterdir() if path.name.lower() == FILE_NAME), default=None)
+    return min((path for path in folder.iterdir() if path.name.lower() == INCIDENT_FILE), default=None)
 
 
 def set_window(incident: Incident, start: str, end: str) -> None:
@@ -112,13 +112,13 @@ def _merged(folder: Path, flags: dict[str, object]) -> tuple[IncidentKeys, str]:
     """Return the keys, and how a complaint about them begins."""
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "does not exist"
-        raise CallerError(f"{folder} {problem}. Give the folder that holds the telemetry and {FILE_NAME}.")
+        raise CallerError(f"{folder} {problem}. Give the folder that holds the telemetry and {INCIDENT_FILE}.")
     if path := incident_file(folder):
         kept = {key: value for key, value in read_table(path).items() if plain_key(key) not in flags}
         keys, place = IncidentKeys.checked(kept, f"{path}:"), f"{path} with the flags:" if flags else f"{path}:"
     else:
         title = f"An incident in {folder.resolve().name}".encode(errors="replace").decode()
-        keys, place = IncidentKeys(title=title), f"{folder} has no {FILE_NAME}, and in the flags:"
+        keys, place = IncidentKeys(title=title), f"{folder} has no {INCIDENT_FILE}, and in the flags:"
     given = IncidentKeys.checked(flags, place)
     return keys.model_copy(update={key: getattr(given, key) for key in flags}), place
 

@@ -19,13 +19,6 @@ def schema_state(service: ServiceName, data_dir: Path, url: str | None) -> "Sche
     return schema.state(data_dir, url) if schema else None
 
 
-def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
-    """Return by name the files that the evidence service would read in a folder, and why it would skip others."""
-    from evidence_svc import preflight
-
-    return preflight.evidence_files(folder)
-
-
 def destination_names(config: Path) -> list[str]:
     from scheduler_svc import preflight
 

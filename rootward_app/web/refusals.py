@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from rootward.client import RootwardError
+from rootward.folders import INCIDENT_FILE
 from rootward.report.phrases import spoken
 from rootward.words import CASE_STATE
 from rootward.zones import parse_zone
-from rootward_app.inputs.incident import FILE_NAME
 from rootward_app.web.forms import Form
 
 # By the field's name, which is also the last part of its name in the API.
@@ -57,7 +57,7 @@ class Refusal:
 
 def refusal_of(error: RootwardError, form: Form) -> Refusal:
     message = str(error)
-    if message.startswith(FILE_NAME):  # There the names are the file's keys.
+    if message.startswith(INCIDENT_FILE):  # There the names are the file's keys.
         return Refusal(message, "incident_file")
     named = []
 

@@ -9,12 +9,13 @@ from aiohttp import web
 from rootward.client import CallerError, Client, RootwardError
 from rootward.common.v1.error_pb2 import ERROR_REASON_ID_REUSED
 from rootward.common.v1.policy_pb2 import Policy
+from rootward.folders import INCIDENT_FILE
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.phrases import counted
 from rootward.runtime.access import Caller, Role
 from rootward.runtime.http import status_of
 from rootward.words import clipped
-from rootward_app.inputs.incident import FILE_NAME, TEXT_KEYS, CaseInput, read_case_folder
+from rootward_app.inputs.incident import TEXT_KEYS, CaseInput, read_case_folder
 from rootward_app.web.forms import RETURNED, Form, is_returning, read_form
 from rootward_app.web.pages import url_of
 from rootward_app.web.refusals import Refusal, refusal_of
@@ -94,9 +95,9 @@ def _described(form: Form, folder: Path) -> CaseInput:
     flags: dict[str, object] = {key: form.text(key) or None for key in (*TEXT_KEYS, "start", "end", "repo")}
     flags["hypotheses"] = [line for line in form.text("hypotheses").splitlines() if line.strip()] or None
     if form.text("incident_file"):
-        (folder / FILE_NAME).write_text(form.verbatim("incident_file"), encoding="utf-8")
+        (folder / INCIDENT_FILE).write_text(form.verbatim("incident_file"), encoding="utf-8")
     elif not flags["title"]:
-        raise CallerError(f"Say what went wrong, or upload an {FILE_NAME} that has a title.", field="title")
+        raise CallerError(f"Say what went wrong, or upload an {INCIDENT_FILE} that has a title.", field="title")
     try:
         given = read_case_folder(folder, flags)
     except CallerError as error:

@@ -9,14 +9,13 @@ from aiohttp import BodyPartReader, web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from rootward.client import CallerError, OutageError
+from rootward.folders import INCIDENT_FILE, MAX_FILES
 from rootward.words import clipped
-from rootward_app.inputs.incident import FILE_NAME
 from rootward_app.inputs.text import read_text
 from rootward_app.web.forms import Form
 
 # The evidence service's own limits, met here before the disk fills.
 MAX_BYTES = 2_000_000_000
-MAX_FILES = 10_000
 MAX_FIELDS = 32
 MAX_FIELD_BYTES = 4_000_000
 CHUNK_BYTES = 1024 * 1024
@@ -52,14 +51,14 @@ class Upload:
 
     def take_incident_file(self) -> str:
         """Return the text of the uppermost incident file, if any. A folder that only wraps the case is left out."""
-        found = [name for name in self.files if PurePosixPath(name).name.lower() == FILE_NAME]
+        found = [name for name in self.files if PurePosixPath(name).name.lower() == INCIDENT_FILE]
         if not found:
             return ""
         first, *others = sorted(found, key=lambda name: name.count("/"))
         if others and others[0].count("/") == first.count("/"):
             names = f"{clipped(first, 200)!r} and {clipped(others[0], 200)!r}"
             raise CallerError(f"The files are of several incidents: they hold {names}. Choose the folder of one.")
-        path, wrapper = self.files.pop(first).rename(self.folder / FILE_NAME), first[: -len(FILE_NAME)]
+        path, wrapper = self.files.pop(first).rename(self.folder / INCIDENT_FILE), first[: -len(INCIDENT_FILE)]
         if all(name.startswith(wrapper) for name in self.files):
             self.files = {name.removeprefix(wrapper): file for name, file in self.files.items()}
         return read_text(path)

@@ -14,11 +14,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from evidence_svc.sources.files import listing
 from evidence_svc.sources.files.database import IGNORED, Database, UnusableFileError
 from evidence_svc.sources.files.hints import Hint
-from evidence_svc.sources.files.listing import FILE_FAULTS, File, describe_file, is_runbook, is_visible
+from evidence_svc.sources.files.listing import FILE_FAULTS, File, describe_file, is_runbook
 from evidence_svc.sources.source import UnusableEvidenceError
+from rootward import folders
 
 MAX_ARCHIVED_BYTES = 2 * 10**9
 MAX_NESTING = 3
@@ -93,7 +93,7 @@ class Unpacker:
             self.database.leave_unused(name, why)
         elif hint.kind == "ignore" or is_runbook(name, hint):
             self.database.kinds[name] = IGNORED
-        elif all(map(is_visible, parts)):
+        elif all(map(folders.is_visible, parts)):
             try:
                 return self.unpacked(self._extracted(name, hint, open_it()), depth + 1)
             except _FAULTS as error:
@@ -116,8 +116,8 @@ class Unpacker:
 
     def _check(self, name: str, more_files: int, more_bytes: int) -> None:
         self.database.check_time()
-        if self.files + more_files > listing.MAX_FILES:
-            raise UnusableEvidenceError(f"With those in {name} there are more than {listing.MAX_FILES:,} files.")
+        if self.files + more_files > folders.MAX_FILES:
+            raise UnusableEvidenceError(f"With those in {name} there are more than {folders.MAX_FILES:,} files.")
         if self.size + more_bytes > MAX_ARCHIVED_BYTES:
             raise UnusableEvidenceError(
                 f"With {name} the archives unpack to more than {MAX_ARCHIVED_BYTES / 1e9:g} GB. "

@@ -1,4 +1,4 @@
-"""Which files of a folder may be read, within the limits on their number and size."""
+"""A folder's files with their hints and sizes, and how to read one."""
 
 import codecs
 import glob
@@ -21,17 +21,18 @@ from evidence_svc.sources.files.hints import NO_HINT, Hint
 from evidence_svc.sources.kubernetes.findings import Findings
 from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.quoting import literal
+from rootward.errors import CallerError
+from rootward.folders import MAX_FILES as MAX_FILES
+from rootward.folders import evidence_files
 
 if TYPE_CHECKING:
     from evidence_svc.sources.files.logs.rows import LogRows
 
-MAX_FILES = 10_000
 MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_WHOLE_FILE_BYTES = 32 * 10**6
 MAX_LINE_BYTES = 2_000_000
 TOO_LONG = f"longer than {MAX_LINE_BYTES:,} bytes"
 MOST_PACKED = 1100
-INCIDENT_FILE = "incident.toml"
 GZIP_MAGIC = b"\x1f\x8b"
 FILE_FAULTS = (
     UnusableFileError,
@@ -135,26 +136,25 @@ class Listing:
 
 
 def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:
-    if not folder.is_dir():
-        raise UnusableEvidenceError(f"There is no folder {folder}.")
+    try:
+        files, skipped = evidence_files(folder)
+    except CallerError as error:
+        raise UnusableEvidenceError(str(error)) from error
     folder = folder.resolve()
     listing = Listing(folder, idle_hints=list(hints), hints=tuple(hints))
-    for count, path in enumerate(_visible_paths(folder), start=1):
-        if count > MAX_FILES:
-            raise UnusableEvidenceError(f"{folder} holds more than {MAX_FILES:,} files. Name a smaller folder.")
-        name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+    for name in (*files, *skipped):
         hint = next((hint for hint in hints if hint.matches(name)), NO_HINT)
         if hint in listing.idle_hints:
             listing.idle_hints.remove(hint)
         try:
             if hint.kind == "ignore":
                 listing.ignored.append(name)
-            elif why := _why_skipped(path, folder):
-                listing.skipped[name] = why
+            elif name in skipped:
+                listing.skipped[name] = skipped[name]
             elif is_runbook(name, hint):
-                listing.runbooks.append(describe_file(path, name, hint))
+                listing.runbooks.append(describe_file(files[name], name, hint))
             else:
-                listing.files.append(describe_file(path, name, hint))
+                listing.files.append(describe_file(files[name], name, hint))
         except OSError as error:
             listing.skipped[name] = f"cannot be opened: {error.strerror}"
     size = sum(file.unpacked_bytes for file in listing.files)
@@ -168,39 +168,6 @@ def list_folder(folder: Path, hints: Sequence[Hint] = ()) -> Listing:
 
 def is_runbook(name: str, hint: Hint) -> bool:
     return hint.kind == "runbook" or (not hint.kind and bool(_RUNBOOK.search(name)))
-
-
-def is_visible(name: str) -> bool:
-    """macOS adds a folder to the archives that it makes, and Excel a lock file beside an open workbook."""
-    return not name.startswith((".", "~$", "__MACOSX")) and name.lower() != INCIDENT_FILE
-
-
-def _visible_paths(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        visible = sorted(name for name in folders if is_visible(name))
-        folders[:] = [name for name in visible if not _is_link_or_repository(Path(parent, name))]
-        for name in sorted({*files, *visible}.difference(folders)):
-            if is_visible(name):
-                yield Path(parent, name)
-
-
-def _is_link_or_repository(folder: Path) -> bool:
-    return folder.is_symlink() or os.path.lexists(folder / ".git")
-
-
-def _why_skipped(path: Path, folder: Path) -> str | None:
-    target = Path(os.path.realpath(path))
-    if not target.is_relative_to(folder):
-        return "a link that leads out of the folder"
-    if target.is_dir():
-        return (
-            "a link to a folder" if path.is_symlink() else "a git repository, which is read only as the incident's repo"
-        )
-    if not target.is_file():
-        return "not a regular file"
-    if os.fsencode(path).decode(errors="replace").encode() != os.fsencode(path):
-        return "its name is not UTF-8"
-    return None if target.stat().st_size else "empty"
 
 
 def describe_file(path: Path, name: str, hint: Hint) -> File:

@@ -12,6 +12,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from rootward.client import CallerError
+from rootward.folders import INCIDENT_FILE
 from rootward_app.cli import options
 from rootward_app.cli.location import Equipment, Location, evidence_roots
 from rootward_app.cli.saving import saving
@@ -20,7 +21,7 @@ from rootward_app.evaluation.comparison import compare
 from rootward_app.evaluation.scoring import read_labels, score
 from rootward_app.evaluation.summary import print_comparison, print_summary, progress_line
 from rootward_app.evaluation.trials import Trial, run_trial
-from rootward_app.inputs.incident import FILE_NAME, incident_file, read_case_folder
+from rootward_app.inputs.incident import incident_file, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.report.output import json_text, print_json, print_note, print_text
 
@@ -98,7 +99,7 @@ async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
 def _case_dirs(folder: Path, patterns: Sequence[str]) -> list[Path]:
     found = sorted(path for path in folder.iterdir() if path.is_dir() and incident_file(path))
     if not found:
-        raise CallerError(f"No folder in {folder} has an {FILE_NAME}. For a single incident, use `rootward run`.")
+        raise CallerError(f"No folder in {folder} has an {INCIDENT_FILE}. For a single incident, use `rootward run`.")
     chosen = [path for path in found if any(fnmatchcase(path.name, f"*{pattern}*") for pattern in patterns)]
     if not chosen:
         raise CallerError(f"None of the {len(found)} incidents in {folder} matches --only {' or '.join(patterns)}.")

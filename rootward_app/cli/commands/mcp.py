@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from rootward.client import CallerError
+from rootward.folders import evidence_files
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.runtime.tasks import in_background
 from rootward_app.cli import options
@@ -16,7 +17,6 @@ from rootward_app.cli.location import Equipment, Location
 from rootward_app.inputs.incident import read_case_folder, read_keys
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import read_tests
-from rootward_app.launcher.preflight import evidence_files
 from rootward_app.mcp.tools import create_server
 from rootward_app.runner.orders import Runner
 

@@ -15,7 +15,6 @@ from rootward.report.phrases import counted
 from rootward_app.cli.location import Equipment, Location
 from rootward_app.evaluation.reviewed import label_of, write_incident
 from rootward_app.evaluation.scoring import LABELS_FILE
-from rootward_app.launcher.preflight import evidence_files
 from rootward_app.launcher.settings import ModelSettings, SourceSettings
 from rootward_app.report.output import print_note, print_text
 
@@ -29,13 +28,13 @@ async def export_reviewed(
     if not cases:
         raise CallerError(f"No case in {location} has been confirmed or corrected.")
     _make_empty(folder)
-    labels, files_in = {}, None if location.server else lambda source: evidence_files(source)[0]
+    labels = {}
     async with location.investigator([], Equipment(ModelSettings(), SourceSettings())) as client:
         for case in cases:
             with TemporaryDirectory(prefix=".rootward-", dir=folder) as scratch:
                 _make_empty(draft := Path(scratch, "case"))
                 try:
-                    await write_incident(client, case, draft, files_in)
+                    await write_incident(client, case, draft, is_local=not location.server)
                 except CallerError as error:
                     print_note(one_line(f"Left out {case.id}: {error}"))
                     continue

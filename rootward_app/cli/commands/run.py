@@ -11,6 +11,7 @@ from typer import Exit, Option
 from rootward.client import Client, OutageError
 from rootward.common.v1.evidence_pb2 import Sources
 from rootward.common.v1.figure_pb2 import Figures
+from rootward.folders import evidence_files
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
 from rootward.report.inert import one_line
 from rootward.report.phrases import ANALYST, counted
@@ -22,7 +23,6 @@ from rootward_app.inputs import bundled
 from rootward_app.inputs.incident import IncidentFlags, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import ListedTest, read_tests
-from rootward_app.launcher.preflight import evidence_files
 from rootward_app.report.occurrences import overview_figures
 from rootward_app.report.output import print_json, print_note
 

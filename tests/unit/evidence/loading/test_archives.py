@@ -8,7 +8,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from evidence_svc.sources.files import archives, listing
+from evidence_svc.sources.files import archives
 from evidence_svc.sources.source import UnusableEvidenceError
 from tests.support.folders import START, T, loaded, notes, opened
 
@@ -94,7 +94,7 @@ def test_the_limits_on_count_and_nesting(tmp_path, monkeypatch):
     for _ in range(archives.MAX_NESTING + 1):
         nested = zipped({"a": nested})
     assert list(notes(loaded(tmp_path, {"a": nested})).values()) == ["archives are opened only 3 deep"]
-    monkeypatch.setattr(listing, "MAX_FILES", 3)
+    monkeypatch.setattr("rootward.folders.MAX_FILES", 3)
     with pytest.raises(UnusableEvidenceError, match="more than 3 files"):
         loaded(tmp_path, {"a": zipped(dict.fromkeys("abcd", LOG))})
 

@@ -85,9 +85,12 @@ def test_what_is_never_read(tmp_path):
     assert notes(telemetry)["file.csv"] == "a link that leads out of the folder"
 
 
-@pytest.mark.parametrize(("limit", "said"), [("MAX_FILES", "more than 1 files"), ("MAX_UNPACKED_BYTES", "unpack to")])
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [("rootward.folders.MAX_FILES", "more than 1 files"), (f"{listing.__name__}.MAX_UNPACKED_BYTES", "unpack to")],
+)
 def test_limits_refuse_before_anything_is_read(tmp_path, monkeypatch, limit, said):
-    monkeypatch.setattr(listing, limit, 1)
+    monkeypatch.setattr(limit, 1)
     with pytest.raises(UnusableEvidenceError, match=said):
         loaded(tmp_path, {"a.csv.gz": METRICS, "b.csv": METRICS})
 
