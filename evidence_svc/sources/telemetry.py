@@ -26,11 +26,7 @@ from evidence_svc.sources.source import Opened, Request, UnusableEvidenceError
 from evidence_svc.sources.uploads.copies import UploadCopies
 from evidence_svc.store.metric_hints import checked_metric_hints
 from evidence_svc.store.window import Bounds, Window
-from evidence_svc.tools.component import COMPONENT
-from evidence_svc.tools.kubernetes import KUBE_HEALTH, KUBE_OBJECT
-from evidence_svc.tools.logs import LOG_PATTERNS, SEARCH
-from evidence_svc.tools.timeline import TIMELINE
-from evidence_svc.tools.traces import CALLS, STEPS
+from evidence_svc.tools.catalogue import TOOLS
 from rootward.errors import CallerError, OutageError
 
 if TYPE_CHECKING:
@@ -59,14 +55,7 @@ class TelemetryConnector:
     _recent: Recent[Snapshot] = field(default_factory=lambda: Recent(_lifetime))
 
     def tool_names(self) -> list[str]:
-        statistics = [tool.name for tool in (COMPONENT, TIMELINE, CALLS, STEPS, LOG_PATTERNS, SEARCH)]
-        return [
-            "sql",
-            KUBE_HEALTH.name,
-            KUBE_OBJECT.name,
-            *statistics,
-            *(self.servers.tool_names() if self.servers else []),
-        ]
+        return ["sql", *(tool.name for tool in TOOLS), *(self.servers.tool_names() if self.servers else [])]
 
     def open(self, request: Request) -> list[Opened]:
         names_files = bool(request.sources.folder or request.sources.upload_id)

@@ -10,19 +10,23 @@ from evidence_svc.tools.timeline import TIMELINE
 from evidence_svc.tools.tool import Tool
 from evidence_svc.tools.traces import CALLS, STEPS
 
+# Each tool, and the kinds of data of which it needs one.
+TOOLS: dict[Tool[Telemetry], set[str]] = {
+    COMPONENT: {"metrics", "spans", "logs", "cluster"},
+    TIMELINE: {"metrics", "spans", "logs"},
+    CALLS: {"spans"},
+    STEPS: {"spans"},
+    LOG_PATTERNS: {"logs"},
+    SEARCH: {"logs", "documents"},
+    KUBE_HEALTH: {"cluster"},
+    KUBE_OBJECT: {"cluster"},
+    CONTENTS: {"metrics", "spans", "logs", "documents"},
+}
+
 
 def tools_for(telemetry: Telemetry) -> list[Tool[Telemetry]]:
     """Return the tools that this data can answer."""
     held = telemetry.memo(inventory)
-    answerable = [
-        (COMPONENT, held.metrics or held.spans or held.logs or holds_a_cluster(telemetry)),
-        (TIMELINE, held.metrics or held.spans or held.logs),
-        (CALLS, held.spans),
-        (STEPS, held.spans),
-        (LOG_PATTERNS, held.logs),
-        (SEARCH, held.logs or held.documents),
-        (KUBE_HEALTH, holds_a_cluster(telemetry)),
-        (KUBE_OBJECT, holds_a_cluster(telemetry)),
-        (CONTENTS, held.metrics or held.spans or held.logs or held.documents),
-    ]
-    return [tool for tool, rows in answerable if rows]
+    has = {"metrics": held.metrics, "spans": held.spans, "logs": held.logs, "documents": held.documents}
+    has["cluster"] = holds_a_cluster(telemetry)
+    return [tool for tool, kinds in TOOLS.items() if any(has[kind] for kind in kinds)]
