@@ -6,7 +6,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchem
 from pydantic_core import PydanticCustomError
 
 from rootward.actions import MAX_PATCH_CHARACTERS, MAX_QUERIES
-from rootward.common.v1 import answer_pb2
 
 # Version 2 has the fields that a policy can add.
 SCHEMA_VERSIONS = (1, 2)
@@ -214,15 +213,3 @@ class Reply(Strict):
 
 
 BriefAnswer = Consolidation | WholeBrief
-Answer = Framing | ShortStep | Consolidation | WholeBrief | EarlyReview | Diagnosis | Reply
-
-BY_ROLE: dict[int, type[Answer]] = {
-    answer_pb2.ROLE_FRAMING: Framing,
-    answer_pb2.ROLE_FULL_TURN: WholeBrief,
-    answer_pb2.ROLE_SHORT_STEP: ShortStep,
-    answer_pb2.ROLE_CONSOLIDATION: Consolidation,
-    answer_pb2.ROLE_BRIEF_REWRITE: WholeBrief,
-    answer_pb2.ROLE_EARLY_REVIEW: EarlyReview,
-    answer_pb2.ROLE_DIAGNOSIS: Diagnosis,
-    answer_pb2.ROLE_QUESTION: Reply,
-}

@@ -7,7 +7,7 @@ import json
 from functools import cache
 from typing import Any
 
-from consolidator_svc.answers import BY_ROLE
+from consolidator_svc.roles import ROLES
 
 Schema = dict[str, Any]
 
@@ -24,7 +24,7 @@ def schema_of(role: int, optional: frozenset[str] = frozenset(), *, without_test
 @cache
 def outline(role: int, optional: frozenset[str]) -> Schema:
     """Return the role's schema, with these of the fields that a policy can add. It must not be changed."""
-    schema = BY_ROLE[role].model_json_schema()
+    schema = ROLES[role].form.model_json_schema()
     for model in (schema, *schema.get("$defs", {}).values()):
         fields = model["properties"].items()
         model["properties"] = {name: each for name, each in fields if name in optional or "by_policy" not in each}

@@ -4,9 +4,10 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter
 
-from consolidator_svc.answers import BY_ROLE, SCHEMA_VERSIONS
+from consolidator_svc.answers import SCHEMA_VERSIONS
 from consolidator_svc.judging import judge
 from consolidator_svc.problems import Fault, InvalidAnswerError, as_lines
+from consolidator_svc.roles import ROLES
 from consolidator_svc.schema import schema_of
 from rootward.actions import has_additions, offered_fields
 from rootward.consolidator.v1 import consolidator_pb2 as api
@@ -69,5 +70,5 @@ class Consolidator(rpc.ConsolidatorServiceServicer):
 
 
 def _require_role(role: int) -> None:
-    if role not in BY_ROLE:
+    if role not in ROLES:
         raise CallerError("role must be set.", field="role")

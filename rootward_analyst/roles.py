@@ -13,7 +13,7 @@ from rootward_analyst.inquiry import Inquiry, Json
 from rootward_analyst.prompt import OVERVIEW, Prompt, read_prompt
 from rootward_analyst.telemetry import TelemetryInquiry
 
-_ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
+ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
     "framing": turns.framing,
     "full_turn": turns.whole_brief,
     "short_step": turns.short_step,
@@ -28,9 +28,9 @@ _ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {
 def answer(messages: Sequence[Message], attachments: Mapping[str, str] | None = None) -> str:
     """Answer a prompt from its data blocks and its results' facts. Raises ValueError if it is no investigation's."""
     prompt = read_prompt("\n".join(message.content for message in messages if message.role != "assistant"), attachments)
-    if prompt.task.role not in _ROLES:
+    if prompt.task.role not in ROLES:
         raise ValueError(f"The built-in analyst does not know the role {prompt.task.role!r}.")
-    return json.dumps(_ROLES[prompt.task.role](prompt, _inquiry(prompt)), ensure_ascii=False)
+    return json.dumps(ROLES[prompt.task.role](prompt, _inquiry(prompt)), ensure_ascii=False)
 
 
 def _inquiry(prompt: Prompt) -> Inquiry:

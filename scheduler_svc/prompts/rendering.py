@@ -1,7 +1,7 @@
 """A turn's prompt: stable text, then what only grows, then a small tail that changes (P8, P9, D2)."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rootward import datablocks
@@ -12,7 +12,7 @@ from rootward.journal.v1.event_pb2 import CaseConcluded, Turn
 from rootward.words import OVERVIEW, ROLE, clipped
 from scheduler_svc.controller.early_end import obstacles
 from scheduler_svc.controller.proposals import proposals_left
-from scheduler_svc.controller.protocols import CONSOLIDATING, PROTOCOLS
+from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.questions import rounds_left
 from scheduler_svc.controller.state import CaseState, HypothesisState
 from scheduler_svc.prompts.blocks import REASON_CHARACTERS, Blocks, PageReader
@@ -44,11 +44,29 @@ class Prompt:
         return [Message(role="system", content=self.instructions, cache_breakpoint=self.is_shared), *parts]
 
 
+@dataclass(frozen=True)
+class RolePrompt:
+    """How a role is prompted. The table of them is at the end."""
+
+    # Fills in the role's template, and gathers what it is shown.
+    write: Callable[[CaseState, Turn, Blocks], Prompt]
+    # True if a shortened result may tell it how to read on.
+    can_query: bool = False
+    # True if the policy can let a tenant's cases share its cache. Otherwise each case has its own.
+    shares_cache: bool = False
+    # The role whose form the policy can give it for a hypothesis's first brief.
+    first_form: answer.Role.ValueType | None = None
+    # For work on a hypothesis: it adds notes and leaves the brief alone.
+    only_notes: bool = False
+    # For work on a hypothesis: it sees only the latest results, since its notes hold what earlier ones showed.
+    only_latest_results: bool = False
+
+
 def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
     """Return the fullest prompt that fits the policy's context or, if none does, the shortest."""
-    write, context = WRITERS.get(turn.role, _investigation), state.policy.context_tokens
+    role, context = ROLES[turn.role], state.policy.context_tokens
     for sizes in SIZE_STEPS:
-        prompt = write(state, turn, Blocks(read, sizes, has_tools=write in (_investigation, _question)))
+        prompt = role.write(state, turn, Blocks(read, sizes, has_tools=role.can_query))
         if sizes is not SIZE_STEPS[0]:
             prompt = replace(prompt, tail=f"{remark('shortened_prompt')}\n{prompt.tail}")
         messages = prompt.messages()
@@ -59,13 +77,15 @@ def render(state: CaseState, turn: Turn, read: PageReader) -> list[Message]:
 
 def form_of(state: CaseState, turn: Turn) -> answer.Role.ValueType:
     """Return the role whose instructions and schema this turn is given."""
-    is_first_brief = turn.role == answer.ROLE_FULL_TURN and not state.hypothesis(turn.hypothesis_id).brief.findings
-    return answer.ROLE_CONSOLIDATION if is_first_brief and bootstraps_as_consolidation(state.policy) else turn.role
+    form = ROLES[turn.role].first_form
+    if form and bootstraps_as_consolidation(state.policy) and not state.hypothesis(turn.hypothesis_id).brief.findings:
+        return form
+    return turn.role
 
 
 def cache_group(state: CaseState, turn: Turn) -> str:
     """A tenant's investigating turns of one form share a cache. The other roles keep one for each case."""
-    if turn.role in WRITERS or not state.policy.shared_prefix:
+    if not (ROLES[turn.role].shares_cache and state.policy.shared_prefix):
         return ""
     return f"protocol-{state.policy.lean_protocol}/{ROLE.word(form_of(state, turn))}"
 
@@ -105,18 +125,17 @@ def _investigation(state: CaseState, turn: Turn, blocks: Blocks) -> Prompt:
         can_test=can_test(policy),
         has_revisions=bool(state.overview and state.overview.revisions),
     )
-    sizes = blocks.sizes
+    role, sizes = ROLES[turn.role], blocks.sizes
     stable = "\n".join([tools_block(state, sizes, investigating=True), *_opening(state, blocks)])
-    # What a consolidation's earlier results showed is in its notes.
-    shown = own.results[-1:] if turn.role in CONSOLIDATING else recent_results(state, own, sizes)
-    past = history(state, own, shown, blocks, own.last_turn if turn.role == answer.ROLE_SHORT_STEP else own.last_brief)
+    shown = own.results[-1:] if role.only_latest_results else recent_results(state, own, sizes)
+    past = history(state, own, shown, blocks, own.last_turn if role.only_notes else own.last_brief)
     rivals, brief = blocks.rivals(state, own), blocks.hypothesis(own)
     task = "\n".join([*past.news, *blocks.later_alerts(state), _investigation_task(state, turn, own, sizes)])
     texts, bounds = dict(past.texts), worth_caching(state, own, shown)
     if turn.role != PROTOCOLS[policy.lean_protocol].later or turn.closing:
         # This hypothesis's next turn has another role, so only the stable text will be sent again.
         tail, bounds = [rivals, brief, task], set()
-    elif turn.role == answer.ROLE_SHORT_STEP:
+    elif role.only_notes:
         # The rivals and the brief stand still while the steps go on, and what came before outlasts the next brief.
         since = own.last_brief
         texts[since] = "\n".join(filter(None, [texts.get(since), rivals, brief]))
@@ -142,7 +161,7 @@ def _investigation_task(state: CaseState, turn: Turn, own: HypothesisState, size
         kinds=["finish", "reject", "defer"] if turn.closing else affordable,
         max_queries=0 if turn.closing else min(MAX_QUERIES, own.credit // state.policy.query_cost),
         **({"tests": sorted(state.policy.tests)} if state.policy.tests else {}),
-        **({"proposals_left": proposals_left(state)} if turn.role != answer.ROLE_SHORT_STEP else {}),
+        **({} if ROLES[turn.role].only_notes else {"proposals_left": proposals_left(state)}),
         **({"refusal": sizes.cut(own.refusal, REASON_CHARACTERS)} if own.refusal else {}),
         turns_left=max(0, own.max_turns - own.turns),
         credit=own.credit,
@@ -215,9 +234,14 @@ def _task(state: CaseState, turn: Turn, **details: object) -> str:
     )
 
 
-WRITERS = {
-    answer.ROLE_FRAMING: _framing,
-    answer.ROLE_EARLY_REVIEW: _early_review,
-    answer.ROLE_DIAGNOSIS: _diagnosis,
-    answer.ROLE_QUESTION: _question,
+_WORK = RolePrompt(_investigation, can_query=True, shares_cache=True)
+ROLES = {
+    answer.ROLE_FRAMING: RolePrompt(_framing),
+    answer.ROLE_FULL_TURN: replace(_WORK, first_form=answer.ROLE_CONSOLIDATION),
+    answer.ROLE_SHORT_STEP: replace(_WORK, only_notes=True),
+    answer.ROLE_CONSOLIDATION: replace(_WORK, only_latest_results=True),
+    answer.ROLE_BRIEF_REWRITE: replace(_WORK, only_latest_results=True),
+    answer.ROLE_EARLY_REVIEW: RolePrompt(_early_review),
+    answer.ROLE_DIAGNOSIS: RolePrompt(_diagnosis),
+    answer.ROLE_QUESTION: RolePrompt(_question, can_query=True),
 }

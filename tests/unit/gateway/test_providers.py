@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from consolidator_svc.answers import BY_ROLE
+from consolidator_svc.roles import ROLES
 from consolidator_svc.schema import schema_of
 from rootward.errors import ModelError, OutageError
 from rootward.gateway.v1 import gateway_pb2 as api
@@ -64,9 +64,9 @@ async def test_a_key_and_a_model_name_are_all_that_is_needed(providers, tmp_path
 @every_provider
 async def test_every_answer_schema_is_accepted(providers, start, model):
     gateway = await start(profile(providers, model))
-    for role in BY_ROLE:
+    for role in ROLES:
         await gateway.complete(request(response_schema=ResponseSchema(name="role", schema=schema_of(role))))
-    assert len(providers.seen) == len(BY_ROLE)
+    assert len(providers.seen) == len(ROLES)
 
 
 async def test_openai_is_told_where_the_stable_text_ends(providers, start):
