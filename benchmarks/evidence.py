@@ -90,11 +90,11 @@ def only_load(folder: Path, scratch: Path) -> Cost:
     return cost_of(lambda: cache.load(list_folder(folder), Bounds(WINDOW.start, WINDOW.end), ""))
 
 
-def time_logs(workshop: Path) -> None:
+def time_logs(scratch: Path) -> None:
     """Logs of text and JSON, which Python reads line by line unless they are large and regular."""
     print(f"{'Loading':40} CPU s")
     for files, lines, layout in LOG_TRIALS:
-        folder = workshop / f"{files}-{layout}"
+        folder = scratch / f"{files}-{layout}"
         write_logs(folder, files, lines, layout)
         cost = in_a_fresh_process(only_load, folder)
         print(f"{f'{files:,} x {lines:,} lines of {layout}':40} {cost.cpu_seconds:5.1f}")
@@ -115,11 +115,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--logs", action="store_true", help="time many small logs and a long one instead")
     arguments = parser.parse_args()
-    with TemporaryDirectory() as workshop:
+    with TemporaryDirectory() as scratch:
         if arguments.logs:
-            time_logs(Path(workshop))
+            time_logs(Path(scratch))
             return
-        whole, tenth = Path(workshop, "whole"), Path(workshop, "tenth")
+        whole, tenth = Path(scratch, "whole"), Path(scratch, "tenth")
         # A child's peak memory starts from its parent's, so the parent stays small.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             list(pool.map(write_telemetry, (whole, tenth), (arguments.megabytes * 10**6, arguments.megabytes * 10**5)))

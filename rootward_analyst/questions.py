@@ -30,7 +30,7 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Said:
+class Reply:
     text: str = ""
     refs: list[str] = field(default_factory=list)  # none if it is no answer
     queries: list[Query] = field(default_factory=list)  # what it needs first
@@ -53,21 +53,21 @@ def reply(prompt: Prompt, _: Inquiry) -> Json:
     }
 
 
-def _parts(prompt: Prompt) -> list[Said]:
+def _parts(prompt: Prompt) -> list[Reply]:
     question, verdict = prompt.task.question.lower(), prompt.task.verdict
     spellings = RankingFacts.model_validate(prompt.evidence[OVERVIEW].facts).components
     components = _components_in(question, spellings)
     rivals = [one for one in prompt.hypotheses if _is_named(one, question) and one.component not in components]
     if re.search(_DENIAL, question) and not (components or rivals):
         known = clipped(", ".join(sorted({*spellings.values()})) or "none", 400)
-        return [Said(f"The question names no component or hypothesis that this case knows. Its components: {known}.")]
+        return [Reply(f"The question names no component or hypothesis that this case knows. Its components: {known}.")]
     if re.search(_CHANGED, question) and not re.search(_DENIAL, question):
         return [_changes(prompt, name) for name in components or [verdict.component]]
     if re.search(_REMEDY, question) and verdict.change:
-        return [Said(verdict.change, verdict.evidence_refs)]
+        return [Reply(verdict.change, verdict.evidence_refs)]
     if (components or rivals) and (re.search(_BLAME, question) or re.search(_SHOWN, question)):
         return [*(_standing(prompt, name) for name in components), *(_weighed(prompt, one) for one in rivals)]
-    return [_grounds(prompt) if re.search(_SHOWN, question) else Said(CANNOT)]
+    return [_grounds(prompt) if re.search(_SHOWN, question) else Reply(CANNOT)]
 
 
 def _components_in(question: str, spellings: dict[str, str]) -> list[str]:
@@ -86,7 +86,7 @@ def _is_named(hypothesis: Hypothesis, question: str) -> bool:
     return is_named or any(commit in question for commit in commits)
 
 
-def _result(prompt: Prompt, tool: str, component: str) -> Evidence | Said:
+def _result(prompt: Prompt, tool: str, component: str) -> Evidence | Reply:
     """Return the tool's result if it is shown, and otherwise ask for it or say why there is none."""
     query = Query(tool=tool, arguments={"component": component})
     if shown := next((one for one in prompt.evidence.values() if one.is_same(query) and one.facts), None):
@@ -94,15 +94,15 @@ def _result(prompt: Prompt, tool: str, component: str) -> Evidence | Said:
     failure = next((one.error for one in prompt.failures if one.is_same(query)), "")
     if failure or tool not in prompt.tools or not prompt.task.max_queries:
         why = failure or "The case holds no result that the rules can read; run it again to get one."
-        return Said(f"`{component}` could not be examined. {why}")
-    return Said(queries=[query])
+        return Reply(f"`{component}` could not be examined. {why}")
+    return Reply(queries=[query])
 
 
-def _standing(prompt: Prompt, component: str) -> Said:
+def _standing(prompt: Prompt, component: str) -> Reply:
     verdict, name = prompt.task.verdict, f"`{component}`"
     if component == verdict.component:
         return _grounds(prompt)
-    if isinstance(result := _result(prompt, "component", component), Said):
+    if isinstance(result := _result(prompt, "component", component), Reply):
         return result
     found = ComponentFacts.model_validate(result.facts).examination
     reasons = [verdict.alternatives.get(one.id, "") for one in prompt.hypotheses if one.component == component]
@@ -112,7 +112,7 @@ def _standing(prompt: Prompt, component: str) -> Said:
         text = f"{name} shows no fault in what was recorded of it, and nothing points at it."
     else:
         text = f"{name} does show something: {found.evidence[0]}. {next(filter(None, reasons), _rank(prompt, found))}"
-    return Said(text, [result.id, *([OVERVIEW] if found.evidence else [])])
+    return Reply(text, [result.id, *([OVERVIEW] if found.evidence else [])])
 
 
 def _rank(prompt: Prompt, found: Examination) -> str:
@@ -123,15 +123,15 @@ def _rank(prompt: Prompt, found: Examination) -> str:
     return " ".join([place, *failed[:1]])
 
 
-def _weighed(prompt: Prompt, hypothesis: Hypothesis) -> Said:
+def _weighed(prompt: Prompt, hypothesis: Hypothesis) -> Reply:
     if hypothesis.id == prompt.task.verdict.hypothesis_id:
         return _grounds(prompt)
     reason = prompt.task.verdict.alternatives.get(hypothesis.id) or hypothesis.assessment or "It was never assessed."
     refs = references(having(hypothesis.findings, "contradicts") or hypothesis.findings)
-    return Said(f"{hypothesis.id}: {reason}", refs or prompt.task.verdict.evidence_refs)
+    return Reply(f"{hypothesis.id}: {reason}", refs or prompt.task.verdict.evidence_refs)
 
 
-def _grounds(prompt: Prompt) -> Said:
+def _grounds(prompt: Prompt) -> Reply:
     verdict = prompt.task.verdict
     leads = [one for one in prompt.hypotheses if one.id == verdict.hypothesis_id]
     leads = leads or [one for one in prompt.hypotheses if one.component == verdict.component][:1]
@@ -144,22 +144,22 @@ def _grounds(prompt: Prompt) -> Said:
     ]
     opening = [] if verdict.accepted else ["No cause was established."]
     text = " ".join([*opening, verdict.root_cause, *dict.fromkeys(more)])
-    return Said(text, [*verdict.evidence_refs, *references(findings)] or [OVERVIEW])
+    return Reply(text, [*verdict.evidence_refs, *references(findings)] or [OVERVIEW])
 
 
-def _changes(prompt: Prompt, component: str) -> Said:
+def _changes(prompt: Prompt, component: str) -> Reply:
     if "timeline" not in prompt.tools or not component:
         commits = history_of(prompt).commits[::-1]
         listed = "; ".join(f"{one.hash} ({clipped(one.subject, 60)})" for one in commits[:5])
         seen = f"Commits in range: {len(commits)}. The newest: {listed}." if commits else "No change was recorded."
-        return Said(f"{seen} {prompt.task.verdict.root_cause}", [OVERVIEW, *prompt.task.verdict.evidence_refs])
-    if isinstance(result := _result(prompt, "timeline", component), Said):
+        return Reply(f"{seen} {prompt.task.verdict.root_cause}", [OVERVIEW, *prompt.task.verdict.evidence_refs])
+    if isinstance(result := _result(prompt, "timeline", component), Reply):
         return result
     observed = ObservationFacts.model_validate(result.facts).observations
     changes = [f"{_when(one.onset)}: {one.text}." for one in observed if one.kind == "change"]
     effects = [f"{_when(one.onset)}: {one.text}." for one in observed if one.kind != "change"]
     told = [f"Changes to `{component}`:", *changes] if changes else [f"No change to `{component}` was recorded."]
-    return Said(" ".join([*told, *(["What it showed:", *effects[:3]] if effects else [])]), [result.id])
+    return Reply(" ".join([*told, *(["What it showed:", *effects[:3]] if effects else [])]), [result.id])
 
 
 def _when(onset: float | None) -> str:

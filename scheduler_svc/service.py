@@ -31,7 +31,7 @@ from scheduler_svc.journal.tables import open_journal
 from scheduler_svc.journal.work_queue import WorkQueue
 
 if TYPE_CHECKING:
-    from scheduler_svc.delivery.courier import Courier
+    from scheduler_svc.delivery.dispatcher import Dispatcher
 
 RETENTION_SWEEP_SECONDS = 600
 
@@ -61,9 +61,9 @@ def create(
     metrics, database = Metrics(registry), open_journal(database_url or sqlite_url(data_dir / "journal.db"))
     index_older_cases(database)
     connections = Connections({GATEWAY: gateway, CONSOLIDATOR: consolidator, EVIDENCE: evidence}, credentials)
-    courier = _courier(database, destinations_config, public_url, registry) if destinations_config else None
+    dispatcher = _dispatcher(database, destinations_config, public_url, registry) if destinations_config else None
     workspaces = Workspaces(
-        database, connections, metrics, courier.address if courier else None, retries_pauses=pick_up
+        database, connections, metrics, dispatcher.address if dispatcher else None, retries_pauses=pick_up
     )
     engine = (
         _temporal(workspaces, database, metrics.running, temporal)
@@ -82,8 +82,8 @@ def create(
             stack.callback(database.dispose)
             stack.push_async_callback(connections.close)
             await stack.enter_async_context(engine.running())
-            if courier:
-                await stack.enter_async_context(courier.running())
+            if dispatcher:
+                await stack.enter_async_context(dispatcher.running())
             if retention_days:
                 expire = partial(delete_expired, workspaces, WorkQueue(database, 0), retention_days)
                 await stack.enter_async_context(in_background(every(RETENTION_SWEEP_SECONDS, expire)))
@@ -97,14 +97,14 @@ def create(
     return Service(name, register, lifespan, ROLES, check_ready, servicer.end_streams)
 
 
-def _courier(database: Engine, config: Path, public_url: str | None, registry: CollectorRegistry) -> "Courier":
+def _dispatcher(database: Engine, config: Path, public_url: str | None, registry: CollectorRegistry) -> "Dispatcher":
     """It is loaded late, because most commands send nothing."""
     from scheduler_svc.delivery.config import load_config
-    from scheduler_svc.delivery.courier import Courier
+    from scheduler_svc.delivery.dispatcher import Dispatcher
 
     if not public_url:
         raise CallerError("Results link to the web page, so --destinations-config needs --public-url on this host.")
-    return Courier(database, load_config(config), public_url, registry)
+    return Dispatcher(database, load_config(config), public_url, registry)
 
 
 def _temporal(workspaces: Workspaces, database: Engine, running: Gauge, address: str) -> CaseEngine:

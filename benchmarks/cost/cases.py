@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry
 
 from benchmarks.cost.script import Script
 from benchmarks.cost.script_source import script_source
-from benchmarks.cost.studio import record, studio
+from benchmarks.cost.services import record, running_services
 from evidence_svc import service as evidence
 from rootward.common.v1.evidence_pb2 import Incident, Sources
 from rootward.common.v1.policy_pb2 import Policy
@@ -39,7 +39,7 @@ async def record_script(script: Script, variant: str, folder: Path) -> Path:
         return path
     policy = Policy(credit=script.queries, max_turns=2 * script.queries)
     policy.MergeFrom(POLICIES[variant])
-    async with studio(script, script_source()) as client:
+    async with running_services(script, script_source()) as client:
         case = await client.create_case(INCIDENT, sources=Sources(folder=str(folder)), policy=policy)
         case = await record(client, case, path)
     findings = sum(len(hypothesis.brief.findings) for hypothesis in case.hypotheses)
@@ -53,7 +53,7 @@ async def record_incidents(incidents: Sequence[Path], folder: Path) -> dict[str,
     """Return each variant's packages by incident. The built-in analyst answers, over the real evidence service."""
     paths = {name: {each.name: folder / name / f"{each.name}.rootward" for each in incidents} for name in POLICIES}
     with TemporaryDirectory() as data:
-        async with studio(answer, evidence.create(Path(data), incidents, CollectorRegistry())) as client:
+        async with running_services(answer, evidence.create(Path(data), incidents, CollectorRegistry())) as client:
             for incident in incidents:
                 given = read_case_folder(incident)
                 for name, policy in POLICIES.items():

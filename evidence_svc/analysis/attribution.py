@@ -11,9 +11,9 @@ from evidence_svc.analysis.failed_calls import points_back
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.propagation import can_cause, names_own_cause, passes_on
+from evidence_svc.analysis.request_stats import RequestStats
 from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.unknown_calls import UnknownCalls
-from evidence_svc.analysis.vitals import Vitals
 
 _VAGUE = (MECHANISMS["exception"], MECHANISMS["error"])
 
@@ -143,8 +143,8 @@ class Attribution:
         for callee in reached:
             if callee != effect.component and not self._is_cleared(effect, callee):
                 yield callee
-                vitals = self.state.vitals.get(callee, Vitals())
-                if not (vitals.errors if effect.harm is Harm.FAILING else vitals.latency):
+                request_stats = self.state.request_stats.get(callee, RequestStats())
+                if not (request_stats.errors if effect.harm is Harm.FAILING else request_stats.latency):
                     reached += [name for name in self.places.callees(callee) if name not in reached]
 
     def _is_cleared(self, effect: Observation, callee: str) -> bool:

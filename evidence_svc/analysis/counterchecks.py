@@ -6,11 +6,11 @@ from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, FULL, HELD, MOST, STRONG
 from evidence_svc.analysis.explanation import Candidate, Explanation, complaints, explanation
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
 from evidence_svc.analysis.onset import changed_points
 from evidence_svc.analysis.propagation import is_said_once, names_own_cause
+from evidence_svc.analysis.request_stats import RequestStats, request_stats
 from evidence_svc.analysis.system_map import system_map
-from evidence_svc.analysis.vitals import Vitals, vitals
 from evidence_svc.store.telemetry import Telemetry
 from rootward.facts.telemetry import Check
 
@@ -40,9 +40,9 @@ def _dependencies(telemetry: Telemetry, candidate: Candidate) -> Check | None:
     if candidate.source:
         text = f"Most of what it shows comes from {notation.name(candidate.source)}"
         return Check(name="dependencies", passed=False, text=text)
-    places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
+    places, measured = telemetry.memo(system_map), telemetry.memo(request_stats)
     callees = places.callees(candidate.component)
-    idle = {name for name in callees if (traffic := measured.get(name, Vitals()).traffic) and not traffic.during}
+    idle = {name for name in callees if (traffic := measured.get(name, RequestStats()).traffic) and not traffic.during}
     measured = {name: measured[name] for name in callees if name in measured and name not in idle}
     if healthy := [name for name in callees if name in measured and name not in _harmed(telemetry.memo(explanation))]:
         if len(healthy) == sum(name in measured for name in callees):
@@ -85,12 +85,14 @@ def _bystanders(telemetry: Telemetry, candidate: Candidate) -> Check | None:
 def _watched(telemetry: Telemetry) -> set[str]:
     """Those whose trouble would have shown."""
     query = "SELECT component FROM logs WHERE time >= $1 UNION SELECT component FROM metrics WHERE time >= $1"
-    return {name for (name,) in telemetry.rows(query, [telemetry.window.start]) if name} | set(telemetry.memo(vitals))
+    return {name for (name,) in telemetry.rows(query, [telemetry.window.start]) if name} | set(
+        telemetry.memo(request_stats)
+    )
 
 
 def _timing(candidate: Candidate, time: Clock) -> Check | None:
     marked = [one for one in candidate.evidence if one.size >= COMPARABLE * candidate.size]
-    flaws = [_flaw(one.course, time) if one.course and not is_said_once(one) else "" for one in marked]
+    flaws = [_flaw(one.curve, time) if one.curve and not is_said_once(one) else "" for one in marked]
     if flaws and all(flaws):
         return Check(name="timing", passed=False, text=f"What it shows {flaws[0]}")
     own = _first([one for one in marked if one.component == candidate.component])
@@ -105,8 +107,8 @@ def _first(observations: list[Observation]) -> float | None:
     return min((one.onset for one in observations if one.onset is not None), default=None)
 
 
-def _flaw(course: Course, time: Clock) -> str:
-    marks = changed_points(course)
+def _flaw(curve: Curve, time: Clock) -> str:
+    marks = changed_points(curve)
     during = [changed for at, changed in marks if 0 <= at <= time.length]
     early = [changed for at, changed in marks if at < -time.look_back / 2]
     if not during:
@@ -114,7 +116,7 @@ def _flaw(course: Course, time: Clock) -> str:
     share = sum(during) / len(during)
     # A share has been held against its baseline, request by request, already.
     if (
-        not course.sizes
+        not curve.sizes
         and sum(early) >= 2
         and (sum(early) / len(early) >= share or (all(early[-2:]) and early.count(True) < len(early)))
     ):
@@ -126,7 +128,7 @@ def _flaw(course: Course, time: Clock) -> str:
 
 def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
     """Say what the evidence lacks to carry a verdict."""
-    places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
+    places, measured = telemetry.memo(system_map), telemetry.memo(request_stats)
     name, evidence = candidate.component, candidate.evidence
     if not evidence:
         return
@@ -155,7 +157,7 @@ def doubts(telemetry: Telemetry, candidate: Candidate) -> Iterator[str]:
 
 
 def _may_be_relayed(telemetry: Telemetry, candidate: Candidate) -> str:
-    places, measured = telemetry.memo(system_map), telemetry.memo(vitals)
+    places, measured = telemetry.memo(system_map), telemetry.memo(request_stats)
     name, leading = candidate.component, candidate.evidence[0]
     if names_own_cause(leading):
         return ""
@@ -165,7 +167,7 @@ def _may_be_relayed(telemetry: Telemetry, candidate: Candidate) -> str:
     is_vague = leading.kind is Kind.SHIFT or places.kinds.get(name) == "proxy" or not leading.mechanism
     if is_vague and not places.knows_callees_of(name):
         return "nothing is known of what it calls, so it may only pass another's fault on"
-    seen = [measured.get(callee, Vitals()) for callee in places.callees(name)]
+    seen = [measured.get(callee, RequestStats()) for callee in places.callees(name)]
     if (
         seen
         and not leading.mechanism

@@ -13,11 +13,11 @@ from evidence_svc.analysis.clock import Clock
 from evidence_svc.analysis.constants import CLEAR, COMPARABLE, DOUBTFUL, MOST_GUESSES
 from evidence_svc.analysis.log_patterns import RARE, log_patterns
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
+from evidence_svc.analysis.request_stats import RequestStats
 from evidence_svc.analysis.shared_causes import with_shared_cause
 from evidence_svc.analysis.system_map import SystemMap
 from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.triggers import Trigger, precedes, trigger_of
-from evidence_svc.analysis.vitals import Vitals
 from evidence_svc.store.telemetry import Telemetry
 
 _COMPLAINTS = {
@@ -77,7 +77,7 @@ class Explanation:
 
 def explanation(telemetry: Telemetry) -> Explanation:
     state = SystemState(telemetry)
-    places, measured = state.places, state.vitals
+    places, measured = state.places, state.request_stats
     attributed = with_shared_cause(Attribution(state).attributed(), places, measured)
     changes = sorted((one for own in state.changes.values() for one in own), key=lambda one: one.onset or 0)
     # A change in a deploy log that names no known component may concern any.
@@ -135,7 +135,11 @@ def _most_telling_first(evidence: list[Observation], component: str) -> list[Obs
 
 
 def _unharmed(
-    component: str, harms: list[Observation], places: SystemMap, measured: dict[str, Vitals], complained: set[Harm]
+    component: str,
+    harms: list[Observation],
+    places: SystemMap,
+    measured: dict[str, RequestStats],
+    complained: set[Harm],
 ) -> str:
     felt = {one.component for one in harms if one.harm in (Harm.SLOW, Harm.FAILING)}
     if not felt:

@@ -4,9 +4,9 @@ from evidence_svc.analysis.constants import CLEAR, COMPARABLE, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.propagation import names_own_cause
+from evidence_svc.analysis.request_stats import RequestStats
 from evidence_svc.analysis.system_state import SystemState
 from evidence_svc.analysis.triggers import trigger_of
-from evidence_svc.analysis.vitals import Vitals
 
 
 def points_back(state: SystemState, failure: Observation, callee: str) -> bool:
@@ -22,12 +22,12 @@ def points_back(state: SystemState, failure: Observation, callee: str) -> bool:
         return all(one.mechanism in echoes or one.size < COMPARABLE * failure.size for one in troubles)
     if names_own_cause(failure) or any(one.size >= min(CLEAR, COMPARABLE * failure.size) for one in troubles):
         return False
-    vitals = state.vitals.get(callee, Vitals())
+    request_stats = state.request_stats.get(callee, RequestStats())
     if mechanism and mechanism.at_caller:
         waits = (one for one in state.shown[failure.component] if one.harm is Harm.SLOW and one.size >= CLEAR)
-        is_new_address = bool(vitals.traffic and not vitals.traffic.before)
+        is_new_address = bool(request_stats.traffic and not request_stats.traffic.before)
         return not any(waits) and (callee in state.serving or is_new_address)
-    return bool(vitals.is_own and vitals.errors and not state.is_store(callee))
+    return bool(request_stats.is_own and request_stats.errors and not state.is_store(callee))
 
 
 def _troubles(state: SystemState, failure: Observation, callee: str) -> list[Observation]:

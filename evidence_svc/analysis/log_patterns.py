@@ -10,7 +10,7 @@ from evidence_svc.analysis import notation
 from evidence_svc.analysis.access_logs import STATUS_SQL
 from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import ENOUGH_SAMPLES, MULTIPLIED, SLICES
-from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.observation import Curve
 from evidence_svc.analysis.proportions import Share, surprise
 from evidence_svc.analysis.sampling import lines_sql
 from evidence_svc.analysis.templates import IS_ERROR_SQL, decisive_line_sql, gist_sql, pattern_sql
@@ -121,11 +121,11 @@ class LogPattern:
         return is_routine and expected >= MULTIPLIED and 2 * MULTIPLIED * self.count(self.time.slack) < expected
 
     @property
-    def course(self) -> Course:
+    def curve(self) -> Curve:
         slices = self.covered.before + self.covered.during
         label, pace = f"lines like {notation.quoted(self.line, 60)}", 60 / self.time.width
         points = [(index * self.time.width, pace * self.lines.get(index, 0)) for index in slices]
-        return Course(label, points, pace * self.usual_rate, pace * self.rate, "a minute")
+        return Curve(label, points, pace * self.usual_rate, pace * self.rate, "a minute")
 
     @property
     def rows(self) -> str:

@@ -42,7 +42,7 @@ class Mechanism:
 
 
 @dataclass(frozen=True)
-class Course:
+class Curve:
     """The values behind an observation, with the two levels that they moved between."""
 
     label: str
@@ -66,7 +66,7 @@ class Observation:
     target: str = ""  # what will hold once it is mended
     comparison: str = ""  # a comparison that the detector made, which a mere victim would have failed
     rows: str = ""  # a SELECT for the rows that show it
-    course: Course | None = None
+    curve: Curve | None = None
     added_time: float = 0.0  # to each request that it slows; in seconds, where the unit is known
     is_only_logged: bool = False  # so it may have touched no request
     is_inferred: bool = False  # from its effects: a change that no line announces, a fault that only others show

@@ -47,5 +47,5 @@ def can_cause(cause: Observation, effect: Observation) -> bool:
 
 
 def _factor(observation: Observation) -> float:
-    course = observation.course
-    return math.log(course.during / course.before) if course and course.before > 0 and course.during > 0 else 0.0
+    curve = observation.curve
+    return math.log(curve.during / curve.before) if curve and curve.before > 0 and curve.during > 0 else 0.0

@@ -16,7 +16,7 @@ from evidence_svc.analysis.constants import (
     MULTIPLIED,
     SLICES,
 )
-from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.observation import Curve
 
 _ONSETS = (0, 1, 2, 3, 4, 5, -2, -4)  # slices from the stated start at which a fault may take hold
 
@@ -75,7 +75,7 @@ class ShareChange:
     def size(self) -> float:
         return self.weight * size_of_surprise(self.surprise)
 
-    def course(self, label: str, clock: Clock) -> Course:
+    def curve(self, label: str, clock: Clock) -> Curve:
         """Join neighbouring slices until they hold enough requests for an absence to mean something."""
         enough = 2 / max(self.before.value, self.during.value)
         joined: list[tuple[int, Share]] = []
@@ -88,7 +88,7 @@ class ShareChange:
                 joined[-1] = first, last + share
         points = [(index * clock.width, share.value) for index, share in joined]
         sizes = [share.total for _, share in joined]
-        return Course(label, points, self.before.value, self.during.value, "ratio", sizes)
+        return Curve(label, points, self.before.value, self.during.value, "ratio", sizes)
 
 
 def share_change(shares: Shares, *, rising: bool) -> ShareChange | None:

@@ -15,7 +15,7 @@ from evidence_svc.analysis.constants import (
     SMALL_RATE,
 )
 from evidence_svc.analysis.metric_meanings import RESOURCES, Quantity, describes_host
-from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.observation import Curve
 from evidence_svc.analysis.series import Series, metric_series
 from evidence_svc.analysis.shift import Shift, baseline_of, quantile, shift
 from evidence_svc.analysis.system_map import system_map
@@ -32,9 +32,9 @@ class Reading:
     is_worse: bool  # whether `shift` is in the direction that means trouble
 
     @property
-    def course(self) -> Course:
+    def curve(self) -> Curve:
         series = self.series
-        return Course(series.label, series.points, self.shift.before, self.shift.during, series.meaning.unit)
+        return Curve(series.label, series.points, self.shift.before, self.shift.during, series.meaning.unit)
 
     def __str__(self) -> str:
         return f"{self.series.label} {notation.change(self.shift.before, self.shift.during, self.series.meaning.unit)}"

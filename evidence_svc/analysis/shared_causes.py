@@ -10,8 +10,8 @@ from evidence_svc.analysis.constants import CLEAR, COMPARABLE, HELD, MOST, STRON
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
 from evidence_svc.analysis.propagation import names_own_cause
+from evidence_svc.analysis.request_stats import RequestStats
 from evidence_svc.analysis.system_map import SystemMap
-from evidence_svc.analysis.vitals import Vitals
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Group:
     reach: set[str]  # those whose slowness it could account for
 
 
-def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[str, Vitals]) -> list[Attributed]:
+def with_shared_cause(found: list[Attributed], places: SystemMap, stats: dict[str, RequestStats]) -> list[Attributed]:
     # A component that says what is wrong with it needs no shared cause.
     telling = {
         one.origin
@@ -52,9 +52,9 @@ def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[s
         explained = len(origins & group.reach) / len(origins) * harmed / len(group.members)
         return explained * (1 + strains[group.component] / 2)
 
-    timed = {name for name, each in vitals.items() if each.latency}
+    timed = {name for name, each in stats.items() if each.latency}
     best = max(
-        _groups(places, vitals, timed, slow),
+        _groups(places, stats, timed, slow),
         key=lambda group: (fit(group), len(origins.intersection(group.members))),
         default=None,
     )
@@ -77,7 +77,7 @@ def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[s
         Harm.SLOW,
         None if is_strained else MECHANISMS["network"],
         target=leading.target,
-        course=leading.course,
+        curve=leading.curve,
         is_inferred=True,
     )
     moved = [
@@ -89,11 +89,11 @@ def with_shared_cause(found: list[Attributed], places: SystemMap, vitals: dict[s
     return [Attributed(shared, origin, True), *moved]
 
 
-def _groups(places: SystemMap, vitals: dict[str, Vitals], timed: set[str], slow: set[str]) -> Iterator[Group]:
+def _groups(places: SystemMap, stats: dict[str, RequestStats], timed: set[str], slow: set[str]) -> Iterator[Group]:
     """Callers come first: at an equal fit, one component is a narrower claim than a whole host."""
 
     def traffic(name: str) -> float:
-        levels = vitals.get(name, Vitals()).traffic
+        levels = stats.get(name, RequestStats()).traffic
         return levels.before if levels else 0
 
     # Spans tell a caller's network from its callees by themselves.

@@ -11,9 +11,9 @@ from evidence_svc.analysis.constants import CLEAR
 from evidence_svc.analysis.detectors import observations
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.observation import Harm, Kind, Observation
+from evidence_svc.analysis.request_stats import RequestStats, request_stats, still_serving
 from evidence_svc.analysis.system_map import STORES, system_map
 from evidence_svc.analysis.triggers import just_precedes
-from evidence_svc.analysis.vitals import Vitals, still_serving, vitals
 from evidence_svc.store.telemetry import Telemetry
 
 _VIEW = re.compile(r"[_.-](client|remote)$", re.IGNORECASE)
@@ -22,7 +22,7 @@ _VIEW = re.compile(r"[_.-](client|remote)$", re.IGNORECASE)
 class SystemState:
     def __init__(self, telemetry: Telemetry) -> None:
         self.places, self.time = telemetry.memo(system_map), clock(telemetry)
-        self.vitals, self.serving = telemetry.memo(vitals), telemetry.memo(still_serving)
+        self.request_stats, self.serving = telemetry.memo(request_stats), telemetry.memo(still_serving)
         every = [self._through_view(one) for one in telemetry.memo(observations)]
         self.observed = [one for one in every if one.kind is not Kind.CHANGE]
         # By component, the largest first.
@@ -46,7 +46,7 @@ class SystemState:
         return (one for name in self.places.callers(callee) for one in self.shown[name] if one.points_at == callee)
 
     def usual_latency(self, component: str) -> float:
-        latency = self.vitals.get(component, Vitals()).latency
+        latency = self.request_stats.get(component, RequestStats()).latency
         return latency.before if latency else math.inf
 
     def was_just_changed(self, component: str, effect: Observation) -> bool:

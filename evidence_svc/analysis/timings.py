@@ -8,7 +8,7 @@ from evidence_svc.analysis import notation
 from evidence_svc.analysis.access_logs import access_groups
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import ENOUGH_SAMPLES, SMALL_DELAY
-from evidence_svc.analysis.observation import Course, Point
+from evidence_svc.analysis.observation import Curve, Point
 from evidence_svc.analysis.shift import Shift, shift, size_of
 from evidence_svc.analysis.span_groups import SpanGroup, merged, span_groups
 from evidence_svc.analysis.system_map import system_map
@@ -51,8 +51,8 @@ class Timing:
         }[self.part]
 
     @property
-    def course(self) -> Course:
-        return Course(self.label, self.points, self.shift.before, self.shift.during, "ms")
+    def curve(self) -> Curve:
+        return Curve(self.label, self.points, self.shift.before, self.shift.during, "ms")
 
     def __str__(self) -> str:
         return f"{self.label} {notation.change(self.shift.before, self.shift.during, 'ms')}"
@@ -60,15 +60,15 @@ class Timing:
 
 def timings(telemetry: Telemetry) -> list[Timing]:
     time, parts = clock(telemetry), _parts(telemetry)
-    courses = {key: _course(key[0], groups) for key, groups in parts.items()}
-    courses |= _waits_for_each_request(telemetry, parts)
-    baselines = {key: [point for point in points if point[0] < 0] for key, points in courses.items()}
+    curves = {key: _curve(key[0], groups) for key, groups in parts.items()}
+    curves |= _waits_for_each_request(telemetry, parts)
+    baselines = {key: [point for point in points if point[0] < 0] for key, points in curves.items()}
     usual_gap = max((points for key, points in baselines.items() if key[0] == "gap"), key=len, default=[])
     roots = [group for key, groups in parts.items() if key[0] == "whole" for group in groups if not group.caller]
     requests = [part for index, part in merged(roots).items() if index < 0]
     usual_request = sum(part.ms * part.spans for part in requests) / max(1, sum(part.spans for part in requests))
     found = []
-    for key, points in courses.items():
+    for key, points in curves.items():
         # Gaps are much alike on all edges, so a rare call that the baseline missed is compared with a frequent one.
         points = (usual_gap if key[0] == "gap" and not baselines[key] else []) + points
         if move := shift(points, time, SMALL_DELAY * usual_request):
@@ -111,14 +111,14 @@ def _waits_for_each_request(telemetry: Telemetry, parts: dict[Key, list[SpanGrou
     entries: dict[str, list[SpanGroup]] = defaultdict(list)
     for (part, component, _, _), groups in parts.items():
         entries[component] += groups if part == "whole" else []
-    courses: dict[Key, list[Point]] = {}
+    curves: dict[Key, list[Point]] = {}
     for (caller, callee), groups in places.calls.items():
         if callee not in places.traced:
             spent = {index: part.spans * part.ms for index, part in merged(groups).items()}
             served = merged(entries[caller]).items()
-            courses["waits", caller, callee, ""] = [(part.first, spent.get(at, 0) / part.spans) for at, part in served]
-    return courses
+            curves["waits", caller, callee, ""] = [(part.first, spent.get(at, 0) / part.spans) for at, part in served]
+    return curves
 
 
-def _course(part: Part, groups: list[SpanGroup]) -> list[Point]:
+def _curve(part: Part, groups: list[SpanGroup]) -> list[Point]:
     return [(each.first, each.rest_ms if part in ("own", "gap") else each.ms) for each in merged(groups).values()]

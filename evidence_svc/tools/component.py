@@ -5,8 +5,8 @@ from evidence_svc.analysis.constants import FAINT
 from evidence_svc.analysis.explanation import Candidate, explanation
 from evidence_svc.analysis.metric_meanings import Quantity
 from evidence_svc.analysis.readings import Reading, readings
+from evidence_svc.analysis.request_stats import request_stats
 from evidence_svc.analysis.system_map import system_map
-from evidence_svc.analysis.vitals import vitals
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import OneComponent, resolve
 from evidence_svc.tools.facts import examination
@@ -23,7 +23,7 @@ def describe_component(telemetry: Telemetry, arguments: OneComponent) -> Answer:
     series = drawn(telemetry, distinct(candidate.evidence), candidate.component)
     series += [each for one in candidate.inherited for each in drawn(telemetry, [one.observation], one.origin)]
     # Where nothing changed, the series that stayed level are the evidence.
-    steady = (series_of(telemetry, candidate.component, one.course) for one in _varied(own) if one.shift.before)
+    steady = (series_of(telemetry, candidate.component, one.curve) for one in _varied(own) if one.shift.before)
     return Answer("\n".join(lines), ComponentFacts(examination=found), figures(series or steady))
 
 
@@ -49,9 +49,7 @@ def _standing(found: Examination, candidate: Candidate) -> list[str]:
 
 def _metrics(own: list[Reading], candidate: Candidate) -> list[str]:
     told = {
-        one.course.label
-        for one in candidate.evidence + [each.observation for each in candidate.inherited]
-        if one.course
+        one.curve.label for one in candidate.evidence + [each.observation for each in candidate.inherited] if one.curve
     }
     moved = sorted((one for one in own if one.shift.size >= FAINT), key=lambda one: -one.shift.size)
     others = [str(one) for one in _varied(moved) if one.series.label not in told]
@@ -93,7 +91,7 @@ def _neighbours(telemetry: Telemetry, component: str) -> list[str]:
 
 
 def _states(telemetry: Telemetry, members: list[str]) -> str:
-    measured = telemetry.memo(vitals).keys() | telemetry.memo(readings).keys()
+    measured = telemetry.memo(request_stats).keys() | telemetry.memo(readings).keys()
     harmed = {one.component: one for one in telemetry.memo(explanation).candidates if one.component in members}
     states = [
         f"{notation.name(name)} {f'harmed by {notation.name(one.source)}' if one.source else f'scores {one.score:.2f}'}"

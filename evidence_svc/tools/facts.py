@@ -8,9 +8,9 @@ from evidence_svc.analysis.constants import CLEAR, STRONG
 from evidence_svc.analysis.counterchecks import counterchecks, doubts
 from evidence_svc.analysis.explanation import Candidate, explanation
 from evidence_svc.analysis.observation import Kind, Observation
+from evidence_svc.analysis.request_stats import request_stats
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.analysis.triggers import Trigger
-from evidence_svc.analysis.vitals import vitals
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.fingerprint import fingerprint
 from evidence_svc.tools.lines import distinct, with_component
@@ -23,7 +23,7 @@ MOST_OBSERVATIONS = 20
 
 def ranking_facts(telemetry: Telemetry) -> RankingFacts:
     candidates = telemetry.memo(explanation).candidates
-    if telemetry.memo(vitals):  # Where requests are measured, a faint move that they do not feel is noise.
+    if telemetry.memo(request_stats):  # Where requests are measured, a faint move that they do not feel is noise.
         marked = {one.component for one in candidates if one.size >= CLEAR}
         candidates = [one for one in candidates if one.component in marked or one.source in marked]
     spellings = sorted(telemetry.memo(system_map).directory.spellings.items())[:MOST_NAMES]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import CLEAR
 from evidence_svc.analysis.explanation import Explanation
-from evidence_svc.analysis.observation import Course, Observation
+from evidence_svc.analysis.observation import Curve, Observation
 from evidence_svc.analysis.system_map import system_map
 from evidence_svc.store.telemetry import Telemetry
 from rootward.common.v1.figure_pb2 import CallEdge, Figures, Occurrence, Series
@@ -27,9 +27,9 @@ def figures(series: Iterable[Series]) -> Figures | None:
 def drawn(telemetry: Telemetry, observations: Iterable[Observation], origin: str = "") -> list[Series]:
     """`origin` is the component that accounts for them."""
     return [
-        series_of(telemetry, one.component, one.course, _kind(one), origin if origin != one.component else "")
+        series_of(telemetry, one.component, one.curve, _kind(one), origin if origin != one.component else "")
         for one in observations
-        if one.course
+        if one.curve
     ]
 
 
@@ -37,21 +37,21 @@ def _kind(observation: Observation) -> str:
     return observation.mechanism.name if observation.mechanism else observation.harm or ""
 
 
-def series_of(telemetry: Telemetry, component: str, course: Course, kind: str = "", inherited_from: str = "") -> Series:
-    points = sorted(point for point in course.points if math.isfinite(point[1]))
+def series_of(telemetry: Telemetry, component: str, curve: Curve, kind: str = "", inherited_from: str = "") -> Series:
+    points = sorted(point for point in curve.points if math.isfinite(point[1]))
     baseline = sum(seconds < 0 for seconds, _ in points)
     distant = sum(seconds < -BASELINE_WINDOWS * clock(telemetry).length for seconds, _ in points)
     points = points[max(0, min(distant, baseline - LEAST_BASELINE_POINTS)) :]
     return Series(
         component=component,
-        label=course.label,
+        label=curve.label,
         kind=kind,
         inherited_from=inherited_from,
         seconds=[round(seconds, 2) for seconds, _ in points],
         values=[_rounded(value) for _, value in points],
-        before=_rounded(course.before),
-        during=_rounded(course.during),
-        unit=course.unit,
+        before=_rounded(curve.before),
+        during=_rounded(curve.during),
+        unit=curve.unit,
     )
 
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.kubernetes.diagnosis import examine
 from evidence_svc.analysis.kubernetes.fault import ODD, counted
-from evidence_svc.analysis.kubernetes.lifecycle import ailing_pods
+from evidence_svc.analysis.kubernetes.lifecycle import failing_pods
 from evidence_svc.analysis.kubernetes.revisions import drift, last_rollout, settings
 from evidence_svc.store.kubernetes.cluster import App, Cluster, stored_cluster
 from evidence_svc.store.kubernetes.objects import Endpoints, Event, Object, Pod, Service, Workload
@@ -63,7 +63,7 @@ def describe_health(telemetry: Telemetry, _: Arguments) -> str:
     lines = [(size, f"{notation.name(name)} {_one_line(text, 600)}") for size, name, text in faults]
     troubled = {each.app for each in findings.workloads if each.fault.size > ODD}
     ready = [
-        app.component for app in cluster.apps if app.pods and app not in troubled and not ailing_pods(cluster, app)
+        app.component for app in cluster.apps if app.pods and app not in troubled and not failing_pods(cluster, app)
     ]
     odd = [line for size, line in lines if size <= ODD]
     return "\n".join(
@@ -88,7 +88,7 @@ def describe_object(telemetry: Telemetry, arguments: ObjectArguments) -> str:
         pods = (
             [found]
             if isinstance(found, Pod)
-            else list({p.name: p for p in ailing_pods(cluster, app) + app.pods}.values())
+            else list({p.name: p for p in failing_pods(cluster, app) + app.pods}.values())
         )
         lines += _workload_lines(cluster, app, found, pods)
         related += [*app.children[:1], *pods[:3], *_claims(cluster, app)]
@@ -127,7 +127,7 @@ def _workload_lines(cluster: Cluster, app: App, found: Object, pods: list[Pod]) 
     spec = found.template if isinstance(found, Workload) else found.spec if isinstance(found, Pod) else app.spec
     made = settings(spec if spec.containers else app.spec)
     yield from section("Settings", (_one_line(f"{name}: {value}", 200) for name, value in made), 1800)
-    yield from section("Pods, the ailing first", map(_pod, pods), 900)
+    yield from section("Pods, the failing first", map(_pod, pods), 900)
     yield from section(
         "Services and claims", (_summary(cluster, each) for each in [*app.services, *_claims(cluster, app)]), 900
     )

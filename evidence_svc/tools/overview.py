@@ -7,9 +7,9 @@ from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import CLEAR, SLICES
 from evidence_svc.analysis.explanation import Explanation, explanation
 from evidence_svc.analysis.observation import Kind
+from evidence_svc.analysis.request_stats import Levels, RequestStats, request_stats
 from evidence_svc.analysis.span_groups import span_groups
 from evidence_svc.analysis.system_map import SystemMap, system_map
-from evidence_svc.analysis.vitals import Levels, Vitals, vitals
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.facts import ranking_facts
 from evidence_svc.tools.figures import call_graph, drawn, occurrences
@@ -45,7 +45,7 @@ def overview(telemetry: Telemetry) -> Answer:
     leading = explained.candidates[:LEADING]
     observed = _observations(explained)
     lines = [*_scope(telemetry, places), *observed, *_ranking(facts.suspects, "\n".join(observed))]
-    lines += _table(places, explained, telemetry.memo(vitals)) + _graph(places, explained)
+    lines += _table(places, explained, telemetry.memo(request_stats)) + _graph(places, explained)
     figures = call_graph(telemetry, [candidate.component for candidate in leading])
     figures.occurrences.extend(occurrences(explained))
     for candidate in leading:
@@ -109,12 +109,12 @@ def _ranking(suspects: list[Suspect], said: str) -> list[str]:
     )
 
 
-def _table(places: SystemMap, explained: Explanation, measured: dict[str, Vitals]) -> list[str]:
+def _table(places: SystemMap, explained: Explanation, measured: dict[str, RequestStats]) -> list[str]:
     rank = {candidate.component: index for index, candidate in enumerate(explained.candidates)}
     names = sorted(places.kinds, key=lambda name: (rank.get(name, len(rank)), name not in measured, name))
     rows = []
     for name in names:
-        each, kind = measured.get(name, Vitals()), places.kinds[name]
+        each, kind = measured.get(name, RequestStats()), places.kinds[name]
         cells = [notation.name(name) + ("" if kind == "service" else f" {kind}"), " ".join(places.hosts_of(name)[:2])]
         rows.append("|".join([*cells, *map(_cell, (each.traffic, each.errors, each.latency))]).rstrip("|"))
     return [

@@ -6,7 +6,7 @@ from statistics import median
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.explanation import explanation
-from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.observation import Curve
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.tools.arguments import OneComponent, resolve
 from evidence_svc.tools.facts import observation_facts
@@ -26,7 +26,7 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> Answer:
     shown.sort(key=lambda one: one.onset or 0)
     lines = [
         f"- {'undated' if one.onset is None else f'{one.onset:+.0f} s'} {one.kind}: {with_component(one)}"
-        + (f"\n  {_values(one.course, time)}" if one.course else "")
+        + (f"\n  {_values(one.curve, time)}" if one.curve else "")
         for one in shown
     ]
     title = f"{notation.name(component)} in seconds from the start (the end is {time.length:+.0f}):"
@@ -34,16 +34,16 @@ def describe_timeline(telemetry: Telemetry, arguments: OneComponent) -> Answer:
     return Answer(text, observation_facts(shown), figures(drawn(telemetry, shown)))
 
 
-def _values(course: Course, time: Clock) -> str:
+def _values(curve: Curve, time: Clock) -> str:
     """The values shown are medians of the latest samples, which would hide an earlier peak; hence the range."""
     slices = defaultdict(list)
-    for at, value in course.points:
+    for at, value in curve.points:
         slices[at * VALUES_SHOWN // time.length].append((at, value))
     points = [(group[0][0], median(value for _, value in group)) for group in slices.values()]
     before = sum(at < 0 for at, _ in points)
     text = "; ".join(f"{at:+.0f}: {notation.number(value)}" for at, value in points[max(0, before - VALUES_SHOWN) :])
-    older = [value for at, value in course.points if at < -time.length]
-    text += f" ({course.unit})" * bool(course.unit)
+    older = [value for at, value in curve.points if at < -time.length]
+    text += f" ({curve.unit})" * bool(curve.unit)
     return text + (f"; earlier {notation.number(min(older))} to {notation.number(max(older))}" if older else "")
 
 

@@ -32,7 +32,7 @@ def describe_calls(telemetry: Telemetry, arguments: AnyComponent) -> Answer:
         *section("Not clearly slower", (f"{notation.name(timing.component)}: {timing}" for timing in steady), 500),
     ]
     observed: list[Observation] = repeated + about(component, request_times.observations(telemetry))
-    series = (series_of(telemetry, timing.component, timing.course) for timing in found[:MOST_LOCATED])
+    series = (series_of(telemetry, timing.component, timing.curve) for timing in found[:MOST_LOCATED])
     return Answer("\n".join(lines), observation_facts(observed), figures(series))
 
 

@@ -22,4 +22,4 @@ def remedy_for(complaint: str, model: ModelConfig) -> str:
     is_astray = complaint.startswith(("HTTP 404", "HTTP 405", UNREADABLE.text))
     if is_astray and model.provider == COMPATIBLE and not re.search(r"/v\d|/deployments/", model.address or ""):
         return f"Most servers need /v1 in the base URL: try {(model.address or '').rstrip('/')}/v1"
-    return next((remedy for sign, remedy in REMEDIES.items() if re.search(sign, complaint, re.IGNORECASE)), "")
+    return next((remedy for pattern, remedy in REMEDIES.items() if re.search(pattern, complaint, re.IGNORECASE)), "")

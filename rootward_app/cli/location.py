@@ -26,7 +26,7 @@ from rootward_app.launcher.settings import (
 
 
 @dataclass(frozen=True)
-class Equipment:
+class LocalSettings:
     """What an investigation in this process works with. A case stores none of it."""
 
     models: ModelSettings
@@ -56,14 +56,14 @@ class Location:
             yield await stack.enter_async_context(connection)
 
     @asynccontextmanager
-    async def investigator(self, roots: Sequence[Path], equipment: Equipment) -> AsyncIterator[Client]:
+    async def investigator(self, roots: Sequence[Path], local: LocalSettings) -> AsyncIterator[Client]:
         """Yield a client with all four services behind it."""
-        if self.server and (flags := [word for word in equipment.flags() if word.startswith("--")]):
+        if self.server and (flags := [word for word in local.flags() if word.startswith("--")]):
             raise CallerError(
                 f"With --server, the server chooses the model and the sources. Give {', '.join(flags)} to "
                 "`rootward serve`."
             )
-        settings = Settings(StorageSettings(self.data_dir), list(roots), equipment.models, equipment.sources)
+        settings = Settings(StorageSettings(self.data_dir), list(roots), local.models, local.sources)
         async with self._remote(self.server) if self.server else embedded(settings, investigates=True) as client:
             yield client
 

@@ -25,7 +25,7 @@ KEPT_FIRST = ("alertname", "summary", "description")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ReceivedAlert:
     """One alert of one delivery."""
 
     # The same in every delivery, until the alert has resolved and fires anew.
@@ -36,7 +36,7 @@ class Sighting:
     alert: Alert
 
 
-def sighting_of(alert: Alert, rules: AlertRules, redactor: Redactor, now: Timestamp) -> Sighting:
+def read_alert(alert: Alert, rules: AlertRules, redactor: Redactor, now: Timestamp) -> ReceivedAlert:
     # To Prometheus, an empty label is no label.
     labels = {name: value for name, value in alert.labels.items() if value}
     if not labels:
@@ -52,7 +52,7 @@ def sighting_of(alert: Alert, rules: AlertRules, redactor: Redactor, now: Timest
         start=start,
     )
     shortened = clipped(redactor.text(name), MAX_NAME_CHARACTERS)  # such as a pod's name without its suffix
-    return Sighting(
+    return ReceivedAlert(
         hash=text_hash(json.dumps([labels, start.ToMilliseconds()], sort_keys=True)),
         service_hash=text_hash(json.dumps([service, [labels.get(name) for name in rules.scope_labels]])),
         service=kept.labels.get(label, "") if name == labels.get(label) else shortened,
@@ -60,14 +60,14 @@ def sighting_of(alert: Alert, rules: AlertRules, redactor: Redactor, now: Timest
     )
 
 
-def incident_of(sightings: Sequence[Sighting], rules: AlertRules, now: Timestamp) -> Incident:
+def incident_of(received: Sequence[ReceivedAlert], rules: AlertRules, now: Timestamp) -> Incident:
     """The earliest comes first. The window never reaches into the future, so its evidence does not shift."""
-    first = sightings[0]
+    first = received[0]
     name = f"{alert_name(first.alert)} on {first.service}" if first.service else alert_name(first.alert)
     title = ": ".join(filter(None, [name, first.alert.annotations.get("summary")]))
     accounts = (
         "\n".join([f"{alert_name(alert)} began to fire at {alert.start.ToJsonString()}.", *alert_details(alert)])
-        for alert in (each.alert for each in sightings)
+        for alert in (each.alert for each in received)
     )
     incident = Incident(title=clipped(" ".join(title.split()), 200), description=clipped("\n\n".join(accounts), 4000))
     began = min(first.alert.start.ToMilliseconds(), now.ToMilliseconds())

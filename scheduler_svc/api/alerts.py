@@ -15,7 +15,7 @@ from rootward.errors import LimitError
 from rootward.journal.v1.event_pb2 import CaseCreated, Event
 from rootward.redaction import Redactor
 from rootward.runtime.access import caller
-from scheduler_svc.api.alert_reading import Sighting, incident_of, sighting_of
+from scheduler_svc.api.alert_reading import ReceivedAlert, incident_of, read_alert
 from scheduler_svc.api.checks import check_range
 from scheduler_svc.api.creation import new_case_id
 from scheduler_svc.api.policy import filled_in
@@ -42,11 +42,11 @@ class Intake:
     async def report(self, journal: Journal, alerts: Sequence[Alert], wake: Callable[[CaseState], object]) -> list[str]:
         """Return each alert's case. A limit is raised only after every alert that it does not stop has its case."""
         check_range("the number of alerts", len(alerts), 0, MAX_ALERTS_IN_A_REQUEST)
-        read = partial(sighting_of, rules=self._rules, redactor=self._redactor, now=now())
-        sightings = await asyncio.to_thread(lambda: [read(alert) for alert in alerts])
-        by_service: defaultdict[str, list[Sighting]] = defaultdict(list)
-        for sighting in sorted(sightings, key=lambda each: each.alert.start.ToNanoseconds()):
-            by_service[sighting.service_hash].append(sighting)
+        read = partial(read_alert, rules=self._rules, redactor=self._redactor, now=now())
+        received = await asyncio.to_thread(lambda: [read(alert) for alert in alerts])
+        by_service: defaultdict[str, list[ReceivedAlert]] = defaultdict(list)
+        for one in sorted(received, key=lambda each: each.alert.start.ToNanoseconds()):
+            by_service[one.service_hash].append(one)
         rules = self._rules
         index = AlertIndex(
             self._database, journal.store.tenant, join_seconds=rules.join_seconds, cases_per_hour=rules.cases_per_hour
@@ -64,14 +64,14 @@ class Intake:
                 self._alerts.labels("limited").inc(len(group))
                 # A storm is sent again and again, so the rest of it costs one query and not one for each service.
                 if not limit:
-                    can_join = await asyncio.to_thread(index.services_with_a_case, [each.hash for each in sightings])
+                    can_join = await asyncio.to_thread(index.services_with_a_case, [each.hash for each in received])
                 limit = error
         if limit:
             raise limit
-        return [cases[sighting.hash] for sighting in sightings]
+        return [cases[one.hash] for one in received]
 
     async def _place(
-        self, journal: Journal, index: AlertIndex, group: Sequence[Sighting], wake: Callable[[CaseState], object]
+        self, journal: Journal, index: AlertIndex, group: Sequence[ReceivedAlert], wake: Callable[[CaseState], object]
     ) -> dict[str, str]:
         """`group` is one service's alerts, earliest first."""
         started = 0
@@ -90,7 +90,7 @@ class Intake:
                 self._alerts.labels("joined").inc(max(0, len(group) - started))
                 return cases
 
-    async def _start(self, journal: Journal, index: AlertIndex, group: Sequence[Sighting]) -> CaseState:
+    async def _start(self, journal: Journal, index: AlertIndex, group: Sequence[ReceivedAlert]) -> CaseState:
         created = CaseCreated(
             case_id=new_case_id(),
             incident=incident_of(group, self._rules, now()),

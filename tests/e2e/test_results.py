@@ -10,7 +10,7 @@ import pytest
 from rootward.client import CallerError, Client
 from rootward.report.change_request import change_request_report, grounds
 from rootward.report.markdown import markdown
-from rootward_app.cli.doctor.surroundings import check_destinations
+from rootward_app.cli.doctor.environment import check_destinations
 from rootward_app.launcher.settings import AlertSettings
 from tests.support.alerts import PAGE, hooked
 from tests.support.deployment import deployed, eventually, finished

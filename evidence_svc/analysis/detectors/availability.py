@@ -8,11 +8,11 @@ from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import CERTAIN, CLEAR, DOUBTFUL, ENOUGH_SAMPLES, FULL, HELD, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.metric_meanings import RESOURCES, Quantity
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
+from evidence_svc.analysis.request_stats import serving_requests
 from evidence_svc.analysis.series import Series, metric_series
 from evidence_svc.analysis.shift import baseline_of, incident_of, quantile
 from evidence_svc.analysis.system_map import system_map
-from evidence_svc.analysis.vitals import serving_requests
 from evidence_svc.store.telemetry import Telemetry
 
 
@@ -48,7 +48,7 @@ def _down(series: Series, size: float, time: Clock) -> Observation:
         MECHANISMS["down"],
         target=f"{series.label} of {notation.name(series.subject)} stays at 1",
         rows=series.rows,
-        course=Course(series.label, series.points, 1, 0),
+        curve=Curve(series.label, series.points, 1, 0),
     )
 
 

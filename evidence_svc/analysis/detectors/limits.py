@@ -8,7 +8,7 @@ from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import CERTAIN, CLEAR, FULL, HELD
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.metric_meanings import LIMITS, Quantity, words_of
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
 from evidence_svc.analysis.onset import onset_of
 from evidence_svc.analysis.series import Series, metric_series, total
 from evidence_svc.analysis.shift import baseline_of, incident_of, quantile
@@ -60,7 +60,7 @@ def _full(uses: list[Series], limit: Series, mechanism: str, time: Clock) -> Obs
     before = quantile(baseline_of(points) or [0], 0.5)
     bound = notation.amount(limit.points[-1][1], limit.meaning.unit)
     label = f"{first.name} as a share of {limit.name}"
-    course = Course(label, points, before, during, "ratio")
+    curve = Curve(label, points, before, during, "ratio")
     return Observation(
         first.component,
         Kind.STATE,
@@ -69,11 +69,11 @@ def _full(uses: list[Series], limit: Series, mechanism: str, time: Clock) -> Obs
         else f"{first.label} is down to {notation.amount(1 - during, 'ratio')} of {bound}",
         # What was as full before, like a cache, is less likely to be news.
         CERTAIN if before < FULL else CLEAR / 2,
-        onset_of(course) if before < FULL else None,
+        onset_of(curve) if before < FULL else None,
         Harm.STRAINED,
         MECHANISMS[mechanism],
         target=f"{notation.plain(first.name)} stays well clear of its limit",
         rows=first.rows,
-        course=course,
+        curve=curve,
         quote=f"{first.name} {limit.name}",
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.constants import SLICES
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
 from evidence_svc.analysis.onset import onset_of
 from evidence_svc.analysis.shift import shift
 from evidence_svc.analysis.system_map import STORES, system_map
@@ -43,17 +43,17 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
         points = [(first, ms) for first, ms in values]
         if (move := shift(points, time, _SMALL_DELAY_MS)) and move.size:
             label = f"the time that it logs for {notation.quoted(example, 70)}"
-            course = Course(label, points, move.before, move.during, "ms")
+            curve = Curve(label, points, move.before, move.during, "ms")
             yield Observation(
                 component,
                 Kind.SHIFT,
                 f"{label} {notation.change(move.before, move.during, 'ms')}",
                 move.size,
-                onset_of(course),
+                onset_of(curve),
                 Harm.SLOW,
                 target=f"{label} is back near {notation.amount(move.before, 'ms')}",
                 rows=f"FROM logs WHERE component = {literal(component)}",
-                course=course,
+                curve=curve,
                 added_time=(move.during - move.before) / 1000,
                 quote=example,
             )

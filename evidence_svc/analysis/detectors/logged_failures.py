@@ -11,8 +11,8 @@ from evidence_svc.analysis.log_patterns import LogPattern, log_patterns
 from evidence_svc.analysis.mechanisms import MECHANISMS, mechanism_of
 from evidence_svc.analysis.observation import Harm, Kind, Mechanism, Observation
 from evidence_svc.analysis.proportions import size_of_surprise
+from evidence_svc.analysis.request_stats import RequestStats, request_stats, still_serving
 from evidence_svc.analysis.system_map import system_map
-from evidence_svc.analysis.vitals import Vitals, still_serving, vitals
 from evidence_svc.store.telemetry import Telemetry
 
 _STARTED = re.compile(r"\b(started|listening|ready (to accept|for connections))\b", re.IGNORECASE)
@@ -62,7 +62,7 @@ def _came_back(telemetry: Telemetry, component: str, stopped: float) -> bool:
 
 def _follows_traffic(pattern: LogPattern, telemetry: Telemetry) -> bool:
     """An old error that grows only as the requests do is as rare as before."""
-    traffic = telemetry.memo(vitals).get(pattern.component, Vitals()).traffic
+    traffic = telemetry.memo(request_stats).get(pattern.component, RequestStats()).traffic
     growth = traffic.during / traffic.before if traffic and traffic.before else 1
     return bool(pattern.before) and pattern.rate <= MULTIPLIED * max(1, growth) * pattern.usual_rate
 
@@ -90,7 +90,7 @@ def _observation(pattern: LogPattern, mechanism: Mechanism, size: float, callee:
         callee,
         target=f"{name} no longer logs {notation.quoted(pattern.line, 80)}",
         rows=pattern.rows,
-        course=None if mechanism.once_is_enough else pattern.course,
+        curve=None if mechanism.once_is_enough else pattern.curve,
         is_only_logged=True,
         quote=f"{pattern.words} {pattern.place}",
     )

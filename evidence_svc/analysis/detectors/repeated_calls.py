@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from evidence_svc.analysis import notation
 from evidence_svc.analysis.clock import clock
 from evidence_svc.analysis.mechanisms import MECHANISMS
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
 from evidence_svc.analysis.onset import onset_of
 from evidence_svc.analysis.shift import shift
 from evidence_svc.analysis.span_groups import merged, span_groups
@@ -31,17 +31,17 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
         if (move := shift(points, time, floor=1)) and move.size and move.during >= 2 * (move.before + 1):
             most = max(groups, key=lambda group: sum(part.spans for index, part in group.slices.items() if index >= 0))
             label = f"its calls to {notation.name(callee)} for each request"
-            course, example = Course(label, points, move.before, move.during), most.statement or most.operation
+            curve, example = Curve(label, points, move.before, move.during), most.statement or most.operation
             yield Observation(
                 caller,
                 Kind.SHIFT,
                 f"{label} {notation.change(move.before, move.during)}, most of them {notation.quoted(example)}",
                 move.size,
-                onset_of(course),
+                onset_of(curve),
                 Harm.SLOW,
                 MECHANISMS["more calls"],
                 target=f"{label} are back near {notation.number(move.before)}",
                 rows=f"FROM spans WHERE component = {literal(caller)} AND operation = {literal(most.operation)}",
-                course=course,
+                curve=curve,
                 quote=example,
             )

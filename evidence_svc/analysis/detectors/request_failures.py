@@ -95,6 +95,6 @@ def _observation(
         callee,
         target=f"at most {notation.amount(change.before.value, 'ratio')} of {what} fail",
         rows=f"FROM spans WHERE component = {literal(most.component)} AND error",
-        course=change.course(f"share of {what} that fail", time),
+        curve=change.curve(f"share of {what} that fail", time),
         quote=" ".join(filter(None, (words, most.statement, most.address if most.role == "call" else ""))),
     )

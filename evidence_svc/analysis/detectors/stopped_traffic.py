@@ -9,7 +9,7 @@ from evidence_svc.analysis.clock import Clock, clock
 from evidence_svc.analysis.constants import ENOUGH_SAMPLES, FULL, HELD, SMALL_PART, STRONG
 from evidence_svc.analysis.mechanisms import MECHANISMS
 from evidence_svc.analysis.metric_meanings import Quantity
-from evidence_svc.analysis.observation import Course, Harm, Kind, Observation
+from evidence_svc.analysis.observation import Curve, Harm, Kind, Observation
 from evidence_svc.analysis.readings import Reading, readings
 from evidence_svc.analysis.shift import quantile
 from evidence_svc.analysis.system_map import STORES, system_map
@@ -47,7 +47,7 @@ def observations(telemetry: Telemetry) -> Iterator[Observation]:
             MECHANISMS["skipped step"],
             target=f"{name} gets requests again",
             rows=series.rows,
-            course=Course(f"{name} {series.label}", series.points, reading.shift.before, 0, series.meaning.unit),
+            curve=Curve(f"{name} {series.label}", series.points, reading.shift.before, 0, series.meaning.unit),
         )
 
 

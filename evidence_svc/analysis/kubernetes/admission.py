@@ -2,7 +2,7 @@
 
 import re
 
-from evidence_svc.analysis.kubernetes.ailing_pod import edit, edit_app
+from evidence_svc.analysis.kubernetes.failing_pod import edit, edit_app
 from evidence_svc.analysis.kubernetes.fault import LIKELY, SURE, Fault, kubectl, listed, said
 from evidence_svc.store.kubernetes.cluster import App, Cluster
 from evidence_svc.store.kubernetes.objects import Claim, Object, Quota, Service

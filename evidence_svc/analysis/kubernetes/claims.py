@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from evidence_svc.analysis.kubernetes.admission import quota_against
-from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
+from evidence_svc.analysis.kubernetes.failing_pod import FailingPod
 from evidence_svc.analysis.kubernetes.fault import LIKELY, SURE, Fault, listed, said
 from evidence_svc.store.kubernetes.cluster import Cluster
 from evidence_svc.store.kubernetes.objects import Claim, PersistentVolume, StorageClass
@@ -13,14 +13,14 @@ CLAIM = "PersistentVolumeClaim"
 _RECREATE = "A claim's spec cannot be changed: delete the unbound claim and apply it again with"
 
 
-def claim_fault(ailing: AilingPod, message: str) -> Fault | None:
-    cluster, namespace = ailing.cluster, ailing.app.namespace
-    names = [volume.claim for volume in ailing.spec.volumes if volume.claim]
+def claim_fault(failing: FailingPod, message: str) -> Fault | None:
+    cluster, namespace = failing.cluster, failing.app.namespace
+    names = [volume.claim for volume in failing.spec.volumes if volume.claim]
     names += [name for name in message.split('"')[1::2] if name not in names]
     for name in names:
         claim = cluster.get(Claim, CLAIM, namespace, name)
         if not (claim and claim.phase) and f'"{name}" not found' in message:
-            return quota_against(cluster, ailing.app, CLAIM, name) or _missing(ailing, name, message)
+            return quota_against(cluster, failing.app, CLAIM, name) or _missing(failing, name, message)
         if claim and claim.phase != "Bound" and (claim.phase or "unbound" in message):
             return _unbound(cluster, claim, message)
     if "unbound" in message:
@@ -29,11 +29,11 @@ def claim_fault(ailing: AilingPod, message: str) -> Fault | None:
     return None
 
 
-def _missing(ailing: AilingPod, name: str, message: str) -> Fault:
-    existing = [each.name for each in ailing.cluster.all(Claim, CLAIM, ailing.app.namespace) if each.name != name]
+def _missing(failing: FailingPod, name: str, message: str) -> Fault:
+    existing = [each.name for each in failing.cluster.all(Claim, CLAIM, failing.app.namespace) if each.name != name]
     near = get_close_matches(name, existing, n=1)
     text = f"claimName is {name}, but no such {CLAIM} exists{f' ({near[0]} does)' if near else ''}: {said(message)}"
-    remedy = f"Create the claim, or correct claimName{f' to {near[0]}' if near else ''}: {ailing.edit}."
+    remedy = f"Create the claim, or correct claimName{f' to {near[0]}' if near else ''}: {failing.edit}."
     return Fault("volume claim", "names a missing volume claim", text, remedy)
 
 

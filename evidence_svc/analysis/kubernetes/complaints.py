@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from evidence_svc.analysis.kubernetes.ailing_pod import edit_app
+from evidence_svc.analysis.kubernetes.failing_pod import edit_app
 from evidence_svc.analysis.kubernetes.fault import CONVINCING, Fault, kubectl, listed
 from evidence_svc.analysis.kubernetes.logs import Line
 from evidence_svc.store.kubernetes.cluster import App

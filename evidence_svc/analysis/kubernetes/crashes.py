@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
 from evidence_svc.analysis.kubernetes.complaints import complaint_fault
+from evidence_svc.analysis.kubernetes.failing_pod import FailingPod
 from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, VAGUE, Fault, counted, kubectl, listed, said
 from evidence_svc.analysis.kubernetes.logs import Line
 from evidence_svc.analysis.kubernetes.probes import failure_of, probe_fault
@@ -58,56 +58,56 @@ def _lifetime(run: Run) -> float | None:
     return (run.finished_at - run.started_at).total_seconds() if run.started_at and run.finished_at else None
 
 
-def crash_fault(ailing: AilingPod) -> Fault | None:
-    if not (status := crashing(ailing.cluster, ailing.pod)):
+def crash_fault(failing: FailingPod) -> Fault | None:
+    if not (status := crashing(failing.cluster, failing.pod)):
         return None
-    container = ailing.container(status.name) if status.name else ailing.main_container
+    container = failing.container(status.name) if status.name else failing.main_container
     run = status.terminated or status.previous or Run()
-    role = "init container" if status in ailing.pod.init_statuses else "container"
+    role = "init container" if status in failing.pod.init_statuses else "container"
     ending = f"exit code {run.exit_code}, " if run.exit_code is not None else ""
     ending = f"{role} {container.name} keeps failing ({ending}{counted(status.restart_count, 'restart')})"
-    if certain := _out_of_memory(ailing, container, run, status) or _not_started(ailing, container, run, status):
+    if certain := _out_of_memory(failing, container, run, status) or _not_started(failing, container, run, status):
         return certain
     # A program that waits in vain for something is killed by a probe that is sound.
-    killed, own = _killed_by_probe(ailing, container, run, status), _own_exit(ailing, container, run, status, ending)
+    killed, own = _killed_by_probe(failing, container, run, status), _own_exit(failing, container, run, status, ending)
     return killed if killed and (killed.size >= own.size or own.name == "crash") else own
 
 
-def _out_of_memory(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
-    at_start = "OOM-killed" in run.message or ailing.event("Failed", "OOM-killed|memory limit too low")
+def _out_of_memory(failing: FailingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+    at_start = "OOM-killed" in run.message or failing.event("Failed", "OOM-killed|memory limit too low")
     if "OOMKilled" not in (run.reason, status.previous and status.previous.reason) and not at_start:
         return None
     limit = container.limits.get("memory")
     text = f"container {container.name} is OOMKilled ({counted(status.restart_count, 'restart')})"
     text += f" at its memory limit: resources.limits.memory is {limit}, less than it needs" if limit else ""
-    remedy = f"Raise the memory limit, or find what uses more than before: {ailing.edit}."
+    remedy = f"Raise the memory limit, or find what uses more than before: {failing.edit}."
     return Fault("memory limit", "runs out of memory", text, remedy)
 
 
-def _not_started(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
-    if hook := ailing.event("FailedPostStartHook"):
+def _not_started(failing: FailingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+    if hook := failing.event("FailedPostStartHook"):
         text = f"the postStart hook of container {container.name} fails, so it is killed: {said(hook)}"
-        return Fault("postStart hook", "has a failing lifecycle hook", text, f"Correct the hook: {ailing.edit}.")
+        return Fault("postStart hook", "has a failing lifecycle hook", text, f"Correct the hook: {failing.edit}.")
     message = run.message or (status.waiting.message if status.waiting else "")
     if run.reason not in ("StartError", "ContainerCannotRun"):
-        message = ailing.event("Failed", "OCI runtime|failed to (create|start) container") if not run.reason else ""
+        message = failing.event("Failed", "OCI runtime|failed to (create|start) container") if not run.reason else ""
     if not message and run.exit_code in (126, 127):
-        lines = ailing.logs.matching(ailing.app, _CANNOT_RUN)
+        lines = failing.logs.matching(failing.app, _CANNOT_RUN)
         message = lines[-1].text if lines else f"exit code {run.exit_code}: the command is not found or not executable"
     if not message:
         return None
     if "mount" in message:
         text = f"a volumeMount of container {container.name} cannot be made: {said(message, 260)}"
-        return Fault("volume mount", "cannot mount a volume", text, f"Correct mountPath or subPath: {ailing.edit}.")
+        return Fault("volume mount", "cannot mount a volume", text, f"Correct mountPath or subPath: {failing.edit}.")
     text = f"container {container.name}{_command(container)} cannot be started: {said(message)}"
-    return Fault("command", "has a command that cannot run", text, f"Correct command and args: {ailing.edit}.")
+    return Fault("command", "has a command that cannot run", text, f"Correct command and args: {failing.edit}.")
 
 
-def _killed_by_probe(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
+def _killed_by_probe(failing: FailingPod, container: Container, run: Run, status: ContainerStatus) -> Fault | None:
     name = re.escape(status.name) if status.name else r"\S+"
-    killing = re.search(r"failed (\w+) probe", ailing.event("Killing", rf"Container {name} failed \w+ probe"))
+    killing = re.search(r"failed (\w+) probe", failing.event("Killing", rf"Container {name} failed \w+ probe"))
     if killing:
-        return probe_fault(ailing, container, killing[1], status.restart_count)
+        return probe_fault(failing, container, killing[1], status.restart_count)
     # The event may have expired or been throttled. A sound probe is then no suspect.
     lived = _lifetime(run)
     for kind, probe in container.probes.items():
@@ -115,53 +115,53 @@ def _killed_by_probe(ailing: AilingPod, container: Container, run: Run, status: 
         if (
             kind != "readiness"
             and not is_early
-            and (run.exit_code in (137, 143) or (failure_of(ailing, kind) and run.exit_code in _SIGNALLED))
+            and (run.exit_code in (137, 143) or (failure_of(failing, kind) and run.exit_code in _SIGNALLED))
         ):
-            fault = probe_fault(ailing, container, kind, status.restart_count)
+            fault = probe_fault(failing, container, kind, status.restart_count)
             if fault and fault.size > VAGUE:
                 return fault
     return None
 
 
-def _own_exit(ailing: AilingPod, container: Container, run: Run, status: ContainerStatus, ending: str) -> Fault:
-    lines = [*ailing.logs.matching(ailing.app), *([Line(run.message, None)] if run.message else [])]
-    if found := complaint_fault(ailing.app, ailing.spec, container, lines[-30:], ending):
+def _own_exit(failing: FailingPod, container: Container, run: Run, status: ContainerStatus, ending: str) -> Fault:
+    lines = [*failing.logs.matching(failing.app), *([Line(run.message, None)] if run.message else [])]
+    if found := complaint_fault(failing.app, failing.spec, container, lines[-30:], ending):
         return replace(found, size=VAGUE) if status.ready else found
-    if shared := _shared_port(ailing, container):
-        remedy = f"Give each container a port of its own: {ailing.edit}."
+    if shared := _shared_port(failing, container):
+        remedy = f"Give each container a port of its own: {failing.edit}."
         return Fault(
             "ports", "has a port conflict", f"{shared}, so the address is in use; {ending}", remedy, CONVINCING
         )
-    if run.exit_code == 137 and (limit := container.limits.get("memory")) and not ailing.event("Killing"):
+    if run.exit_code == 137 and (limit := container.limits.get("memory")) and not failing.event("Killing"):
         text = f"{ending}: it gets SIGKILL from no probe, as from the OOM killer, and its memory limit is {limit}"
-        return Fault("memory limit", "seems to run out of memory", text, f"Raise the limit: {ailing.edit}.", LIKELY)
+        return Fault("memory limit", "seems to run out of memory", text, f"Raise the limit: {failing.edit}.", LIKELY)
     if run.exit_code == 0:
         text = f"container {container.name}{_command(container)} ends with exit code 0 and is restarted each time"
-        return Fault("command", "exits instead of serving", text, f"Run a command that stays: {ailing.edit}.", LIKELY)
+        return Fault("command", "exits instead of serving", text, f"Run a command that stays: {failing.edit}.", LIKELY)
     fatal = [line for line in lines if line.is_error or re.search(_FATAL, line.text, re.IGNORECASE)] or lines
     words = f"; its last error is {fatal[-1].quoted(_last_cause(fatal[-1]), 200)}" if fatal else ""
-    previous = kubectl("-n", ailing.pod.namespace, "logs", ailing.pod.name, "-c", container.name, "--previous")
+    previous = kubectl("-n", failing.pod.namespace, "logs", failing.pod.name, "-c", container.name, "--previous")
     text = ending + (f", run{_command(container)}" if container.command or container.args else "") + words
-    if overrides := _overrides(ailing, container):
+    if overrides := _overrides(failing, container):
         text += f"; unlike the other workloads it sets env {listed(overrides)} itself, over what envFrom gives"
     # One that is ready again may only have been waiting for something else to start.
     size = VAGUE if status.ready or not (fatal or run.exit_code) else LIKELY
     return Fault("crash", "is in a crash loop", text, f"Mend what it fails on, as {previous} shows.", size)
 
 
-def _shared_port(ailing: AilingPod, container: Container) -> str:
+def _shared_port(failing: FailingPod, container: Container) -> str:
     """The containers of a pod have one network between them."""
     own = {(each.container_port, each.protocol) for each in container.ports}
-    for other in (each for each in ailing.spec.containers if each.name != container.name):
+    for other in (each for each in failing.spec.containers if each.name != container.name):
         for port in (each for each in other.ports if (each.container_port, each.protocol) in own):
             return f"its containers {container.name} and {other.name} both bind port {port.container_port}"
     return ""
 
 
-def _overrides(ailing: AilingPod, container: Container) -> list[str]:
+def _overrides(failing: FailingPod, container: Container) -> list[str]:
     if not container.env_from:
         return []
-    others = (each for app in ailing.cluster.apps if app is not ailing.app for each in app.spec.containers)
+    others = (each for app in failing.cluster.apps if app is not failing.app for each in app.spec.containers)
     usual = {variable.name for each in others for variable in each.env}
     return [each.name for each in container.env if each.value and each.name not in usual]
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from evidence_svc.analysis.kubernetes.ailing_pod import edit, edit_app
 from evidence_svc.analysis.kubernetes.calls import Calls, in_cluster_name
 from evidence_svc.analysis.kubernetes.crashes import crashing
+from evidence_svc.analysis.kubernetes.failing_pod import edit, edit_app
 from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, ODD, SURE, VAGUE, Fault, listed
 from evidence_svc.analysis.kubernetes.logs import UNREACHED, UNRESOLVED, naming
 from evidence_svc.store.kubernetes.addresses import TELEMETRY, Address, variables

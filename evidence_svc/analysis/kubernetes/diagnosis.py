@@ -84,14 +84,14 @@ def _as_victim(
     """A workload without a clear fault of its own, which needs one that has."""
     if own and (own.fault.size >= SURE or own.fault.owner):
         return None
-    is_ailing = bool(own and own.pods)
+    is_failing = bool(own and own.pods)
     size = own.fault.size if own else ODD
     for callee, service in calls.callees_of(app):
         if callee in culprits and culprits[callee].fault.size > size:
             failure = calls.failure_from(app, service)
             is_unexplained = size <= VAGUE or (own and own.fault.name in ("crash", "init container"))
             is_silent = not calls.logs.matching(app) or calls.logs.matching(app, UNREACHED)
-            if failure or (is_ailing and is_unexplained and is_silent):
+            if failure or (is_failing and is_unexplained and is_silent):
                 return _victim(app, own, callee, failure or f"it needs {callee.name}")
     if dns and dns is not app and (lines := calls.logs.recent(app, UNRESOLVED)):
         return _victim(app, own, dns, f"it logs {lines[-1].quoted(UNRESOLVED)}")

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from evidence_svc.analysis.kubernetes.admission import refusal
-from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod, edit, edit_app
 from evidence_svc.analysis.kubernetes.calls import Calls
 from evidence_svc.analysis.kubernetes.complaints import complaint_fault
 from evidence_svc.analysis.kubernetes.crashes import crash_fault, crashing
+from evidence_svc.analysis.kubernetes.failing_pod import FailingPod, edit, edit_app
 from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, counted, kubectl, listed, said
 from evidence_svc.analysis.kubernetes.nodes import idle_control_plane
 from evidence_svc.analysis.kubernetes.probes import failure_of, probe_fault
@@ -29,7 +29,7 @@ class Diagnosis:
     pods: tuple[Pod, ...] = ()  # those that suffer
 
 
-def ailing_pods(cluster: Cluster, app: App) -> list[Pod]:
+def failing_pods(cluster: Cluster, app: App) -> list[Pod]:
     pods = [pod for pod in app.pods if not pod.has_succeeded and not pod.is_leaving]
     if app.kind in ("Job", "CronJob"):
         job = app.workload if app.kind == "Job" else next(iter(app.children), None)
@@ -43,20 +43,20 @@ def ailing_pods(cluster: Cluster, app: App) -> list[Pod]:
 
 def diagnose(calls: Calls, app: App, sick_nodes: dict[str, Fault]) -> Diagnosis | None:
     cluster = calls.cluster
-    pods = ailing_pods(cluster, app)
+    pods = failing_pods(cluster, app)
     differing = list({(pod.status, pod.owner_name, pod.node in sick_nodes): pod for pod in pods}.values())
-    faults = [_pod_fault(AilingPod(cluster, calls.logs, app, pod), sick_nodes) for pod in differing[:PODS_EXAMINED]]
-    faults += filter(None, [_missing_pods(calls, app, has_ailing_pods=bool(pods)) or _autoscaling(cluster, app)])
+    faults = [_pod_fault(FailingPod(cluster, calls.logs, app, pod), sick_nodes) for pod in differing[:PODS_EXAMINED]]
+    faults += filter(None, [_missing_pods(calls, app, has_failing_pods=bool(pods)) or _autoscaling(cluster, app)])
     return Diagnosis(app, max(faults, key=lambda fault: fault.size), tuple(pods)) if faults else None
 
 
-def _pod_fault(ailing: AilingPod, sick_nodes: dict[str, Fault]) -> Fault:
-    pod = ailing.pod
-    if is_unscheduled(ailing):
-        return scheduling_fault(ailing, sick_nodes) or _overlooked(ailing)
-    own = _eviction(ailing) or startup_fault(ailing) or crash_fault(ailing) or _unreadiness(ailing)
+def _pod_fault(failing: FailingPod, sick_nodes: dict[str, Fault]) -> Fault:
+    pod = failing.pod
+    if is_unscheduled(failing):
+        return scheduling_fault(failing, sick_nodes) or _overlooked(failing)
+    own = _eviction(failing) or startup_fault(failing) or crash_fault(failing) or _unreadiness(failing)
     sickness = sick_nodes.get(pod.node or "")
-    if pod.node and pod.node not in ailing.cluster.nodes and own.size < SURE and _was_lost(ailing):
+    if pod.node and pod.node not in failing.cluster.nodes and own.size < SURE and _was_lost(failing):
         text = f"the node controller reports NodeNotReady for pod {pod.name} on it"
         remedy = f"Check the machine, its kubelet and its runtime: {kubectl('describe', 'node', pod.node)}."
         return Fault("kubelet", "is not ready", text, remedy, LIKELY, pod.node, text)
@@ -67,73 +67,73 @@ def _pod_fault(ailing: AilingPod, sick_nodes: dict[str, Fault]) -> Fault:
     return own
 
 
-def _was_lost(ailing: AilingPod) -> bool:
+def _was_lost(failing: FailingPod) -> bool:
     """The role `view` may not read nodes, but the last word on a pod can be that its node is gone."""
-    return any(event.reason == "NodeNotReady" for event in ailing.events[:1])
+    return any(event.reason == "NodeNotReady" for event in failing.events[:1])
 
 
 def _state(pod: Pod) -> str:
     return "running but not Ready" if pod.status == "Running" else pod.status
 
 
-def _overlooked(ailing: AilingPod) -> Fault:
-    cluster, pod = ailing.cluster, ailing.pod
-    sign = f"pod {pod.name} is Pending with no node and no word from the scheduler"
-    fault = idle_control_plane(cluster, "kube-scheduler", sign)
+def _overlooked(failing: FailingPod) -> Fault:
+    cluster, pod = failing.cluster, failing.pod
+    symptom = f"pod {pod.name} is Pending with no node and no word from the scheduler"
+    fault = idle_control_plane(cluster, "kube-scheduler", symptom)
     is_shown = pod.phase and (age := cluster.age(pod)) is not None and age > PICKED_UP_SECONDS
     if fault.size == SURE or is_shown or (pod.phase and cluster.age(pod) is None):
         return fault
     return Fault("", "", f"pod {pod.name} is Pending", size=ODD if pod.phase else VAGUE)
 
 
-def _eviction(ailing: AilingPod) -> Fault | None:
-    pod = ailing.pod
+def _eviction(failing: FailingPod) -> Fault | None:
+    pod = failing.pod
     if not re.fullmatch(
         r"Evicted|OutOf\w+|UnexpectedAdmissionError|NodeAffinity|DeadlineExceeded", pod.reason or pod.listed_status
     ):
         return None
-    message = pod.message or ailing.event("Evicted|OutOf.*")
+    message = pod.message or failing.event("Evicted|OutOf.*")
     text = f"pod {pod.name} is {pod.status}" + (f": {said(message)}" if message else "")
     if re.search("(?i)exceeds|exceeded its|emptyDir", message) and "node was low" not in message:
-        remedy = f"Raise the ephemeral-storage limit or sizeLimit, or write less: {ailing.edit}."
+        remedy = f"Raise the ephemeral-storage limit or sizeLimit, or write less: {failing.edit}."
         return Fault("ephemeral storage", "is evicted for exceeding its storage limit", text, remedy)
     if pod.status == "Evicted" and pod.node:
         remedy = "Free or add what the node is short of."
         return Fault("resources", "evicts pods under resource pressure", text, remedy, LIKELY, pod.node, text)
-    return Fault("pod template", "has pods that the kubelet ends", text, f"Correct it: {ailing.edit}.", LIKELY)
+    return Fault("pod template", "has pods that the kubelet ends", text, f"Correct it: {failing.edit}.", LIKELY)
 
 
-def _unreadiness(ailing: AilingPod) -> Fault:
-    pod = ailing.pod
-    age = ailing.cluster.age(pod)
+def _unreadiness(failing: FailingPod) -> Fault:
+    pod = failing.pod
+    age = failing.cluster.age(pod)
     is_young = age is not None and age < STARTING_SECONDS
     if init := next((each for each in pod.init_statuses if each.running and not each.ready), None):
-        container = ailing.container(init.name)
+        container = failing.container(init.name)
         text = (
             f"init container {init.name} does not finish: it runs {said(' '.join(container.command + container.args))}"
         )
-        remedy = f"Provide what it waits for, or correct it: {ailing.edit}."
+        remedy = f"Provide what it waits for, or correct it: {failing.edit}."
         return Fault("init container", "is stuck in an init container", text, remedy, VAGUE if is_young else LIKELY)
-    unready = [ailing.container(each.name) for each in pod.statuses if each.running and not each.ready]
-    for container in unready or ([ailing.main_container] if not pod.statuses and pod.status == "Running" else []):
-        kind = "startup" if failure_of(ailing, "startup") and not failure_of(ailing, "readiness") else "readiness"
-        fault = probe_fault(ailing, container, kind)
+    unready = [failing.container(each.name) for each in pod.statuses if each.running and not each.ready]
+    for container in unready or ([failing.main_container] if not pod.statuses and pod.status == "Running" else []):
+        kind = "startup" if failure_of(failing, "startup") and not failure_of(failing, "readiness") else "readiness"
+        fault = probe_fault(failing, container, kind)
         if fault and fault.size >= LIKELY and (kind == "readiness" or fault.size == SURE):
             return fault
-        lines = ailing.logs.recent(ailing.app)
-        found = complaint_fault(ailing.app, ailing.spec, container, lines, f"container {container.name} is not Ready")
+        lines = failing.logs.recent(failing.app)
+        found = complaint_fault(failing.app, failing.spec, container, lines, f"container {container.name} is not Ready")
         if found := found or (None if is_young else fault):
             return found
-    warning = next((f": {said(event.message)}" for event in ailing.events if event.type == "Warning"), "")
+    warning = next((f": {said(event.message)}" for event in failing.events if event.type == "Warning"), "")
     return Fault("", "", f"pod {pod.name} is {_state(pod)}{warning}", size=ODD if is_young else VAGUE)
 
 
-def _missing_pods(calls: Calls, app: App, *, has_ailing_pods: bool) -> Fault | None:
+def _missing_pods(calls: Calls, app: App, *, has_failing_pods: bool) -> Fault | None:
     cluster, workload = calls.cluster, app.workload
     if not workload or workload.key not in cluster.live:
         return None
     if workload.kind in ("Job", "CronJob"):
-        return _failed_job(cluster, app, has_ailing_pods=has_ailing_pods)
+        return _failed_job(cluster, app, has_failing_pods=has_failing_pods)
     if workload.desired == 0:
         return _scaled_to_zero(calls, app)
     present = [pod for pod in app.pods if not pod.is_leaving and pod.phase != "Failed"]
@@ -145,7 +145,7 @@ def _missing_pods(calls: Calls, app: App, *, has_ailing_pods: bool) -> Fault | N
         return None
     if fault := refusal(cluster, app):
         return fault
-    if has_ailing_pods or not is_short or (workload.ready is None and not are_pods_shown):
+    if has_failing_pods or not is_short or (workload.ready is None and not are_pods_shown):
         return None
     return _unexplained_shortage(cluster, app, len(present))
 
@@ -184,9 +184,9 @@ def _scaled_to_zero(calls: Calls, app: App) -> Fault | None:
     return Fault("replicas", "is scaled to zero", f"spec.replicas of {app} is 0{text}", f"Scale it up: {scale}.", size)
 
 
-def _failed_job(cluster: Cluster, app: App, *, has_ailing_pods: bool) -> Fault | None:
+def _failed_job(cluster: Cluster, app: App, *, has_failing_pods: bool) -> Fault | None:
     job = app.workload if app.kind == "Job" else next(iter(app.children), None)
-    if not job or job.succeeded or has_ailing_pods:
+    if not job or job.succeeded or has_failing_pods:
         return None
     ended = next((e.message for e in cluster.events(job) if e.reason.endswith("Exceeded")), "")
     if ((failed := job.condition("Failed")) and failed.status == "True") or ended:

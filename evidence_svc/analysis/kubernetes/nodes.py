@@ -120,16 +120,16 @@ def _cut_off_nodes(cluster: Cluster) -> dict[str, Fault]:
     }
 
 
-def idle_control_plane(cluster: Cluster, part: str, sign: str) -> Fault:
+def idle_control_plane(cluster: Cluster, part: str, symptom: str) -> Fault:
     """The fault behind work that a control-plane part should have done and has not."""
     if unit := next((each for each in stopped_units(cluster) if each.name == part), None):
         fault = unit_fault(cluster, unit)
-        return Fault(fault.name, fault.claim, f"{fault.text}; {sign}", fault.remedy, SURE, fault.owner, sign)
+        return Fault(fault.name, fault.claim, f"{fault.text}; {symptom}", fault.remedy, SURE, fault.owner, symptom)
     own = next((app for app in cluster.apps if app.name == part), None)
     is_running = any(u.name == part for u in cluster.state.units) or (own and any(pod.is_ready for pod in own.pods))
     masters = [n.name for n in cluster.nodes.values() if re.search("master|control-plane", f"{n.roles} {n.labels}")]
     owner = own.component if own else masters[0] if len(masters) == 1 else part
     remedy = f"Check that {part} runs and holds its lease, and read its log."
     if is_running:
-        return Fault(part, "is not served by the control plane", f"{sign}, though {part} runs", remedy, VAGUE)
-    return Fault(part, f"has no working {part}", sign, remedy, LIKELY, owner, sign)
+        return Fault(part, "is not served by the control plane", f"{symptom}, though {part} runs", remedy, VAGUE)
+    return Fault(part, f"has no working {part}", symptom, remedy, LIKELY, owner, symptom)

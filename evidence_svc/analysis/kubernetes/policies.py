@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evidence_svc.analysis.kubernetes.ailing_pod import edit
 from evidence_svc.analysis.kubernetes.calls import Calls
+from evidence_svc.analysis.kubernetes.failing_pod import edit
 from evidence_svc.analysis.kubernetes.fault import SURE, VAGUE, Fault
 from evidence_svc.analysis.kubernetes.logs import UNREACHED
 from evidence_svc.store.kubernetes.cluster import App, Cluster

@@ -2,7 +2,7 @@
 
 import re
 
-from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
+from evidence_svc.analysis.kubernetes.failing_pod import FailingPod
 from evidence_svc.analysis.kubernetes.fault import CONVINCING, LIKELY, SURE, VAGUE, Fault, counted, listed, said
 from evidence_svc.store.kubernetes.parts import Container, Probe, quantity
 
@@ -15,17 +15,17 @@ _OTHER_PROTOCOL = re.compile(
 _NO_ANSWER = re.compile(r"refused|failed to connect|i/o timeout|no route")
 
 
-def failure_of(ailing: AilingPod, kind: str) -> str:
+def failure_of(failing: FailingPod, kind: str) -> str:
     """The latest message in which the probe reached the program, or else the latest."""
     failed = f"^(?:.*: )?{kind.capitalize()} probe (?:failed|errored)"
-    answered = ailing.event("Unhealthy", rf"{failed}(?!.*(?:{_NO_ANSWER.pattern}))")
-    latest = ailing.event("Unhealthy", failed)
+    answered = failing.event("Unhealthy", rf"{failed}(?!.*(?:{_NO_ANSWER.pattern}))")
+    latest = failing.event("Unhealthy", failed)
     return answered if _OTHER_PROTOCOL.search(answered) or "statuscode" in answered else latest
 
 
-def probe_fault(ailing: AilingPod, container: Container, kind: str, restarts: int = 0) -> Fault | None:
+def probe_fault(failing: FailingPod, container: Container, kind: str, restarts: int = 0) -> Fault | None:
     """None if the probe is sound as far as can be seen, and has not been seen to fail."""
-    probe, message = container.probes.get(kind), failure_of(ailing, kind)
+    probe, message = container.probes.get(kind), failure_of(failing, kind)
     outcome = (
         "the pod is never Ready" if kind == "readiness" else f"the kubelet restarts it ({counted(restarts, 'time')})"
     )
@@ -33,12 +33,12 @@ def probe_fault(ailing: AilingPod, container: Container, kind: str, restarts: in
     if not probe:
         return Fault(f"{kind} probe", f"fails its {kind} probe", words[5:], "", VAGUE) if message else None
     subject = f"the {kind}Probe of container {container.name}"
-    found = _port(ailing, container, kind, message) or _request(ailing, container, kind, message)
+    found = _port(failing, container, kind, message) or _request(failing, container, kind, message)
     found = found or (_timing(container, kind, message) if message or restarts else None)
     if found:
         wrong, clause, advice, size = found
         claim = f"has a {kind} probe with the wrong {wrong}"
-        return Fault(f"{kind} probe", claim, f"{subject} {clause}{words}", f"{advice}: {ailing.edit}.", size)
+        return Fault(f"{kind} probe", claim, f"{subject} {clause}{words}", f"{advice}: {failing.edit}.", size)
     if not message:
         return None
     remedy = "Find in its log why the program does not answer the probe."
@@ -52,23 +52,23 @@ def _number(container: Container, probe: Probe) -> str:
     return next((str(each.container_port) for each in container.ports if each.name == probe.port), probe.port)
 
 
-def _passing(ailing: AilingPod, container: Container, kind: str) -> list[tuple[str, Probe]]:
+def _passing(failing: FailingPod, container: Container, kind: str) -> list[tuple[str, Probe]]:
     """Its other probes that failed less than this one, as any may while the program starts."""
 
     def failures(of: str) -> int:
-        return sum(each.count for each in ailing.events if f"{of.capitalize()} probe" in each.message)
+        return sum(each.count for each in failing.events if f"{of.capitalize()} probe" in each.message)
 
     others = container.probes.items()
     return [(other, probe) for other, probe in others if other != kind and failures(other) < max(1, failures(kind))]
 
 
-def _port(ailing: AilingPod, container: Container, kind: str, message: str) -> Finding | None:
+def _port(failing: FailingPod, container: Container, kind: str, message: str) -> Finding | None:
     port = _number(container, container.probes[kind])
     if not port or (message and not _NO_ANSWER.search(message) and not re.search("port|Atoi|deadline", message)):
         return None
-    declared = [str(each.container_port) for each in ailing.spec.ports]
-    logged = ailing.logs.listening_ports(ailing.app)
-    passing = [_number(container, probe) for _, probe in _passing(ailing, container, kind) if probe.port]
+    declared = [str(each.container_port) for each in failing.spec.ports]
+    logged = failing.logs.listening_ports(failing.app)
+    passing = [_number(container, probe) for _, probe in _passing(failing, container, kind) if probe.port]
     if port in logged or port in passing or not (port.isdecimal() or "port" in message or "Atoi" in message):
         return None
     own = [str(each.container_port) for each in container.ports]
@@ -81,11 +81,11 @@ def _port(ailing: AilingPod, container: Container, kind: str, message: str) -> F
     return None
 
 
-def _request(ailing: AilingPod, container: Container, kind: str, message: str) -> Finding | None:
+def _request(failing: FailingPod, container: Container, kind: str, message: str) -> Finding | None:
     probe = container.probes[kind]
     alike = [
         (other, each)
-        for other, each in _passing(ailing, container, kind)
+        for other, each in _passing(failing, container, kind)
         if _number(container, each) == _number(container, probe) and each.port
     ]
     differing = [(o, p) for o, p in alike if (p.handler, p.scheme) != (probe.handler, probe.scheme)]

@@ -22,7 +22,7 @@ def weighed(telemetry: Telemetry, findings: Findings) -> list[Diagnosis]:
     named = {app for app in cluster.apps if app.name in words}
     is_measured = bool(telemetry.rows("(SELECT 1 FROM metrics LIMIT 1) UNION ALL (SELECT 1 FROM spans LIMIT 1)"))
     limit = CHRONIC_SECONDS + is_measured * (cluster.seconds_since(telemetry.window.start.replace(tzinfo=UTC)) or 0)
-    old = {each.app for each in found if _seconds_ailing(cluster, each) > limit} - named
+    old = {each.app for each in found if _seconds_failing(cluster, each) > limit} - named
     if is_measured or findings.machines or any(each.fault.size > VAGUE and each.app not in old for each in found):
         found = [_at_most(ODD, each) if each.app in old else each for each in found]
     needed = _with_dependencies(findings.calls, named)
@@ -51,7 +51,7 @@ def _with_dependencies(calls: Calls, apps: set[App]) -> set[App]:
     return reached
 
 
-def _seconds_ailing(cluster: Cluster, diagnosis: Diagnosis) -> float:
+def _seconds_failing(cluster: Cluster, diagnosis: Diagnosis) -> float:
     spans = []
     for pod in diagnosis.pods:
         ready = pod.condition("Ready")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from evidence_svc.analysis.kubernetes.admission import quota_against
-from evidence_svc.analysis.kubernetes.ailing_pod import edit
 from evidence_svc.analysis.kubernetes.calls import Calls
+from evidence_svc.analysis.kubernetes.failing_pod import edit
 from evidence_svc.analysis.kubernetes.fault import LIKELY, ODD, SURE, VAGUE, Fault, kubectl, listed
 from evidence_svc.store.kubernetes.cluster import App, Cluster
 from evidence_svc.store.kubernetes.objects import Endpoints, Ingress, Service

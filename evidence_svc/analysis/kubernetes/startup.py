@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 
 from evidence_svc.analysis.kubernetes.admission import quota_against
-from evidence_svc.analysis.kubernetes.ailing_pod import AilingPod
+from evidence_svc.analysis.kubernetes.failing_pod import FailingPod
 from evidence_svc.analysis.kubernetes.fault import LIKELY, SURE, Fault, kubectl, listed, said
 from evidence_svc.store.kubernetes.objects import ConfigMap, Object
 
@@ -70,118 +70,122 @@ _PULL_ANSWERS = [
 ]
 
 
-def startup_fault(ailing: AilingPod) -> Fault | None:
-    return _image(ailing) or _configuration(ailing) or _mount(ailing) or _sandbox(ailing)
+def startup_fault(failing: FailingPod) -> Fault | None:
+    return _image(failing) or _configuration(failing) or _mount(failing) or _sandbox(failing)
 
 
-def _image(ailing: AilingPod) -> Fault | None:
-    if not (waiting := ailing.waiting(_PULLING)):
+def _image(failing: FailingPod) -> Fault | None:
+    if not (waiting := failing.waiting(_PULLING)):
         return None
     container, message = waiting
-    message = ailing.event("Failed|InspectFailed|ErrImageNeverPull", '(?i)image.* "') or message or ailing.pod.status
+    message = failing.event("Failed|InspectFailed|ErrImageNeverPull", '(?i)image.* "') or message or failing.pod.status
     image = container.image or "".join(re.findall(r'image "([^"]+)"', message)[:1])
     answer = re.sub(r'"[^"]*"|https?://\S+', "", message.replace(image, "") if image else message)
     unknown = ("image", "the pull fails", "Check the image's name and the registry's credentials")
     name, meaning, remedy = next((rest for pattern, *rest in _PULL_ANSWERS if re.search(pattern, answer)), unknown)
-    if name == "image pull secret" or ailing.event("FailedToRetrieveImagePullSecret"):
-        meaning += _pull_secrets(ailing)
+    if name == "image pull secret" or failing.event("FailedToRetrieveImagePullSecret"):
+        meaning += _pull_secrets(failing)
     tail = re.sub(r'^.*(?:reference|image) "[^"]*": ', "", message)
-    text = f"container {container.name} is in {ailing.pod.status} on {image}; {meaning}: {said(tail, 190)}"
-    return Fault(name, "cannot pull its image", text, f"{remedy}: {ailing.edit}.")
+    text = f"container {container.name} is in {failing.pod.status} on {image}; {meaning}: {said(tail, 190)}"
+    return Fault(name, "cannot pull its image", text, f"{remedy}: {failing.edit}.")
 
 
-def _pull_secrets(ailing: AilingPod) -> str:
-    if found := re.search(r"\((.+?)\)", ailing.event("FailedToRetrieveImagePullSecret")):
+def _pull_secrets(failing: FailingPod) -> str:
+    if found := re.search(r"\((.+?)\)", failing.event("FailedToRetrieveImagePullSecret")):
         return f", and the imagePullSecret {found[1]} does not exist"
-    secrets = ailing.spec.image_pull_secrets
+    secrets = failing.spec.image_pull_secrets
     if secrets is None:
         return " (an imagePullSecret)"
     return f" (imagePullSecrets: {listed(s.name for s in secrets)})" if secrets else ", and it has no imagePullSecrets"
 
 
-def _configuration(ailing: AilingPod) -> Fault | None:
-    if not (waiting := ailing.waiting("CreateContainer(Config)?Error")):
+def _configuration(failing: FailingPod) -> Fault | None:
+    if not (waiting := failing.waiting("CreateContainer(Config)?Error")):
         return None
     container, message = waiting
-    message = message or ailing.event("Failed", "^Error: ")
-    if found := missing_reference(ailing, message):
+    message = message or failing.event("Failed", "^Error: ")
+    if found := missing_reference(failing, message):
         return found
-    text = f"container {container.name} is in {ailing.pod.status}" + (f": {said(message)}" if message else "")
+    text = f"container {container.name} is in {failing.pod.status}" + (f": {said(message)}" if message else "")
     if "runAsNonRoot" in message:
-        remedy = f"Set securityContext.runAsUser to a user other than root: {ailing.edit}."
+        remedy = f"Set securityContext.runAsUser to a user other than root: {failing.edit}."
         return Fault("securityContext", "has a securityContext that its image breaks", text, remedy)
     origins = listed(each.origin for each in (*container.env, *container.env_from) if each.origin)
     text += f"; its environment needs {origins}" if origins and not message else ""
-    return Fault("configuration", "cannot create its container", text, f"Correct what is named: {ailing.edit}.", LIKELY)
+    return Fault(
+        "configuration", "cannot create its container", text, f"Correct what is named: {failing.edit}.", LIKELY
+    )
 
 
-def missing_reference(ailing: AilingPod, message: str) -> Fault | None:
-    cluster, namespace = ailing.cluster, ailing.app.namespace
+def missing_reference(failing: FailingPod, message: str) -> Fault | None:
+    cluster, namespace = failing.cluster, failing.app.namespace
     if found := _MISSING_KEY.search(message):
         key, kind, name = found.groups()
         holder = cluster.get(ConfigMap, kind, namespace, name)
         keys = f" (it has {listed(get_close_matches(key, holder.data, 3, 0))})" if holder and holder.data else ""
-        text = f"{_user(ailing, name, key)} refers to key {key}, which {kind} {name} lacks{keys}: {said(message)}"
-        remedy = f"Add the key to {kind} {name}, or correct the reference: {ailing.edit}."
+        text = f"{_user(failing, name, key)} refers to key {key}, which {kind} {name} lacks{keys}: {said(message)}"
+        remedy = f"Add the key to {kind} {name}, or correct the reference: {failing.edit}."
         return Fault(f"{kind} reference", f"refers to a missing {kind} key", text, remedy)
     if not (found := _MISSING.search(message)):
         return None
     kind, name = "Secret" if found[1].lower() == "secret" else "ConfigMap", found[2]
     near = get_close_matches(name, [each.name for each in cluster.all(Object, kind, namespace) if each.name != name], 1)
-    text = f"{_user(ailing, name)} refers to {kind} {name}, which does not exist in {namespace}"
+    text = f"{_user(failing, name)} refers to {kind} {name}, which does not exist in {namespace}"
     text += f"{f' ({near[0]} does)' if near else ''}, so the container cannot start: {said(message)}"
     create = kubectl("-n", namespace, "create", *(["secret", "generic"] if kind == "Secret" else ["configmap"]), name)
-    remedy = f"Create it with its keys ({create}), or correct the reference: {ailing.edit}."
+    remedy = f"Create it with its keys ({create}), or correct the reference: {failing.edit}."
     missing = Fault(f"{kind} reference", f"refers to a missing {kind}", text, remedy)
-    return (None if near else quota_against(cluster, ailing.app, kind, name)) or missing
+    return (None if near else quota_against(cluster, failing.app, kind, name)) or missing
 
 
-def _user(ailing: AilingPod, name: str, key: str = "") -> str:
-    variables = (each for container in ailing.spec.all_containers for each in (*container.env, *container.env_from))
+def _user(failing: FailingPod, name: str, key: str = "") -> str:
+    variables = (each for container in failing.spec.all_containers for each in (*container.env, *container.env_from))
     users = [
         f"env {each.name}" if each.name else "envFrom"
         for each in variables
         if name in (each.secret, each.config_map) and key in ("", each.key)
     ]
-    users += [f"volume {each.name}" for each in ailing.spec.volumes if name in (each.secret_name, each.config_map_name)]
+    users += [
+        f"volume {each.name}" for each in failing.spec.volumes if name in (each.secret_name, each.config_map_name)
+    ]
     return listed(users, 1) or "the pod"
 
 
-def _is_being_created(ailing: AilingPod) -> bool:
-    has_run = any(each.running or each.terminated or each.previous for each in ailing.statuses)
+def _is_being_created(failing: FailingPod) -> bool:
+    has_run = any(each.running or each.terminated or each.previous for each in failing.statuses)
     return not has_run and bool(
-        re.fullmatch(r"ContainerCreating|PodInitializing|Pending|Init:0/\d+", ailing.pod.status)
+        re.fullmatch(r"ContainerCreating|PodInitializing|Pending|Init:0/\d+", failing.pod.status)
     )
 
 
-def _mount(ailing: AilingPod) -> Fault | None:
+def _mount(failing: FailingPod) -> Fault | None:
     reasons = "FailedMount|FailedAttachVolume|FailedMapVolume"
-    message = ailing.event(reasons, "^(?!Unable to attach or mount)") or ailing.event(reasons)
-    if not message or not _is_being_created(ailing):
+    message = failing.event(reasons, "^(?!Unable to attach or mount)") or failing.event(reasons)
+    if not message or not _is_being_created(failing):
         return None
     # The kubelet often times out once on its own cache as a pod starts.
     size = LIKELY if "timed out waiting" in message else SURE
-    remedy = f"Correct the volume's source ({ailing.edit}), or free or repair the storage behind it."
-    text = f"its pod is stuck in {ailing.pod.status}: {said(message, 320)}"
-    return missing_reference(ailing, message) or Fault("volume", "cannot mount a volume", text, remedy, size)
+    remedy = f"Correct the volume's source ({failing.edit}), or free or repair the storage behind it."
+    text = f"its pod is stuck in {failing.pod.status}: {said(message, 320)}"
+    return missing_reference(failing, message) or Fault("volume", "cannot mount a volume", text, remedy, size)
 
 
-def _sandbox(ailing: AilingPod) -> Fault | None:
-    message = ailing.event("FailedCreatePodSandBox|NetworkNotReady|FailedCreatePodContainer")
-    if not message or not _is_being_created(ailing):
+def _sandbox(failing: FailingPod) -> Fault | None:
+    message = failing.event("FailedCreatePodSandBox|NetworkNotReady|FailedCreatePodContainer")
+    if not message or not _is_being_created(failing):
         return None
     if re.search("OOM-killed|memory limit too low|cannot allocate memory", message):
-        limits = listed(each.limits["memory"] for each in ailing.spec.containers if "memory" in each.limits)
+        limits = listed(each.limits["memory"] for each in failing.spec.containers if "memory" in each.limits)
         text = f"resources.limits.memory is {limits}, and the pod is OOM-killed as it is set up: {said(message)}"
-        return Fault("memory limit", "has too low a memory limit", text, f"Raise the limit: {ailing.edit}.")
+        return Fault("memory limit", "has too low a memory limit", text, f"Raise the limit: {failing.edit}.")
     if re.search("sysctl|RuntimeHandler|no runtime for|hostname|seccomp", message):
-        return Fault("pod settings", "cannot get a pod sandbox", said(message, 320), f"Correct it: {ailing.edit}.")
+        return Fault("pod settings", "cannot get a pod sandbox", said(message, 320), f"Correct it: {failing.edit}.")
     part = "network plugin (CNI)" if re.search("(?i)network|cni", message) else "container runtime"
     return Fault(
         part,
         f"has a failing {part}",
-        f"it cannot set up a sandbox for pod {ailing.pod.name}: {said(message, 300)}",
-        f"Repair the {part} on the node, or drain it: {kubectl('drain', ailing.pod.node or 'NODE')}.",
-        owner=ailing.pod.node or "",
-        suffering=f"a pod of {ailing.app} gets no sandbox on its node",
+        f"it cannot set up a sandbox for pod {failing.pod.name}: {said(message, 300)}",
+        f"Repair the {part} on the node, or drain it: {kubectl('drain', failing.pod.node or 'NODE')}.",
+        owner=failing.pod.node or "",
+        suffering=f"a pod of {failing.app} gets no sandbox on its node",
     )

@@ -74,14 +74,14 @@ def _parent(column: Column | None, own: str) -> str:
 
 def _error(table: StagedTable) -> str:
     """A status is an error from 2 (OpenTelemetry's ERROR; gRPC's failures run on to 16) and from HTTP 500."""
-    signs = [f"lower({text(column)}) NOT IN {_NO}" for column in table.find_all(Role.ERROR)]
-    signs += [f"lower({text(column)}) IN ('false', 'f', 'no', '0')" for column in table.find_all(Role.SUCCESS)]
+    conditions = [f"lower({text(column)}) NOT IN {_NO}" for column in table.find_all(Role.ERROR)]
+    conditions += [f"lower({text(column)}) IN ('false', 'f', 'no', '0')" for column in table.find_all(Role.SUCCESS)]
     for column in table.find_all(Role.STATUS):
         code = f"try_cast({column.sql} AS DOUBLE)"
         words = "error|fail|unavailable|deadline|timeout|internal"
         failed = f"{code} BETWEEN 2 AND 16 OR {code} BETWEEN 500 AND 599 OR lower({column.sql}) ~ '.*({words}).*'"
-        signs.append(f"CASE WHEN {column.sql} IN {_COMMONEST_STATUSES} THEN false ELSE {failed} END")
-    return f"coalesce({' OR '.join(signs) or 'false'}, false)"
+        conditions.append(f"CASE WHEN {column.sql} IN {_COMMONEST_STATUSES} THEN false ELSE {failed} END")
+    return f"coalesce({' OR '.join(conditions) or 'false'}, false)"
 
 
 def _duration_ms(database: Database, table: StagedTable, ids: str, start: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from evidence_svc.analysis.kubernetes.lifecycle import ailing_pods
+from evidence_svc.analysis.kubernetes.lifecycle import failing_pods
 from evidence_svc.sources.kubernetes.api import ClusterApi, RefusedError
 from evidence_svc.sources.kubernetes.findings import Findings
 from evidence_svc.sources.kubernetes.settings import KubernetesConfig
@@ -88,16 +88,16 @@ class Pull:
         self._missed[why].append(what + (f" in {namespace}" if namespace else ""))
 
     def _wanted_logs(self) -> list[tuple[Pod, str, bool]]:
-        """One pod of each workload, the ailing ones first, and the previous run of what has restarted."""
+        """One pod of each workload, the failing ones first, and the previous run of what has restarted."""
         state = State([each for _, each in self.findings.objects], readings=self.findings.rest.readings)
         cluster, ranked = Cluster(state), []
         for app in cluster.apps:
-            ailing = ailing_pods(cluster, app)
-            for pod in [each for each in ailing or app.pods if each.node and not each.has_succeeded][:1]:
-                rank = 0 if ailing else 2 if app.namespace == "kube-system" else 1
+            failing = failing_pods(cluster, app)
+            for pod in [each for each in failing or app.pods if each.node and not each.has_succeeded][:1]:
+                rank = 0 if failing else 2 if app.namespace == "kube-system" else 1
                 statuses = [*(each for each in pod.init_statuses if not each.ready), *pod.statuses]
                 ranked += [
-                    (rank, pod, each.name, True) for each in statuses if ailing and each.previous and each.running
+                    (rank, pod, each.name, True) for each in statuses if failing and each.previous and each.running
                 ]
                 ranked += [(rank, pod, each.name, False) for each in statuses if not each.waiting or each.previous]
         return [(pod, name, previous) for _, pod, name, previous in sorted(ranked, key=lambda each: each[0])][

@@ -71,7 +71,7 @@ def _drawn(query: str, series: Series, period: Period) -> figure_pb2.Series:
 def _lines(ranked: list[Series], period: Period, limit: int) -> str:
     if not ranked:
         return "No series has a value in the baseline or the window."
-    lines = [f"{len(ranked)} series: mean in the baseline -> in the window (its range); course, with | at the start"]
+    lines = [f"{len(ranked)} series: mean in the baseline -> in the window (its range); curve, with | at the start"]
     lines += [_line(each, period) for each in ranked[:limit]]
     if len(ranked) > limit:
         lines.append(f"{len(ranked) - limit} series that changed less are left out; raise limit to see them.")
@@ -93,12 +93,12 @@ def _change(series: Series, period: Period) -> float:
 def _line(series: Series, period: Period) -> str:
     before, during = _halves(series, period)
     spread = f" ({notation.number(min(during))} to {notation.number(max(during))})" if during else ""
-    earlier = _course(series, period.first, period.start, SLICES_BEFORE)
-    later = _course(series, period.start, math.nextafter(period.end, math.inf), SLICES_DURING)
+    earlier = _curve(series, period.first, period.start, SLICES_BEFORE)
+    later = _curve(series, period.start, math.nextafter(period.end, math.inf), SLICES_DURING)
     return f"{selector(series.metric)} {_mean(before)} -> {_mean(during)}{spread}; {earlier} | {later}"
 
 
-def _course(series: Series, first: float, last: float, count: int) -> str:
+def _curve(series: Series, first: float, last: float, count: int) -> str:
     slices: list[list[float]] = [[] for _ in range(count)]
     for time, value in series.points:
         if first <= time < last:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from rootward_app.cli import options
-from rootward_app.cli.location import Equipment, Location, evidence_roots
+from rootward_app.cli.location import LocalSettings, Location, evidence_roots
 from rootward_app.report.output import print_json, print_note, print_text
 
 
@@ -14,13 +14,13 @@ async def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help='Such as "why not the database?"')],
     *,
     location: Location,
-    equipment: Equipment,
+    local: LocalSettings,
     as_json: options.AsJson = False,
 ) -> None:
     """Ask an ended case a question. The answer cites evidence, and never changes the verdict."""
     async with location.records() as client:
         case = await client.get_case(case_id)
-    async with location.investigator(evidence_roots(case.incident, case.sources), equipment) as client:
+    async with location.investigator(evidence_roots(case.incident, case.sources), local) as client:
         reply = await client.ask(case.id, question)
     if as_json:
         print_json(reply)

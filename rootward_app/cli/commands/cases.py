@@ -16,7 +16,7 @@ from rootward.report.inert import one_line
 from rootward.report.markdown import markdown
 from rootward.words import CASE_STATE, ROLE, clipped
 from rootward_app.cli import options
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import LocalSettings, Location
 from rootward_app.cli.presenting import confirm, print_case
 from rootward_app.inputs.ids import numbered
 from rootward_app.inputs.times import parse_time
@@ -138,7 +138,7 @@ async def delete(case_id: options.CaseId, location: Location) -> None:
     """Delete a case that has ended, with its evidence and stored answers. This cannot be undone."""
     async with location.records() as client:
         case = await client.get_case(case_id)
-    async with location.investigator([], Equipment(ModelSettings(), SourceSettings())) as client:
+    async with location.investigator([], LocalSettings(ModelSettings(), SourceSettings())) as client:
         await client.delete_case(case.id)
     print_text(f"Deleted case {case.id}.")
 

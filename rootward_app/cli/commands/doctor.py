@@ -8,9 +8,7 @@ from typer import Exit, Option
 from rootward.report.inert import one_line
 from rootward_app.cli import options
 from rootward_app.cli.doctor.checks import Check, Status
-from rootward_app.cli.doctor.services import check_embedded, check_server
-from rootward_app.cli.doctor.storage import check_storage
-from rootward_app.cli.doctor.surroundings import (
+from rootward_app.cli.doctor.environment import (
     check_destinations,
     check_git,
     check_protection,
@@ -18,6 +16,8 @@ from rootward_app.cli.doctor.surroundings import (
     check_temporal,
     check_traces,
 )
+from rootward_app.cli.doctor.services import check_embedded, check_server
+from rootward_app.cli.doctor.storage import check_storage
 from rootward_app.launcher.settings import LogSettings, Service, ServiceName, Settings, checked_address
 from rootward_app.report.output import print_json, print_text
 

@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option
 from rootward.client import CallerError
 from rootward.folders import INCIDENT_FILE
 from rootward_app.cli import options
-from rootward_app.cli.location import Equipment, Location, evidence_roots
+from rootward_app.cli.location import LocalSettings, Location, evidence_roots
 from rootward_app.cli.saving import saving
 from rootward_app.evaluation import runs
 from rootward_app.evaluation.comparison import compare
@@ -48,7 +48,7 @@ class Plan:
 async def evaluate(
     source: Annotated[Path, Argument(metavar="DIR", help="A folder of case folders and labels.json, or a saved run.")],
     plan: Plan,
-    equipment: Equipment,
+    local: LocalSettings,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the run, as JSON.")] = None,
     baseline_file: Annotated[
         Path | None, Option("--compare", metavar="FILE", help="Set the run beside this saved one.")
@@ -61,7 +61,7 @@ async def evaluate(
     if saved and plan != Plan():
         raise CallerError(f"{source} is a saved run, so nothing is run. Only --compare and --json go with it.")
     with saving(save) if save else nullcontext() as file:
-        run = runs.read_run(source) if saved else await _run(source, plan, equipment)
+        run = runs.read_run(source) if saved else await _run(source, plan, local)
         if file:
             file.write(f"{json_text(runs.as_json(run))}\n".encode())
     comparison = baseline and compare(baseline, run)
@@ -76,7 +76,7 @@ async def evaluate(
         raise Exit(1)
 
 
-async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
+async def _run(folder: Path, plan: Plan, local: LocalSettings) -> runs.Run:
     case_dirs = _case_dirs(folder, plan.only or [""])
     policy, labels = read_policy(plan.policy_file), read_labels(folder)
     policy.memory = False  # A reviewed case in the data folder would give the answer away.
@@ -90,7 +90,7 @@ async def _run(folder: Path, plan: Plan, equipment: Equipment) -> runs.Run:
         return trial
 
     with TemporaryDirectory(prefix="rootward-") as scratch:
-        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), equipment) as client:
+        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), local) as client:
             trials = await asyncio.gather(*map(attempt, case_dirs))
     print_note("")
     return runs.scored_run(trials, labels, replayed=plan.replay, ignore_window=plan.ignore_window)

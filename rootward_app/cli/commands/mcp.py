@@ -13,7 +13,7 @@ from rootward.investigation.v1.case_pb2 import Case
 from rootward.runtime.tasks import in_background
 from rootward_app.cli import options
 from rootward_app.cli.following import POLL_SECONDS
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import LocalSettings, Location
 from rootward_app.inputs.incident import read_case_folder, read_keys
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import read_tests
@@ -30,7 +30,7 @@ async def mcp(
     tests_file: options.TestsFile = None,
     *,
     location: Location,
-    equipment: Equipment,
+    local: LocalSettings,
 ) -> None:
     """Serve MCP on standard input and output, for a coding agent."""
     allowed = [root.resolve() for root in roots or [Path.cwd()]]
@@ -49,7 +49,7 @@ async def mcp(
             await stack.enter_async_context(in_background(Runner(client, tests, case.id).run_to_the_end(POLL_SECONDS)))
         return case
 
-    async with location.investigator(allowed, equipment) as client, AsyncExitStack() as stack:
+    async with location.investigator(allowed, local) as client, AsyncExitStack() as stack:
         await create_server(client, start).run_stdio_async()
 
 

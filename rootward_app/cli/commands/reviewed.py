@@ -12,7 +12,7 @@ from rootward.client import CallerError
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CLOSED
 from rootward.report.inert import one_line
 from rootward.report.phrases import counted
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import LocalSettings, Location
 from rootward_app.evaluation.reviewed import label_of, write_incident
 from rootward_app.evaluation.scoring import LABELS_FILE
 from rootward_app.launcher.settings import ModelSettings, SourceSettings
@@ -29,7 +29,7 @@ async def export_reviewed(
         raise CallerError(f"No case in {location} has been confirmed or corrected.")
     _make_empty(folder)
     labels = {}
-    async with location.investigator([], Equipment(ModelSettings(), SourceSettings())) as client:
+    async with location.investigator([], LocalSettings(ModelSettings(), SourceSettings())) as client:
         for case in cases:
             with TemporaryDirectory(prefix=".rootward-", dir=folder) as scratch:
                 _make_empty(draft := Path(scratch, "case"))

@@ -17,7 +17,7 @@ from rootward.report.inert import one_line
 from rootward.report.phrases import ANALYST, counted
 from rootward_app.cli import options
 from rootward_app.cli.following import follow
-from rootward_app.cli.location import Equipment, Location, evidence_roots
+from rootward_app.cli.location import LocalSettings, Location, evidence_roots
 from rootward_app.cli.presenting import UNFINISHED, print_case
 from rootward_app.inputs import bundled
 from rootward_app.inputs.incident import IncidentFlags, read_case_folder
@@ -31,11 +31,11 @@ EXIT_CANCELLED = 4
 
 
 @dataclass(frozen=True)
-class Sitting:
+class CaseRun:
     """One stretch of work on a case, from the command's start to its report."""
 
     location: Location
-    equipment: Equipment
+    local: LocalSettings
     tests_file: options.TestsFile = None
     as_json: options.AsJson = False
     quiet: Annotated[bool, Option("--quiet", help="Print no progress.")] = False
@@ -47,7 +47,7 @@ class Sitting:
         return read_tests(self.tests_file) if self.tests_file else {}
 
     def would_drop_model(self, case: Case) -> bool:
-        models = self.equipment.models
+        models = self.local.models
         has_model = self.location.server or models.model or models.gateway_config
         return not has_model and bool(case.turns) and case.turns[-1].model != ANALYST
 
@@ -85,7 +85,7 @@ class Sitting:
 
     def _resuming(self, case_id: str) -> str:
         tests = ["--tests", str(self.tests_file)] if self.tests_file else []
-        return self.location.command("resume", case_id, *self.equipment.flags(), *tests)
+        return self.location.command("resume", case_id, *self.local.flags(), *tests)
 
 
 async def run(
@@ -95,56 +95,56 @@ async def run(
         bool, Option("--in-place", help="With --server: upload nothing; the server has CASE_DIR at the same path.")
     ] = False,
     *,
-    sitting: Sitting,
+    case_run: CaseRun,
     flags: IncidentFlags,
 ) -> None:
     """Investigate an incident, and print the report."""
     given = read_case_folder(case_dir, flags.given())
     policy = read_policy(policy_file)
-    tests = sitting.read_tests()
+    tests = case_run.read_tests()
     policy.tests.update({name: test.description for name, test in tests.items()})
     roots = evidence_roots(given.incident, given.sources)
-    async with sitting.location.investigator(roots, sitting.equipment) as client:
-        if sitting.location.server and not in_place:
-            await _upload(client, given.sources, sitting)
-        sitting.say(f"Reading {case_dir}")
+    async with case_run.location.investigator(roots, case_run.local) as client:
+        if case_run.location.server and not in_place:
+            await _upload(client, given.sources, case_run)
+        case_run.say(f"Reading {case_dir}")
         case = await client.create_case(
             given.incident, sources=given.sources, policy=policy, hypotheses=given.hypotheses
         )
-        case = await sitting.see_through(client, case.id, 0, tests)
+        case = await case_run.see_through(client, case.id, 0, tests)
         overview = await overview_figures(client, case)
-    sitting.conclude(case, overview)
+    case_run.conclude(case, overview)
 
 
-async def demo(policy_file: options.PolicyFile = None, *, sitting: Sitting) -> None:
+async def demo(policy_file: options.PolicyFile = None, *, case_run: CaseRun) -> None:
     """Investigate a recording of a small shop whose checkouts time out, and print the report."""
-    await run(bundled.demo_incident(), policy_file, sitting=sitting, flags=IncidentFlags())
+    await run(bundled.demo_incident(), policy_file, case_run=case_run, flags=IncidentFlags())
 
 
-async def resume(case_id: options.CaseId, sitting: Sitting) -> None:
+async def resume(case_id: options.CaseId, case_run: CaseRun) -> None:
     """Carry on with an unfinished case, and print the report."""
-    tests = sitting.read_tests()
-    async with sitting.location.records() as client:
+    tests = case_run.read_tests()
+    async with case_run.location.records() as client:
         case = await client.get_case(case_id)
-    async with sitting.location.investigator(evidence_roots(case.incident, case.sources), sitting.equipment) as client:
+    async with case_run.location.investigator(evidence_roots(case.incident, case.sources), case_run.local) as client:
         resumed = await client.resume_case(case.id)
-        if resumed.state in UNFINISHED and sitting.would_drop_model(case):
+        if resumed.state in UNFINISHED and case_run.would_drop_model(case):
             print_note(
                 one_line(
                     f"So far {case.turns[-1].model} has answered. With no --model, the built-in analyst takes over."
                 )
             )
-        case = await sitting.see_through(client, case.id, case.position, tests)
+        case = await case_run.see_through(client, case.id, case.position, tests)
         overview = await overview_figures(client, case)
-    sitting.conclude(case, overview)
+    case_run.conclude(case, overview)
 
 
-async def _upload(client: Client, sources: Sources, sitting: Sitting) -> None:
+async def _upload(client: Client, sources: Sources, case_run: CaseRun) -> None:
     """Make `sources` name an upload in place of its folder."""
     files, skipped = evidence_files(Path(sources.folder))
     for name, reason in skipped.items():
         print_note(one_line(f"Not uploaded: {name} ({reason})"))
     sources.ClearField("folder")
     if files:
-        sitting.say(f"Uploading {counted(len(files), 'file')} to {sitting.location}")
+        case_run.say(f"Uploading {counted(len(files), 'file')} to {case_run.location}")
         sources.upload_id = await client.upload_evidence(files)

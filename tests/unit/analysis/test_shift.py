@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evidence_svc.analysis.clock import Clock
-from evidence_svc.analysis.observation import Course
+from evidence_svc.analysis.observation import Curve
 from evidence_svc.analysis.onset import onset_of
 from evidence_svc.analysis.shift import shift as measure
 from tests.support.simulation import START
@@ -69,4 +69,4 @@ def test_any_numbers_give_a_bounded_shift(numbers, move):
     [([1] * 9, [9, 9, 9], 30), ([1] * 8 + [9], [9, 9, 1], -30), ([1] * 9, [9, 1, 1, 9, 9, 9], 30)],
 )
 def test_the_onset_is_the_first_change_that_counts(baseline, incident, onset):
-    assert onset_of(Course("", series(baseline, incident), 1, 9)) == onset
+    assert onset_of(Curve("", series(baseline, incident), 1, 9)) == onset

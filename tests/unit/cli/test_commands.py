@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from rootward_app.cli.location import Equipment, Location
+from rootward_app.cli.location import LocalSettings, Location
 from rootward_app.cli.main import COMMANDS, application
 from rootward_app.launcher.settings import CallerSettings, ModelSettings, SourceSettings
 from tests.conftest import PROJECT
@@ -46,6 +46,6 @@ def test_each_setting_of_a_server_has_a_variable_named_after_its_flag():
 def test_a_printed_command_repeats_the_flags_and_leaves_out_what_the_environment_gives(monkeypatch):
     monkeypatch.setenv("ROOTWARD_LOKI", "http://me:hunter2@127.0.0.1:3100")
     sources = SourceSettings(loki="http://me:hunter2@127.0.0.1:3100", redact_personal_data=True)
-    assert Equipment(ModelSettings("a:b"), sources).flags() == ["--model", "a:b", "--redact-personal-data"]
+    assert LocalSettings(ModelSettings("a:b"), sources).flags() == ["--model", "a:b", "--redact-personal-data"]
     location = Location(server="127.0.0.1:1", caller=CallerSettings(token_file=Path("my token")))
     assert location.command("show", "c1") == "rootward show c1 --server 127.0.0.1:1 --token-file 'my token'"

@@ -6,7 +6,7 @@ from sqlalchemy import text
 
 from rootward.runtime.database import engine_for, writing
 from rootward_app.cli.commands.doctor import check_settings
-from rootward_app.cli.doctor.surroundings import check_protection
+from rootward_app.cli.doctor.environment import check_protection
 from rootward_app.launcher.settings import (
     ListenerSettings,
     ModelSettings,

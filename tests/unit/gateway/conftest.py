@@ -8,7 +8,7 @@ from tests.support.providers import KEY, running_providers
 
 
 @pytest.fixture(autouse=True)
-def surroundings(monkeypatch):
+def environment(monkeypatch):
     for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"):
         monkeypatch.setenv(variable, KEY)
     monkeypatch.delenv("OPENAI_COMPATIBLE_API_KEY", raising=False)

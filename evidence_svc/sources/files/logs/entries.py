@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from evidence_svc.sources.files.logs.clock import SECOND
 from evidence_svc.sources.files.logs.entry import Entry
-from evidence_svc.sources.files.logs.layers import Peeler
+from evidence_svc.sources.files.logs.layers import LineParser
 
 MAX_ENTRY_CHARACTERS = 2_000_000
 # The lines of one trace are written at once.
@@ -37,14 +37,14 @@ class _Open:
 class Joiner:
     """Passes each finished entry to `emit`, and each line that it cannot place to `lose`, with the reason."""
 
-    def __init__(self, peeler: Peeler, emit: Callable[[Entry], None], lose: Callable[[str, str], None]) -> None:
-        self._peeler, self._emit, self._lose = peeler, emit, lose
+    def __init__(self, parser: LineParser, emit: Callable[[Entry], None], lose: Callable[[str, str], None]) -> None:
+        self._parser, self._emit, self._lose = parser, emit, lose
         self._open: dict[str | None, _Open] = {}
         self._last: _Open | None = None
 
     def add(self, entry: Entry | None) -> None:
-        while self._peeler.cut_short:
-            self.add(self._peeler.cut_short.pop())
+        while self._parser.cut_short:
+            self.add(self._parser.cut_short.pop())
         if entry is None:
             return None
         above = self._open.get(entry.writer) if entry.writer else self._last
@@ -66,7 +66,7 @@ class Joiner:
         return self._start(entry, before if entry.time is None else entry.time)
 
     def finish(self) -> None:
-        self._peeler.give_up_on_parts()
+        self._parser.give_up_on_parts()
         self.add(None)
         for each in self._open.values():
             self._close(each)
@@ -115,7 +115,7 @@ class Joiner:
             if opened.is_crash or _EXCEPTION.match(entry.message):
                 entry.level = "FATAL" if opened.is_crash and entry.message[0] in "pfF" else "ERROR"
             elif entry.level in (None, "INFO"):
-                entry.level = self._peeler.level_in(entry.message) or entry.level
+                entry.level = self._parser.level_in(entry.message) or entry.level
         if above := self._open.get(entry.writer):
             self._close(above)
         self._last = self._open[entry.writer] = opened
@@ -127,5 +127,5 @@ class Joiner:
             entry.level = entry.level or ("ERROR" if any(map(_EXCEPTION.match, opened.lines)) else None)
         entry.message = entry.message.strip()
         if entry.body and entry.body.details:
-            self._peeler.add_details(entry)
+            self._parser.add_details(entry)
         self._emit(entry)

@@ -39,7 +39,7 @@ _ROUTED_TO = re.compile(r"@(?:docker|file|internal|kubernetes\w*|swarm|consul\w*
 _TELLING_ROLES = frozenset(("time", "level", "message", "template", "failure"))
 
 
-class Peeler:
+class LineParser:
     """Reads the lines of one file."""
 
     def __init__(self, catalogue: Catalogue, chooser: Chooser, clock: Clock, doubts: set[str]) -> None:

@@ -12,7 +12,7 @@ from evidence_svc.sources.files.hints import NO_HINT, Hint, time_pattern
 from evidence_svc.sources.files.logs.clock import Clock
 from evidence_svc.sources.files.logs.entries import MAX_ENTRY_CHARACTERS, Joiner
 from evidence_svc.sources.files.logs.entry import Entry
-from evidence_svc.sources.files.logs.layers import Peeler
+from evidence_svc.sources.files.logs.layers import LineParser
 from evidence_svc.sources.files.logs.naming import Author, author, subjects_of_logs
 from evidence_svc.sources.files.logs.records import Fields
 from evidence_svc.sources.files.masking import masked
@@ -34,13 +34,13 @@ class Origin:
     last_resort: bool = False
 
 
-def peeler_for(database: Database, origin: Origin, doubts: set[str]) -> Peeler:
+def parser_for(database: Database, origin: Origin, doubts: set[str]) -> LineParser:
     hint = origin.hint
     # In a table, the hint's format is that of a column.
     first = time_pattern(hint.time_format) if hint.time_format and not origin.is_export else ""
     chooser = database.log_catalogue.chooser(origin.opening, last_resort=origin.last_resort, first=first)
     clock = Clock(hint.zone or database.zone, database.window.start, hint.time_format, origin.texts, doubts)
-    return Peeler(database.log_catalogue, chooser, clock, doubts)
+    return LineParser(database.log_catalogue, chooser, clock, doubts)
 
 
 class LogRows:
@@ -112,24 +112,24 @@ class Reading:
     doubts: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.peeler = peeler_for(self.rows.database, self.origin, self.doubts)
-        self.joiner = Joiner(self.peeler, self._emit, self.lose)
+        self.parser = parser_for(self.rows.database, self.origin, self.doubts)
+        self.joiner = Joiner(self.parser, self._emit, self.lose)
         self._authors: dict[tuple[tuple[str, str], ...], Author] = {}
         self._lost: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
         self.trusts_component = self.origin.is_export or self._all_have_a_component()
 
     def _all_have_a_component(self) -> bool:
-        trial = peeler_for(self.rows.database, self.origin, set())
+        trial = parser_for(self.rows.database, self.origin, set())
         entries = (trial.text(Entry(), line) for line in self.origin.opening)
         return all("component" in entry.names for entry in entries if entry and entry.time is not None)
 
     def add_line(self, line: str, outer: Entry | None = None) -> None:
-        self.joiner.add(self.peeler.text(outer or Entry(), line))
+        self.joiner.add(self.parser.text(outer or Entry(), line))
 
     def add_record(self, fields: Fields, outer: Entry | None = None) -> None:
         """`outer` has what is known of it from elsewhere."""
-        self.joiner.add(self.peeler.record(outer or Entry(), fields))
+        self.joiner.add(self.parser.record(outer or Entry(), fields))
 
     def lose(self, why: str, example: str = "") -> None:
         self._lost[why] += 1
@@ -151,14 +151,14 @@ class Reading:
         self.joiner.finish()
         database, file = self.rows.database, self.origin.file
         database.kinds[file] = "logs"
-        if self.peeler.formats:
-            database.note([file], f"read as {', '.join(sorted(self.peeler.formats))}")
+        if self.parser.formats:
+            database.note([file], f"read as {', '.join(sorted(self.parser.formats))}")
         for doubt in sorted(self.doubts):
             database.note([file], doubt)
         for why, lines in self._lost.items():
             example = self._examples[why]
             database.count_broken(file, lines, f"{why}, such as {database.example(example)}" if example else why)
-        offsets = self.peeler.clock_offsets
+        offsets = self.parser.clock_offsets
         for quarters, lines in offsets.most_common(3):
             if quarters and lines >= max(2, offsets.total() / 20):
                 way = "ahead of" if quarters > 0 else "behind"

@@ -150,7 +150,7 @@ def load_log_table(rows: LogRows, table: StagedTable, readings: list[times.Readi
     message = next((named[key].samples for key, role, _ in plan.steps if role == "message"), ())
     for file, group in groupby(_unread(database, count), lambda row: row[0]):
         with rows.reading(_origin(table, file, message)) as reading:
-            reading.peeler.fix_format(named, layout)
+            reading.parser.fix_format(named, layout)
             reading.trusts_component = reading.origin.is_export or _is_always_named(plan, named)
             for _, moment, *values in group:
                 reading.add_record(dict(zip(named, values, strict=True)), Entry(moment))

@@ -10,7 +10,7 @@ from evidence_svc.sources.files.database import CHECK_TIME_EVERY, Database
 from evidence_svc.sources.files.listing import FILE_FAULTS, TOO_LONG, File
 from evidence_svc.sources.files.logs.entry import Entry
 from evidence_svc.sources.files.logs.records import Fields
-from evidence_svc.sources.files.logs.rows import LogRows, Origin, peeler_for
+from evidence_svc.sources.files.logs.rows import LogRows, Origin, parser_for
 
 _W3C_FIELDS = "#Fields:"
 
@@ -29,12 +29,12 @@ def find_log_lines(database: Database, file: File, lines: Sequence[str], is_sure
         return LogLines()
 
     def timed(last_resort: bool) -> list[bool]:
-        peeler = peeler_for(
+        parser = parser_for(
             database, Origin(file.name, lines, lambda: lines, file.hint, last_resort=last_resort), set()
         )
         entries = [Entry() for _ in lines]
         for entry, line in zip(entries, lines, strict=True):
-            peeler.text(entry, line)
+            parser.text(entry, line)
         return [entry.time is not None for entry in entries]
 
     usual = timed(False)

@@ -16,10 +16,10 @@ from sqlalchemy import text
 from rootward.common.v1.answer_pb2 import Diagnosis
 from rootward.errors import CallerError
 from rootward.journal.v1.event_pb2 import Event
-from scheduler_svc.delivery import courier
+from scheduler_svc.delivery import dispatcher
 from scheduler_svc.delivery.config import load_config
-from scheduler_svc.delivery.courier import Courier, backoff
 from scheduler_svc.delivery.destination import Destination
+from scheduler_svc.delivery.dispatcher import Dispatcher, backoff
 from scheduler_svc.delivery.trackers import Tracker
 from scheduler_svc.delivery.webhook import signature
 from scheduler_svc.journal.outbox import Outbox
@@ -40,14 +40,14 @@ def accepted(title="Raise the pool's size", cause="The pool is full.", component
     return Diagnosis(accepted=True, root_cause=cause, suspects=[{"component": component}], change=change)
 
 
-class Office:
+class Harness:
     def __init__(self, database, far, folder):
         self.database, self.far, self._folder = database, far, folder
 
-    def courier(self, *kinds, more=""):
+    def dispatcher(self, *kinds, more=""):
         self.registry = CollectorRegistry()
         config = load_config(self.far.config(self._folder, *kinds, more=more))
-        self.latest = Courier(self.database, config, f"{PAGE}/", self.registry)
+        self.latest = Dispatcher(self.database, config, f"{PAGE}/", self.registry)
         return self.latest
 
     def store(self, tenant="default"):
@@ -82,15 +82,15 @@ class Office:
 
 
 @pytest.fixture
-async def office(database_url, tmp_path, monkeypatch):
-    monkeypatch.setattr(courier, "POLL_SECONDS", 0.03)
+async def harness(database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(dispatcher, "POLL_SECONDS", 0.03)
     for kind in (Destination, Tracker):
         monkeypatch.setattr(kind, "first_wait_seconds", 0.01)
     database = open_journal(database_url)
     async with running_destinations() as far:
         for name, value in far.variables.items():
             monkeypatch.setenv(name, value)
-        yield Office(database, far, tmp_path)
+        yield Harness(database, far, tmp_path)
     database.dispose()
 
 
@@ -105,56 +105,56 @@ def test_the_wait_doubles_up_to_a_quarter_of_an_hour():
         assert least <= backoff(1, attempt) <= least * 1.25
 
 
-async def test_replicas_send_each_outcome_once_and_only_a_change_request_opens_an_issue(office):
-    replicas = [office.courier(*KINDS) for _ in range(3)]
+async def test_replicas_send_each_outcome_once_and_only_a_change_request_opens_an_issue(harness):
+    replicas = [harness.dispatcher(*KINDS) for _ in range(3)]
     for number in range(6):
-        office.ended(accepted() if number % 2 else None, case_id=f"c{number}")
+        harness.ended(accepted() if number % 2 else None, case_id=f"c{number}")
     async with replicas[0].running(), replicas[1].running(), replicas[2].running():
-        await office.emptied()
-    assert [len(office.far.posts[kind]) for kind in KINDS] == [6, 6, 3, 3]
-    assert office.far.posts == office.far.taken
-    hooks = {post.json["data"]["case"]["id"]: post.json for post in office.far.taken["webhook"]}
+        await harness.emptied()
+    assert [len(harness.far.posts[kind]) for kind in KINDS] == [6, 6, 3, 3]
+    assert harness.far.posts == harness.far.taken
+    hooks = {post.json["data"]["case"]["id"]: post.json for post in harness.far.taken["webhook"]}
     assert (hooks["c0"]["type"], hooks["c1"]["type"]) == ("case.needs_review", "case.change_requested")
     assert hooks["c0"]["data"]["case"]["review"]["reasons"] == ["Nothing stood out."]
     assert hooks["c1"]["data"]["verdict"] == "CHANGE REQUESTED: the cause is in db"
     assert hooks["c1"]["data"]["url"] == f"{PAGE}/cases/c1"
 
 
-async def test_a_delivery_is_stored_with_its_outcome_and_deleted_with_its_case(office):
-    office.courier("webhook")
-    state = office.created()
-    ended = office.ended(state=state)
+async def test_a_delivery_is_stored_with_its_outcome_and_deleted_with_its_case(harness):
+    harness.dispatcher("webhook")
+    state = harness.created()
+    ended = harness.ended(state=state)
     with pytest.raises(ConflictError):
-        office.ended(accepted(), state=state)
-    assert len(office.rows()) == 1
-    events = list(office.store().events("c1"))
-    office.store().delete(ended)
-    assert office.rows() == []
-    office.store().import_case(ended, events, [])
-    office.store().append(ended, [Event(sequence=3, case_closed={})], [])
-    assert office.rows() == []
+        harness.ended(accepted(), state=state)
+    assert len(harness.rows()) == 1
+    events = list(harness.store().events("c1"))
+    harness.store().delete(ended)
+    assert harness.rows() == []
+    harness.store().import_case(ended, events, [])
+    harness.store().append(ended, [Event(sequence=3, case_closed={})], [])
+    assert harness.rows() == []
 
     def fail(*_):
         raise RuntimeError
 
-    state = office.created("c2")
+    state = harness.created("c2")
     with pytest.raises(RuntimeError):
-        Store(office.database, "default", fail).append(state, [Event(sequence=2, case_concluded={})], [])
-    assert office.store().load("c2").conclusion is None
+        Store(harness.database, "default", fail).append(state, [Event(sequence=2, case_concluded={})], [])
+    assert harness.store().load("c2").conclusion is None
 
 
-async def test_retries_keep_the_id_and_body_and_a_later_verdict_waits_its_turn(office):
-    office.far.mishaps["webhook"] = [web.Response(status=500), web.Response(status=404), LOSE_THE_REPLY]
-    sender = office.courier("webhook")
-    office.ended(accepted(), state=office.reopened(office.ended()))
+async def test_retries_keep_the_id_and_body_and_a_later_verdict_waits_its_turn(harness):
+    harness.far.mishaps["webhook"] = [web.Response(status=500), web.Response(status=404), LOSE_THE_REPLY]
+    sender = harness.dispatcher("webhook")
+    harness.ended(accepted(), state=harness.reopened(harness.ended()))
     async with sender.running():
-        await office.emptied()
-        await office.until(lambda: office.attempts("webhook", "delivered") == 2)
-    *first, second = office.far.posts["webhook"]
+        await harness.emptied()
+        await harness.until(lambda: harness.attempts("webhook", "delivered") == 2)
+    *first, second = harness.far.posts["webhook"]
     assert len(first) == 4 and len({(post.headers["webhook-id"], post.body) for post in first}) == 1
     assert (first[0].json["type"], second.json["type"]) == ("case.needs_review", "case.change_requested")
     assert second.headers["webhook-id"] != first[0].headers["webhook-id"]
-    assert office.attempts("webhook", "postponed") == 3
+    assert harness.attempts("webhook", "postponed") == 3
 
 
 @on_sqlite
@@ -164,25 +164,25 @@ async def test_retries_keep_the_id_and_body_and_a_later_verdict_waits_its_turn(o
         ("slack", 429, lambda now: {"Retry-After": "600"}, 600),
         ("webhook", 503, lambda now: {"Retry-After": formatdate(now + 601, usegmt=True)}, 600),
         ("github", 403, lambda now: {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(now) + 601)}, 600),
-        ("webhook", 503, lambda now: {"Retry-After": "9" * 30}, courier.GIVE_UP_SECONDS - 100),
+        ("webhook", 503, lambda now: {"Retry-After": "9" * 30}, dispatcher.GIVE_UP_SECONDS - 100),
         ("webhook", 503, lambda now: {"Retry-After": "nan"}, 0),
         ("webhook", 503, lambda now: {"Retry-After": "soon"}, 0),
     ],
 )
-async def test_a_destination_is_left_alone_as_long_as_it_asks(office, monkeypatch, kind, status, headers, least):
+async def test_a_destination_is_left_alone_as_long_as_it_asks(harness, monkeypatch, kind, status, headers, least):
     waits, began = [], time.time()
     monkeypatch.setattr(Outbox, "postpone", lambda _, __, seconds: waits.append(seconds))
-    office.far.mishaps[kind] = [web.Response(status=status, headers=headers(began))]
-    async with office.courier(kind).running():
-        office.ended(accepted())
-        await office.until(lambda: waits)
+    harness.far.mishaps[kind] = [web.Response(status=status, headers=headers(began))]
+    async with harness.dispatcher(kind).running():
+        harness.ended(accepted())
+        await harness.until(lambda: waits)
     assert least - (time.time() - began) <= waits[0] <= least + 101
 
 
-async def test_a_postponed_or_taken_delivery_is_not_due_and_a_dead_workers_comes_back(office):
-    office.courier("webhook")
-    office.ended()
-    outbox = Outbox(office.database)
+async def test_a_postponed_or_taken_delivery_is_not_due_and_a_dead_workers_comes_back(harness):
+    harness.dispatcher("webhook")
+    harness.ended()
+    outbox = Outbox(harness.database)
     lost = outbox.take("webhook", lease_seconds=-1)
     again = outbox.take("webhook", lease_seconds=600)
     assert (again.id, again.attempt) == (lost.id, 2)
@@ -195,88 +195,88 @@ async def test_a_postponed_or_taken_delivery_is_not_due_and_a_dead_workers_comes
 
 @on_sqlite
 @pytest.mark.parametrize("kind", ["github", "gitlab"])
-async def test_one_issue_is_opened_after_a_refusal_and_a_lost_reply(office, monkeypatch, kind):
+async def test_one_issue_is_opened_after_a_refusal_and_a_lost_reply(harness, monkeypatch, kind):
     class Busy(list):
         def append(self, post):
             """Others open more than a page of issues before anyone looks."""
             self.extend([post, *[SimpleNamespace(json={"body": None}, time=time.time())] * 150])
 
-    office.far.taken[kind] = Busy()
-    office.far.mishaps[kind] = [web.Response(status=502), LOSE_THE_REPLY]
-    async with office.courier(kind).running():
-        state = office.ended(accepted())
-        await office.emptied()
-        assert len(office.far.posts[kind]) == 2 and len(office.far.taken[kind]) == 151
-        state = office.ended(accepted(), state=office.reopened(state))
-        office.ended(accepted("Add an index"), state=office.reopened(state))
-        await office.emptied()
-    titles = [post.json["title"] for post in office.far.taken[kind] if "title" in post.json]
+    harness.far.taken[kind] = Busy()
+    harness.far.mishaps[kind] = [web.Response(status=502), LOSE_THE_REPLY]
+    async with harness.dispatcher(kind).running():
+        state = harness.ended(accepted())
+        await harness.emptied()
+        assert len(harness.far.posts[kind]) == 2 and len(harness.far.taken[kind]) == 151
+        state = harness.ended(accepted(), state=harness.reopened(state))
+        harness.ended(accepted("Add an index"), state=harness.reopened(state))
+        await harness.emptied()
+    titles = [post.json["title"] for post in harness.far.taken[kind] if "title" in post.json]
     assert titles == ["Raise the pool's size", "Add an index"]
-    assert f"({PAGE}/cases/c1)" in str(office.far.taken[kind][0].json)
+    assert f"({PAGE}/cases/c1)" in str(harness.far.taken[kind][0].json)
 
 
 @on_sqlite
-async def test_foreign_text_mentions_nobody_links_nowhere_and_fits(office):
+async def test_foreign_text_mentions_nobody_links_nowhere_and_fits(harness):
     description = "one\n/close\n```\n/assign me\n" + "a line of code\n" * 9000
     diagnosis = accepted(HOSTILE * 9, f"/close {HOSTILE}" + "&" * 900, HOSTILE * 3, description)
-    async with office.courier("slack", "github", "gitlab").running():
-        office.ended(diagnosis, title=HOSTILE)
-        office.ended(accepted(HOSTILE, f"/close {HOSTILE}", HOSTILE), title=HOSTILE, case_id="c2")
-        await office.until(lambda: sum(map(len, office.far.posts.values())) >= 6)
-    assert office.far.posts == office.far.taken
-    message = office.far.taken["slack"][0].json
+    async with harness.dispatcher("slack", "github", "gitlab").running():
+        harness.ended(diagnosis, title=HOSTILE)
+        harness.ended(accepted(HOSTILE, f"/close {HOSTILE}", HOSTILE), title=HOSTILE, case_id="c2")
+        await harness.until(lambda: sum(map(len, harness.far.posts.values())) >= 6)
+    assert harness.far.posts == harness.far.taken
+    message = harness.far.taken["slack"][0].json
     *quoting, link = (block["text"] for block in message["blocks"])
     assert all(each["type"] == "plain_text" and not re.search("[<>]", each["text"]) for each in quoting)
     assert quoting[0]["text"].startswith("CHANGE REQUESTED: the cause is in &lt;!channel&gt;")
     assert link["text"] == f"<{PAGE}/cases/c1|Open case c1>" and message["text"] == f"CHANGE REQUESTED: {link['text']}"
-    assert not any(re.search("(?m)^/", post.json["description"]) for post in office.far.taken["gitlab"])
-    issue = office.far.taken["github"][1].json
+    assert not any(re.search("(?m)^/", post.json["description"]) for post in harness.far.taken["gitlab"])
+    issue = harness.far.taken["github"][1].json
     assert "@octocat" in issue["body"] and "@" not in issue["title"]
     assert not re.search(r"@\w|evil\.example", re.sub("`[^`]*`", "", issue["body"]))
 
 
 @on_sqlite
-async def test_a_destination_gets_only_its_tenants_cases(office):
-    office.courier("slack")
-    office.ended(tenant="acme", case_id="not-by-default")
-    office.courier("slack", more='tenants = ["acme", "globex"]')
+async def test_a_destination_gets_only_its_tenants_cases(harness):
+    harness.dispatcher("slack")
+    harness.ended(tenant="acme", case_id="not-by-default")
+    harness.dispatcher("slack", more='tenants = ["acme", "globex"]')
     for tenant in ("acme", "globex", "default"):
-        office.ended(tenant=tenant, case_id=f"of-{tenant}")
-    async with office.courier("slack", more='tenants = ["acme"]').running():
-        await office.emptied()
-    (post,) = office.far.posts["slack"]
+        harness.ended(tenant=tenant, case_id=f"of-{tenant}")
+    async with harness.dispatcher("slack", more='tenants = ["acme"]').running():
+        await harness.emptied()
+    (post,) = harness.far.posts["slack"]
     assert "of-acme" in post.json["text"]
 
 
 @on_sqlite
-async def test_giving_up_is_logged_and_counted_without_any_secret(office, monkeypatch, caplog):
+async def test_giving_up_is_logged_and_counted_without_any_secret(harness, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG, "scheduler_svc")
     monkeypatch.setenv("SLACK_URL", f"http://127.0.0.1:{free_port()}/services/{HOOK_PATH}")
-    redirect = web.Response(status=307, headers={"Location": office.far.variables["HOOK_URL"]})
-    office.far.mishaps["webhook"] = [redirect, web.Response(status=410, text=f"{HOOK_PATH} is gone")]
-    office.far.mishaps["github"] = [web.Response(status=401, reason=TOKEN, text=TOKEN)]
-    async with office.courier("webhook", "slack", "github").running():
-        office.ended(accepted())
-        await office.until(lambda: office.attempts("webhook", "given_up") and office.attempts("github", "delivered"))
-        await office.until(
-            lambda: office.registry.get_sample_value("rootward_deliveries_pending", {"destination": "slack"})
+    redirect = web.Response(status=307, headers={"Location": harness.far.variables["HOOK_URL"]})
+    harness.far.mishaps["webhook"] = [redirect, web.Response(status=410, text=f"{HOOK_PATH} is gone")]
+    harness.far.mishaps["github"] = [web.Response(status=401, reason=TOKEN, text=TOKEN)]
+    async with harness.dispatcher("webhook", "slack", "github").running():
+        harness.ended(accepted())
+        await harness.until(lambda: harness.attempts("webhook", "given_up") and harness.attempts("github", "delivered"))
+        await harness.until(
+            lambda: harness.registry.get_sample_value("rootward_deliveries_pending", {"destination": "slack"})
         )
-        monkeypatch.setattr(courier, "GIVE_UP_SECONDS", 0)
-        await office.until(lambda: office.attempts("slack", "given_up"))
-    assert all(row.due is None for row in office.rows())
+        monkeypatch.setattr(dispatcher, "GIVE_UP_SECONDS", 0)
+        await harness.until(lambda: harness.attempts("slack", "given_up"))
+    assert all(row.due is None for row in harness.rows())
     for cause in ("webhook: status 307", "webhook at attempt 2: status 410", "status 401", "ClientConnectorError"):
         assert cause in caplog.text
-    assert not any(secret in caplog.text + str(office.rows()) for secret in (HOOK_PATH, TOKEN, SECRET[6:]))
+    assert not any(secret in caplog.text + str(harness.rows()) for secret in (HOOK_PATH, TOKEN, SECRET[6:]))
 
 
 @on_sqlite
-async def test_both_secrets_sign_while_one_replaces_the_other(office, monkeypatch):
+async def test_both_secrets_sign_while_one_replaces_the_other(harness, monkeypatch):
     new = "whsec_" + b64encode(b"n" * 32).decode()
     monkeypatch.setenv("HOOK_SECRET", f"{new} {SECRET}\n")
-    async with office.courier("webhook").running():
-        office.ended()
-        await office.emptied()
-    (post,) = office.far.taken["webhook"]
+    async with harness.dispatcher("webhook").running():
+        harness.ended()
+        await harness.emptied()
+    (post,) = harness.far.taken["webhook"]
     assert is_signed(post.headers, post.body, new) and not is_signed(post.headers, post.body + b" ", new)
 
 
@@ -306,41 +306,41 @@ def test_a_wrong_file_is_explained_without_its_secrets(tmp_path, monkeypatch, co
 
 
 @pytest.mark.parametrize("kind", ["github", "gitlab"])
-async def test_a_repeat_comments_once_on_the_open_issue_and_a_correction_follows_it_there(office, kind):
-    office.far.keeps_issues_open = True
-    office.far.mishaps[f"{kind} comment"].append(LOSE_THE_REPLY)
-    async with office.courier(kind, "webhook", "slack").running():
+async def test_a_repeat_comments_once_on_the_open_issue_and_a_correction_follows_it_there(harness, kind):
+    harness.far.keeps_issues_open = True
+    harness.far.mishaps[f"{kind} comment"].append(LOSE_THE_REPLY)
+    async with harness.dispatcher(kind, "webhook", "slack").running():
         for case_id, component in (("c1", "db"), ("c2", "cache"), ("c3", "db")):
-            state = office.ended(accepted(component=component), case_id=case_id)
-            await office.emptied()
-        office.far.keeps_issues_open = False
+            state = harness.ended(accepted(component=component), case_id=case_id)
+            await harness.emptied()
+        harness.far.keeps_issues_open = False
         closing = {"component": "balancer", "note": "/close\nA stale route. @octocat", "reviewer": "on-call"}
-        office.store().append(state, [Event(sequence=3, case_closed=closing)], [])
-        await office.emptied()
-    assert len(office.far.taken[kind]) == 2
-    repeat, correction = (post.json["body"] for post in office.far.taken[f"{kind} comment"])
+        harness.store().append(state, [Event(sequence=3, case_closed=closing)], [])
+        await harness.emptied()
+    assert len(harness.far.taken[kind]) == 2
+    repeat, correction = (post.json["body"] for post in harness.far.taken[f"{kind} comment"])
     assert "found again" in repeat
     assert "corrected the verdict: the cause is in balancer" in correction
     assert kind == "github" or "\n/close" not in correction
-    hook = office.far.taken["webhook"][-1].json
+    hook = harness.far.taken["webhook"][-1].json
     assert (hook["type"], hook["data"]["case"]["feedback"]["component"]) == ("case.corrected", "balancer")
-    assert "on-call corrected the verdict" in office.far.taken["slack"][-1].json["blocks"][1]["text"]["text"]
+    assert "on-call corrected the verdict" in harness.far.taken["slack"][-1].json["blocks"][1]["text"]["text"]
 
 
-async def test_a_case_that_stays_paused_says_so_once_and_a_blip_says_nothing(office):
+async def test_a_case_that_stays_paused_says_so_once_and_a_blip_says_nothing(harness):
     def paused(state, retry_seconds):
         pause = {"message": "The gateway is down.", "retry_time": retry_seconds and {"seconds": retry_seconds}}
         kinds = [{"case_resumed": {}}, {"case_paused": pause}]
-        return office.store().append(
+        return harness.store().append(
             state, [Event(sequence=state.sequence + n, **k) for n, k in enumerate(kinds, 1)], []
         )
 
-    async with office.courier(*KINDS).running():
-        state = paused(office.created(), 10)
-        assert office.rows() == []
+    async with harness.dispatcher(*KINDS).running():
+        state = paused(harness.created(), 10)
+        assert harness.rows() == []
         paused(paused(state, 300), 420)
-        paused(office.created("needs-a-person"), None)
-        await office.emptied()
-    assert [len(office.far.taken[kind]) for kind in KINDS] == [2, 2, 0, 0]
-    assert {post.json["type"] for post in office.far.taken["webhook"]} == {"case.paused"}
-    assert "The gateway is down." in office.far.taken["slack"][0].body.decode()
+        paused(harness.created("needs-a-person"), None)
+        await harness.emptied()
+    assert [len(harness.far.taken[kind]) for kind in KINDS] == [2, 2, 0, 0]
+    assert {post.json["type"] for post in harness.far.taken["webhook"]} == {"case.paused"}
+    assert "The gateway is down." in harness.far.taken["slack"][0].body.decode()

@@ -38,7 +38,7 @@ class _Gateway(rpc.GatewayServiceServicer):
 
 
 @asynccontextmanager
-async def studio(model: Model, evidence: Service) -> AsyncIterator[Client]:
+async def running_services(model: Model, evidence: Service) -> AsyncIterator[Client]:
     register = partial(rpc.add_GatewayServiceServicer_to_server, _Gateway(model))  # type: ignore[abstract]
     gateway = Service("rootward.gateway.v1.GatewayService", register)
     with TemporaryDirectory() as folder:

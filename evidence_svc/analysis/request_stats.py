@@ -24,18 +24,20 @@ class Levels:
 
 
 @dataclass(frozen=True)
-class Vitals:
+class RequestStats:
     traffic: Levels | None = None
     errors: Levels | None = None
     latency: Levels | None = None
     is_own: bool = True  # as it reports itself, not as its callers see it
 
-    def filled_from(self, other: "Vitals") -> "Vitals":
+    def filled_from(self, other: "RequestStats") -> "RequestStats":
         is_own = self.is_own if self.traffic or self.errors or self.latency else other.is_own
-        return Vitals(self.traffic or other.traffic, self.errors or other.errors, self.latency or other.latency, is_own)
+        return RequestStats(
+            self.traffic or other.traffic, self.errors or other.errors, self.latency or other.latency, is_own
+        )
 
 
-def vitals(telemetry: Telemetry) -> dict[str, Vitals]:
+def request_stats(telemetry: Telemetry) -> dict[str, RequestStats]:
     """Only components whose requests are measured have an entry."""
     time = clock(telemetry)
     spans = telemetry.memo(span_groups)
@@ -46,7 +48,7 @@ def vitals(telemetry: Telemetry) -> dict[str, Vitals]:
         _of_requests(called, time, False),
         {component: _of_metrics(own) for component, own in telemetry.memo(readings).items()},
     ]
-    found: dict[str, Vitals] = defaultdict(Vitals)
+    found: dict[str, RequestStats] = defaultdict(RequestStats)
     for source in sources:
         for component, more in source.items():
             found[component] = found[component].filled_from(more)
@@ -70,7 +72,7 @@ def serving_requests(telemetry: Telemetry) -> set[str]:
     return {name for name, group in served if not group.error and max(group.slices) >= SLICES / 2}
 
 
-def _of_requests(groups: list[tuple[str, SpanGroup]], time: Clock, is_own: bool) -> dict[str, Vitals]:
+def _of_requests(groups: list[tuple[str, SpanGroup]], time: Clock, is_own: bool) -> dict[str, RequestStats]:
     covered = {index for _, group in groups for index in group.slices}
     seconds = [time.width * sum((index >= 0) == during for index in covered) for during in (False, True)]
     if not all(seconds):
@@ -83,7 +85,7 @@ def _of_requests(groups: list[tuple[str, SpanGroup]], time: Clock, is_own: bool)
     for component, own in served.items():
         (usual, usual_ms), (now, now_ms) = _halves(own)
         (failed_before, _), (failed, _) = _halves([group for group in own if group.error])
-        found[component] = Vitals(
+        found[component] = RequestStats(
             Levels(usual / seconds[0], now / seconds[1], "/s"),
             Levels(failed_before / usual, failed / now, "ratio") if has_status and usual and now else None,
             Levels(usual_ms, now_ms, "ms") if usual_ms and now_ms else None,
@@ -103,7 +105,7 @@ def _halves(groups: list[SpanGroup]) -> list[tuple[int, float]]:
     ]
 
 
-def _of_metrics(own: list[Reading]) -> Vitals:
+def _of_metrics(own: list[Reading]) -> RequestStats:
     def levels(*quantities: Quantity) -> Levels | None:
         found = [one for one in own if one.series.meaning.quantity in quantities]
         found = [one for one in found if one.series.peer or not describes_outgoing_calls(one.series.name)]
@@ -116,4 +118,4 @@ def _of_metrics(own: list[Reading]) -> Vitals:
             return Levels(1 - before / whole, 1 - during / whole, "ratio")
         return Levels(before, during, "/s" if meaning.unit == "a second" else meaning.unit)
 
-    return Vitals(levels(Quantity.TRAFFIC), levels(Quantity.SUCCESS, Quantity.ERRORS), levels(Quantity.LATENCY))
+    return RequestStats(levels(Quantity.TRAFFIC), levels(Quantity.SUCCESS, Quantity.ERRORS), levels(Quantity.LATENCY))

@@ -20,7 +20,7 @@ def edit_app(app: App) -> str:
 
 
 @dataclass(frozen=True)
-class AilingPod:
+class FailingPod:
     cluster: Cluster
     logs: Logs
     app: App

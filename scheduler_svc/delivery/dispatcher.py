@@ -42,7 +42,7 @@ RESULTS = ("delivered", "postponed", "given_up")
 log = logging.getLogger(__name__)
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, database: Engine, config: DestinationsConfig, page: str, registry: CollectorRegistry) -> None:
         """`page` is the address under which people reach the web page."""
         self._database = database
