@@ -194,7 +194,7 @@ class SourcesConfig(Section):
 
     @property
     def stores(self) -> list[StoreConfig]:
-        return [*self.prometheus, *self.loki, *self.jaeger, *self.opensearch]
+        return [each for _, of_a_kind in self for each in of_a_kind if isinstance(each, StoreConfig)]
 
     @property
     def servers(self) -> list[ServerConfig]:

@@ -110,7 +110,7 @@ class DestinationsConfig(Section):
 
     @property
     def names(self) -> list[str]:
-        return [each.name for each in (*self.webhook, *self.slack, *self.github, *self.gitlab)]
+        return [each.name for _, of_a_kind in self for each in of_a_kind]
 
     @model_validator(mode="after")
     def _has_distinct_names(self) -> Self:
