@@ -19,8 +19,11 @@ POINTS_PER_WINDOW = 150
 MOST_POINTS = 300
 STATUS_LABEL = re.compile(r"(.*[_.])?(code|status|outcome|result)")
 FAILED_STATUS = re.compile(
-    r"5(\d\d|xx)|(?!client|no[_-]?e).*error|fail\w*|internal|unavailable|unknown|deadline_?exceeded", re.IGNORECASE
+    r"5(\d\d|xx)|(?!client|no[_-]?e).*error|fail\w*"
+    r"|unknown|deadline_?exceeded|resource_?exhausted|internal|unavailable|data_?loss",
+    re.IGNORECASE,
 )
+# The same six by number: the faults of a gRPC server.
 _GRPC_FAILURES = ("2", "4", "8", "13", "14", "15")
 _RUNTIME = re.compile(r"(go|process)_")
 _COUNTER_NAME = re.compile(r"[_.](total|count|sum)$")

@@ -24,11 +24,6 @@ STATUSES = (
 )
 # Summed over these, a series says nothing: the modes of a CPU always add up to one.
 DIMENSIONS = ("mode", "state", "area", "quantile", "pool", "queue", "reason", "result", "outcome", "phase")
-_FAILED_STATUS = re.compile(
-    r"5(\d\d|xx)|(?i:.*error|fail\w*|internal|unavailable|unknown|deadline_?exceeded|data_?loss)"
-)
-# UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL, UNAVAILABLE and DATA_LOSS: the server's faults.
-_GRPC_FAILURES = ("2", "4", "8", "13", "14", "15")
 _UNINFORMATIVE = re.compile(
     r"(prometheus|promhttp|scrape|net_conntrack|go_memstats(?!_heap_inuse)|go_gc|python_gc|ALERTS_FOR).*"
     r"|.*_(created|info|labels|annotations|timestamp_seconds)|ALERTS"
@@ -49,13 +44,6 @@ class Question:
     def promql(self, ranges: Sequence[str]) -> str:
         """A longer range answers for the targets that are scraped too seldom for a shorter one."""
         return " or ".join(dict.fromkeys(f"({self.template.replace('[RANGE]', f'[{each}]')})" for each in ranges))
-
-
-def tells_of_failure(labels: Mapping[str, str]) -> bool:
-    statuses = ((name, labels[name]) for name in STATUSES if name in labels)
-    return any(
-        _FAILED_STATUS.fullmatch(value) or ("grpc" in name and value in _GRPC_FAILURES) for name, value in statuses
-    )
 
 
 def families(names: Collection[str]) -> list[str]:

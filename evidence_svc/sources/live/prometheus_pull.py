@@ -13,13 +13,14 @@ from statistics import median
 
 from pydantic import BaseModel
 
+from evidence_svc.analysis.series import has_failed
 from evidence_svc.sources.config import PrometheusConfig
 from evidence_svc.sources.files.logs.rows import LogRows
 from evidence_svc.sources.files.names import component_and_instance
 from evidence_svc.sources.files.prometheus_labels import DOCKER_NAMES, PODS
 from evidence_svc.sources.live.api import Reply, UnreachableError
 from evidence_svc.sources.live.labels import Owner, first_of, owner
-from evidence_svc.sources.live.measures import DIMENSIONS, STATUSES, Question, families, questions, tells_of_failure
+from evidence_svc.sources.live.measures import DIMENSIONS, STATUSES, Question, families, questions
 from evidence_svc.sources.live.movement import MOVED, movement
 from evidence_svc.sources.live.results import Matrix, Series, quoted
 from evidence_svc.sources.live.store import QUERIES_AT_ONCE, Pull, View, listed
@@ -174,7 +175,7 @@ def _named(question: Question, found: Sequence[Series], config: PrometheusConfig
             continue
         dimensions = ",".join(f"{name}={value}" for name, value in parts.items())
         key = owner(series.metric, config.component_labels, question.metric), dimensions and f"{{{dimensions}}}"
-        is_failure = tells_of_failure(series.metric)
+        is_failure = has_failed({name: value for name, value in series.metric.items() if name in STATUSES})
         for total in (merged[key], failed[key]) if is_failure else (merged[key],):
             for moment, value in points:
                 total[moment] = (
