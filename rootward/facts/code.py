@@ -1,8 +1,12 @@
 """What the git source and a test run say about code."""
 
+import re
 from datetime import datetime
 
 from pydantic import BaseModel
+
+# Where a file begins in a patch. The group is its path after the change.
+FILE_HEADER = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 
 
 class Commit(BaseModel):

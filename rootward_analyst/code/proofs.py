@@ -2,14 +2,13 @@
 
 import re
 
-from rootward.facts.code import Hunk
+from rootward.facts.code import FILE_HEADER, Hunk
 from rootward.words import clipped
 from rootward_analyst.code import diffs
 from rootward_analyst.code.weighing import CommitInquiry
 from rootward_analyst.inquiry import CAUSE_LIMIT, Inquiry, Json
 from rootward_analyst.prompt import Prompt
 
-_FILE = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 _HUNK = re.compile(r"^@@ -(\d+).*\n((?:[-+ \\].*\n?)*)", re.MULTILINE)
 
 
@@ -48,7 +47,7 @@ def with_proof(diagnosis: Json, prompt: Prompt, inquiry: Inquiry) -> Json:
 
 def _undone(patch: str) -> list[Hunk]:
     """Return the changes that the patch takes back: what it removes, the commit had added."""
-    hunks, sections = [], _FILE.split(patch)
+    hunks, sections = [], FILE_HEADER.split(patch)
     for path, section in zip(sections[1::2], sections[2::2], strict=True):
         for start, body in _HUNK.findall(section):
             number, places, lines = int(start), list[int](), list[str]()

@@ -27,7 +27,7 @@ _KIND_WORD = re.compile(
     re.IGNORECASE,
 )
 _LABELS = re.compile("labels|tags|resource|attributes|resourceattributes")
-_PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
+PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
 _NAMING_ROLES = (Role.SERVICE, Role.POD, Role.INSTANCE, Role.CONTAINER, Role.HOST)
 # The kubelet's two layouts: NAMESPACE_POD_UID/CONTAINER/0.log and POD_NAMESPACE_CONTAINER-ID.log.
 _POD_IN_A_PATH = re.compile(
@@ -119,7 +119,7 @@ def naming_columns(table: StagedTable) -> list[Column | None]:
 
 
 def _holds_places(column: Column) -> bool:
-    return mostly(map(_PLACE_IN_A_PROGRAM.fullmatch, column.samples))
+    return mostly(map(PLACE_IN_A_PROGRAM.fullmatch, column.samples))
 
 
 def with_names_from_labels(database: Database, table: StagedTable) -> StagedTable:

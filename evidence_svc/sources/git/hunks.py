@@ -7,16 +7,15 @@ from typing import NamedTuple
 from evidence_svc.sources.git.comments import code_lines
 from evidence_svc.sources.git.repository import Repository
 from evidence_svc.tools.tool import QueryFailedError
-from rootward.facts.code import Diff, Hunk
+from rootward.actions import MAX_PATCH_CHARACTERS
+from rootward.facts.code import FILE_HEADER, Diff, Hunk
 
 # Facts travel with every prompt that shows their result.
-MAX_PATCH_CHARACTERS = 100_000
 MAX_HUNK_LINES = 2000
 # Telling comments from code takes whole files. Past these limits, every line counts as code.
 MAX_FILES_LEXED = 40
 MAX_CHARACTERS_LEXED = 600_000
 
-_FILE = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 _BLOBS = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
 _HUNK = re.compile(r"^@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)\n((?:[-+ \\].*\n?)*)", re.MULTILINE)
 
@@ -31,7 +30,7 @@ class _Edit(NamedTuple):
 def diff_of(repository: Repository, patch: str) -> Diff:
     """`patch` is git's own, with its index lines and without a commit's message."""
     diff, patch_room, lexing_room = Diff(), MAX_PATCH_CHARACTERS, MAX_CHARACTERS_LEXED
-    sections = _FILE.split(patch)
+    sections = FILE_HEADER.split(patch)
     for number, (path, section) in enumerate(zip(sections[1::2], sections[2::2], strict=True)):
         found, blobs = _HUNK.findall(section), _BLOBS.search(section)
         if not found or len(section) > patch_room or any(body.count("\n") > MAX_HUNK_LINES for *_, body in found):

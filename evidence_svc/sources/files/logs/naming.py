@@ -5,11 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from evidence_svc.sources.files.names import component_and_instance, is_generic, owner, pod_of_file, subject_of_file
+from evidence_svc.sources.files.names import (
+    PLACE_IN_A_PROGRAM,
+    component_and_instance,
+    is_generic,
+    owner,
+    pod_of_file,
+    subject_of_file,
+)
 
 UNKNOWN = "unknown"
 HOSTS_NAME = "a host's name"
-_PLACE_IN_A_PROGRAM = re.compile(r".*\.\w+:\d+|.*\.(go|py|rb|rs|js|ts|java|cs|c|cc|cpp|php)|stdout|stderr")
 # Syslog names a script after its interpreter.
 _NO_PROGRAM = re.compile(r"unknown_service.*|python[\d.]*|java|node|ruby|dotnet|bash|sh")
 _LOG_FILE = re.compile(r"/.*|.*\.log([.-].*)?")
@@ -87,7 +93,7 @@ def author(
 
 def _program(value: str) -> str:
     """The value may be the path of a log or of a log group, or the line of code that logged."""
-    if _PLACE_IN_A_PROGRAM.fullmatch(value):
+    if PLACE_IN_A_PROGRAM.fullmatch(value):
         return ""
     path = value.partition(":")[2] if re.match(r"\d+:", value) else value
     return (
