@@ -4,12 +4,11 @@ from rootward.common.v1.figure_pb2 import Figures
 from rootward.common.v1.test_pb2 import TEST_STATE_OPEN
 from rootward.investigation.v1 import case_pb2
 from rootward.investigation.v1.case_pb2 import Case
+from rootward.states import WORKING
 from rootward_app.cli.location import Location
 from rootward_app.report.case import case_report
 from rootward_app.report.output import print_json, print_note, print_text
 from rootward_app.report.terminal import print_document
-
-UNFINISHED = (case_pb2.CASE_STATE_FRAMING, case_pb2.CASE_STATE_INVESTIGATING, case_pb2.CASE_STATE_BUILDING_DIAGNOSIS)
 
 
 def print_case(case: Case, location: Location, *, as_json: bool, overview: Figures | None = None) -> None:
@@ -34,7 +33,7 @@ def confirm(sentence: str, case: Case, location: Location, *, as_json: bool) -> 
 def _needs_resuming(case: Case, location: Location) -> bool:
     if case.state == case_pb2.CASE_STATE_PAUSED:
         return not (location.server and case.pause.HasField("retry_time"))
-    return case.state in UNFINISHED and not location.server
+    return case.state in WORKING and not location.server
 
 
 def _next_steps(case: Case, location: Location) -> list[tuple[str, list[str]]]:

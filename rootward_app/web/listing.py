@@ -12,6 +12,7 @@ from rootward.investigation.v1.case_pb2 import CASE_STATE_NEEDS_REVIEW, CaseStat
 from rootward.investigation.v1.investigation_pb2 import ListCasesResponse
 from rootward.report.phrases import counted
 from rootward.runtime.http import status_of
+from rootward.states import WORKING
 from rootward.words import CASE_STATE, clipped
 from rootward_app.inputs.times import parse_time
 from rootward_app.web.forms import Form, query_of
@@ -20,8 +21,7 @@ from rootward_app.web.responses import page
 from rootward_app.web.site import VISITOR
 
 FILTERS = ("search", "component", "state", "since", "until")
-RUNNING = ("framing", "investigating", "building_diagnosis")
-STATES = {"running": RUNNING} | {word: (word,) for word in CASE_STATE.values if word not in RUNNING}
+STATES = {"running": WORKING} | {word: (state,) for word, state in CASE_STATE.values.items() if state not in WORKING}
 
 routes = web.RouteTableDef()
 
@@ -60,7 +60,7 @@ async def list_cases(request: web.Request) -> web.Response:
 def _states(query: Form) -> list[CaseState.ValueType]:
     if (word := query.text("state")) and word not in STATES:
         raise CallerError(f"No state is called {clipped(word, 40)!r}.")
-    return [CASE_STATE.value(each) for each in STATES.get(word, ())]
+    return list(STATES.get(word, ()))
 
 
 def _day(query: Form, name: str, later: timedelta = timedelta()) -> datetime | None:

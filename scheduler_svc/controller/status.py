@@ -3,14 +3,12 @@
 from typing import TypeAlias
 
 from rootward.investigation.v1 import case_pb2 as case
+from rootward.states import INVESTIGATING, OUTCOMES, RUNNING, UNFINISHED
 from scheduler_svc.controller.state import CaseState
 
-Status: TypeAlias = case.CaseState.ValueType
+__all__ = ["INVESTIGATING", "OUTCOMES", "RUNNING", "UNFINISHED", "Status", "phase", "status"]
 
-INVESTIGATING = (case.CASE_STATE_FRAMING, case.CASE_STATE_INVESTIGATING, case.CASE_STATE_WAITING)
-RUNNING = (*INVESTIGATING, case.CASE_STATE_BUILDING_DIAGNOSIS)
-UNFINISHED = (*RUNNING, case.CASE_STATE_PAUSED)
-OUTCOMES = (case.CASE_STATE_CHANGE_REQUESTED, case.CASE_STATE_NEEDS_REVIEW)
+Status: TypeAlias = case.CaseState.ValueType
 
 
 def status(state: CaseState) -> Status:

@@ -15,6 +15,7 @@ from rootward.folders import evidence_files
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
 from rootward.report.inert import one_line
 from rootward.report.phrases import ANALYST, counted
+from rootward.states import WORKING
 from rootward_app.cli import options
 from rootward_app.cli.following import follow
 from rootward_app.cli.location import LocalSettings, Location, evidence_roots
@@ -128,7 +129,7 @@ async def resume(case_id: options.CaseId, case_run: CaseRun) -> None:
         case = await client.get_case(case_id)
     async with case_run.location.investigator(evidence_roots(case.incident, case.sources), case_run.local) as client:
         resumed = await client.resume_case(case.id)
-        if resumed.state in UNFINISHED and case_run.would_drop_model(case):
+        if resumed.state in WORKING and case_run.would_drop_model(case):
             print_note(
                 one_line(
                     f"So far {case.turns[-1].model} has answered. With no --model, the built-in analyst takes over."
