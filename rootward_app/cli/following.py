@@ -18,13 +18,13 @@ LINE_CHARACTERS = 200
 
 
 async def follow(
-    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], *, quiet: bool, patient: bool
+    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], *, quiet: bool, through_outages: bool
 ) -> Case:
     """Return the case once it rests, or waits for a test that only someone else can run.
 
-    If `patient`, a pause that the server will end by itself is no rest.
+    If `through_outages`, a pause that the server will end by itself is no rest.
     """
-    tasks = [watching := asyncio.create_task(_watch(client, case_id, position, tests, quiet, patient))]
+    tasks = [watching := asyncio.create_task(_watch(client, case_id, position, tests, quiet, through_outages))]
     if tests:
         tasks.append(asyncio.create_task(Runner(client, tests, case_id).run_forever(POLL_SECONDS)))
     try:
@@ -37,12 +37,12 @@ async def follow(
 
 
 async def _watch(
-    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], quiet: bool, patient: bool
+    client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest], quiet: bool, through_outages: bool
 ) -> Case:
     started = time.monotonic()
     while True:
         async for progress in client.watch(
-            case_id, after_position=position, until_waiting=True, through_outages=patient
+            case_id, after_position=position, until_waiting=True, through_outages=through_outages
         ):
             position = progress.position
             if progress.summary and not quiet:

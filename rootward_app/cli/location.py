@@ -46,7 +46,7 @@ class Location:
         return self.server or str(self.data_dir)
 
     @asynccontextmanager
-    async def records(self, *, create: bool = False) -> AsyncIterator[Client]:
+    async def client(self, *, create: bool = False) -> AsyncIterator[Client]:
         """Yield a client for reading and recording. In a data folder, it sets no case going."""
         async with AsyncExitStack() as stack:
             if self.server:
@@ -56,7 +56,7 @@ class Location:
             yield await stack.enter_async_context(connection)
 
     @asynccontextmanager
-    async def investigator(self, roots: Sequence[Path], local: LocalSettings) -> AsyncIterator[Client]:
+    async def investigating_client(self, roots: Sequence[Path], local: LocalSettings) -> AsyncIterator[Client]:
         """Yield a client with all four services behind it."""
         if self.server and (flags := [word for word in local.flags() if word.startswith("--")]):
             raise CallerError(
@@ -102,7 +102,7 @@ def throwaway_storage(stack: AsyncExitStack) -> StorageSettings:
 
 
 @asynccontextmanager
-async def throwaway_records() -> AsyncIterator[Client]:
+async def throwaway_client() -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         yield await stack.enter_async_context(embedded(Settings(throwaway_storage(stack)), investigates=False))
 

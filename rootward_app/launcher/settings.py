@@ -34,7 +34,9 @@ DEPENDENCIES = (ServiceName.GATEWAY, ServiceName.CONSOLIDATOR, ServiceName.EVIDE
 DataDir = Annotated[
     Path, Option("--data-dir", metavar="DIR", envvar="ROOTWARD_DATA_DIR", help="Where cases are kept on this machine.")
 ]
-Service = Annotated[ServiceName | None, Argument(envvar="ROOTWARD_SERVICE", help="One service. Without it, all four.")]
+ServiceArgument = Annotated[
+    ServiceName | None, Argument(envvar="ROOTWARD_SERVICE", help="One service. Without it, all four.")
+]
 
 
 def setting(heading: str, name: str, metavar: str | None, meaning: str, **checks: Any) -> Any:

@@ -18,9 +18,9 @@ async def ask(
     as_json: options.AsJson = False,
 ) -> None:
     """Ask an ended case a question. The answer cites evidence, and never changes the verdict."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.get_case(case_id)
-    async with location.investigator(evidence_roots(case.incident, case.sources), local) as client:
+    async with location.investigating_client(evidence_roots(case.incident, case.sources), local) as client:
         reply = await client.ask(case.id, question)
     if as_json:
         print_json(reply)

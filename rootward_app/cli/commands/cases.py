@@ -48,7 +48,7 @@ async def list_cases(
 ) -> None:
     """List or search the cases, newest first."""
     states = [_state(word) for word in state or ()]
-    async with location.records() as client:
+    async with location.client() as client:
         found = client.list_cases(
             states, search=search, component=component, since=_time("--since", since), until=_time("--until", until)
         )
@@ -72,7 +72,7 @@ async def show(
     if evidence and turn:
         raise CallerError("Give --evidence or --turn, not both.")
     as_json = as_json or output_format is Format.JSON
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.get_case(case_id)
         if evidence:
             await _show_evidence(client, case, numbered("E", evidence), as_json)
@@ -97,7 +97,7 @@ async def change_request(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a case's change request as Markdown, for a tracker or a coding agent."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.get_case(case_id)
         if not case.HasField("change_request"):
             state = CASE_STATE.word(case.state).upper()
@@ -129,16 +129,16 @@ async def cancel(
     as_json: options.AsJson = False,
 ) -> None:
     """Stop an unfinished case for good."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.cancel_case(case_id, reason)
     confirm(f"Case {case.id} is cancelled.", case, location, as_json=as_json)
 
 
 async def delete(case_id: options.CaseId, location: Location) -> None:
     """Delete a case that has ended, with its evidence and stored answers. This cannot be undone."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.get_case(case_id)
-    async with location.investigator([], LocalSettings(ModelSettings(), SourceSettings())) as client:
+    async with location.investigating_client([], LocalSettings(ModelSettings(), SourceSettings())) as client:
         await client.delete_case(case.id)
     print_text(f"Deleted case {case.id}.")
 

@@ -23,7 +23,7 @@ from rootward_app.report.output import print_json, print_text
 
 
 async def doctor(
-    service: Service = None,
+    service: ServiceArgument = None,
     server: Annotated[
         str | None, Option("--server", metavar="HOST:PORT", help="Check a running server, not the settings here.")
     ] = None,

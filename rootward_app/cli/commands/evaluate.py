@@ -90,7 +90,9 @@ async def _run(folder: Path, plan: Plan, local: LocalSettings) -> runs.Run:
         return trial
 
     with TemporaryDirectory(prefix="rootward-") as scratch:
-        async with Location(plan.data_dir or Path(scratch)).investigator(list(_roots(case_dirs)), local) as client:
+        async with Location(plan.data_dir or Path(scratch)).investigating_client(
+            list(_roots(case_dirs)), local
+        ) as client:
             trials = await asyncio.gather(*map(attempt, case_dirs))
     print_note("")
     return runs.scored_run(trials, labels, replayed=plan.replay, ignore_window=plan.ignore_window)

@@ -49,7 +49,7 @@ async def mcp(
             await stack.enter_async_context(in_background(Runner(client, tests, case.id).run_to_the_end(POLL_SECONDS)))
         return case
 
-    async with location.investigator(allowed, local) as client, AsyncExitStack() as stack:
+    async with location.investigating_client(allowed, local) as client, AsyncExitStack() as stack:
         await create_server(client, start).run_stdio_async()
 
 

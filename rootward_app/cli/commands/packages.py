@@ -8,7 +8,7 @@ from typer import Argument
 from rootward.report.phrases import counted
 from rootward.words import CASE_STATE
 from rootward_app.cli import options
-from rootward_app.cli.location import Location, throwaway_records
+from rootward_app.cli.location import Location, throwaway_client
 from rootward_app.cli.presenting import confirm
 from rootward_app.cli.saving import saving
 from rootward_app.report.case import case_report
@@ -26,7 +26,7 @@ async def export(
 ) -> None:
     """Write a case as one package: policy, journal, evidence, every request and answer."""
     with saving(file) as package:
-        async with location.records() as client:
+        async with location.client() as client:
             await client.export_case(case_id, package)
     print_text(f"Exported case {case_id} to {file}.")
 
@@ -39,7 +39,7 @@ async def import_case(
 ) -> None:
     """Check a package and store its case, under the same ID."""
     with file.open("rb") as package:
-        async with location.records(create=True) as client:
+        async with location.client(create=True) as client:
             case = await client.import_case(package)
     confirm(
         f"Imported case {case.id}, which is {CASE_STATE.word(case.state).upper()}.", case, location, as_json=as_json
@@ -49,7 +49,7 @@ async def import_case(
 async def replay(file: Package, as_json: options.AsJson = False) -> None:
     """Check a package and rebuild its case, with no model and no source."""
     with file.open("rb") as package:
-        async with throwaway_records() as client:
+        async with throwaway_client() as client:
             case = await client.replay_package(package)
     print_note(f"Replayed {counted(len(case.turns), 'turn')}. Every stored text matches its hash.\n")
     if as_json:

@@ -63,7 +63,7 @@ async def review(
     steers = any((add, component, reactivate, withdraw, credit, extra_cost_usd, extra_tokens))
     _check_flags(case_id, close, reopen, note, steers)
     claims = _claims(add or [], component or [])
-    async with location.records() as client:
+    async with location.client() as client:
         if case_id is None:
             queue = [case async for case in client.list_cases([CASE_STATE_NEEDS_REVIEW])]
             print_cases(queue, "No case needs review.", as_json=as_json)
@@ -95,7 +95,7 @@ async def add_hypothesis(
     as_json: options.AsJson = False,
 ) -> None:
     """Add a hypothesis to an unfinished case."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.add_hypothesis(case_id, Claim(statement=statement, component=component))
     confirm(f"Added {case.hypotheses[-1].id} to case {case.id}.", case, location, as_json=as_json)
 
@@ -108,7 +108,7 @@ async def add_fact(
     as_json: options.AsJson = False,
 ) -> None:
     """Add a fact to an unfinished case, as testimony."""
-    async with location.records() as client:
+    async with location.client() as client:
         case = await client.add_fact(case_id, text)
     testimony = [evidence.id for evidence in case.evidence if evidence.testimony]
     confirm(f"Added {testimony[-1]} to case {case.id}, as testimony.", case, location, as_json=as_json)

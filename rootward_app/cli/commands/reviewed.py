@@ -23,7 +23,7 @@ async def export_reviewed(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")], location: Location
 ) -> None:
     """Write the confirmed and corrected cases, with their files and labels, as a folder for `rootward eval`."""
-    async with location.records() as client:
+    async with location.client() as client:
         cases = [case async for case in client.list_cases([CASE_STATE_CLOSED]) if case.feedback.component]
     if not cases:
         raise CallerError(f"No case in {location} has been confirmed or corrected.")

@@ -33,14 +33,14 @@ EXIT_CANCELLED = 4
 
 @dataclass(frozen=True)
 class CaseRun:
-    """One stretch of work on a case, from the command's start to its report."""
+    """What `run`, `demo` and `resume` are told, and how they follow a case to its report."""
 
     location: Location
     local: LocalSettings
     tests_file: options.TestsFile = None
     as_json: options.AsJson = False
     quiet: Annotated[bool, Option("--quiet", help="Print no progress.")] = False
-    patient: Annotated[
+    through_outages: Annotated[
         bool, Option("--through-outages", help="With --server: keep following while it waits out an outage.")
     ] = False
 
@@ -56,9 +56,11 @@ class CaseRun:
         if not self.quiet:
             print_note(progress)
 
-    async def see_through(self, client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest]) -> Case:
+    async def follow(self, client: Client, case_id: str, position: int, tests: Mapping[str, ListedTest]) -> Case:
         try:
-            return await follow(client, case_id, position, tests, quiet=self.quiet, patient=self.patient)
+            return await follow(
+                client, case_id, position, tests, quiet=self.quiet, through_outages=self.through_outages
+            )
         except asyncio.CancelledError:
             fate = "goes on at the server. Follow it" if self.location.server else "is saved. Carry on"
             print_note(f"\nInterrupted. Case {case_id} {fate} with:\n  {self._resuming(case_id)}")
@@ -105,14 +107,14 @@ async def run(
     tests = case_run.read_tests()
     policy.tests.update({name: test.description for name, test in tests.items()})
     roots = evidence_roots(given.incident, given.sources)
-    async with case_run.location.investigator(roots, case_run.local) as client:
+    async with case_run.location.investigating_client(roots, case_run.local) as client:
         if case_run.location.server and not in_place:
             await _upload(client, given.sources, case_run)
         case_run.say(f"Reading {case_dir}")
         case = await client.create_case(
             given.incident, sources=given.sources, policy=policy, hypotheses=given.hypotheses
         )
-        case = await case_run.see_through(client, case.id, 0, tests)
+        case = await case_run.follow(client, case.id, 0, tests)
         overview = await overview_figures(client, case)
     case_run.conclude(case, overview)
 
@@ -125,9 +127,11 @@ async def demo(policy_file: options.PolicyFile = None, *, case_run: CaseRun) -> 
 async def resume(case_id: options.CaseId, case_run: CaseRun) -> None:
     """Carry on with an unfinished case, and print the report."""
     tests = case_run.read_tests()
-    async with case_run.location.records() as client:
+    async with case_run.location.client() as client:
         case = await client.get_case(case_id)
-    async with case_run.location.investigator(evidence_roots(case.incident, case.sources), case_run.local) as client:
+    async with case_run.location.investigating_client(
+        evidence_roots(case.incident, case.sources), case_run.local
+    ) as client:
         resumed = await client.resume_case(case.id)
         if resumed.state in WORKING and case_run.would_drop_model(case):
             print_note(
@@ -135,7 +139,7 @@ async def resume(case_id: options.CaseId, case_run: CaseRun) -> None:
                     f"So far {case.turns[-1].model} has answered. With no --model, the built-in analyst takes over."
                 )
             )
-        case = await case_run.see_through(client, case.id, case.position, tests)
+        case = await case_run.follow(client, case.id, case.position, tests)
         overview = await overview_figures(client, case)
     case_run.conclude(case, overview)
 

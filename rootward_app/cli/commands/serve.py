@@ -11,7 +11,7 @@ from rootward.runtime.http import serving_http
 from rootward.runtime.logs import configure_logs
 from rootward.runtime.tracing import tracing
 from rootward_app.launcher.services import private_address, served
-from rootward_app.launcher.settings import LogSettings, Service, ServiceName, Settings
+from rootward_app.launcher.settings import LogSettings, ServiceArgument, ServiceName, Settings
 from rootward_app.report.output import print_text
 from rootward_app.web import Site, create_app
 from rootward_app.web.site import VISITOR
@@ -20,7 +20,7 @@ from rootward_app.web.site import VISITOR
 EVERY_ADDRESS = ("", "0.0.0.0", "::")
 
 
-async def serve(service: Service = None, *, settings: Settings, logs: LogSettings) -> None:
+async def serve(service: ServiceArgument = None, *, settings: Settings, logs: LogSettings) -> None:
     """Serve all four services, or one, until stopped."""
     names = settings.served_here(service)
     listener, security = settings.listener, settings.listener.security()

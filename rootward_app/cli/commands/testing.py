@@ -51,7 +51,7 @@ async def test_result(
     submitting = output is not None or exit_code is not None or bool(error)
     if submitting and not case_id:
         raise CallerError("Name the case: rootward test-result ID.")
-    async with location.records() as client:
+    async with location.client() as client:
         orders = [order async for order in client.list_test_orders(case_id)]
         if not submitting:
             _print_orders(orders, as_json)
@@ -74,7 +74,7 @@ async def runner(
 ) -> None:
     """Run the tests that cases order, if your file lists them."""
     tests = read_tests(tests_file)
-    async with location.records(create=not once) as client:
+    async with location.client(create=not once) as client:
         if once:
             await Runner(client, tests).run_open_orders()
             return
