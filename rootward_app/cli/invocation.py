@@ -9,10 +9,11 @@ from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from typing import Any
 
-from typer import Exit
+from typer import Context, Exit
 
 from rootward.errors import CallerError, RootwardError
 from rootward.words import clipped
+from rootward_app.launcher.settings import FROM_ENVIRONMENT
 from rootward_app.report.output import print_note
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -22,7 +23,10 @@ READER_LEFT = 128 + signal.SIGPIPE
 def invocable(command: Callable[..., Any]) -> Callable[..., None]:
     """Return the command as Typer needs it. A parameter whose type is a dataclass stands for that class's options."""
 
-    def invoke(**values: Any) -> None:
+    def invoke(context: Context, **values: Any) -> None:
+        sources = {name: context.get_parameter_source(name) for name in values}
+        # Typer does not export the enum of sources.
+        given = FROM_ENVIRONMENT.set(frozenset(name for name, at in sources.items() if at and at.name == "ENVIRONMENT"))
         try:
             _check_arguments()
             if asyncio.iscoroutine(work := _called(command, values)):
@@ -39,8 +43,11 @@ def invocable(command: Callable[..., Any]) -> Callable[..., None]:
         except OSError as error:
             print_note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
             raise Exit(1) from None
+        finally:
+            FROM_ENVIRONMENT.reset(given)
 
-    vars(invoke)["__signature__"] = Signature(list(_options(command)))
+    first = Parameter("context", Parameter.KEYWORD_ONLY, annotation=Context)
+    vars(invoke)["__signature__"] = Signature([first, *_options(command)])
     invoke.__annotations__ = {}
     invoke.__doc__ = command.__doc__
     return invoke

@@ -23,6 +23,7 @@ from rootward_app.launcher.settings import (
     as_flags,
     checked_address,
 )
+from rootward_app.report.output import warn_ignored
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Location:
                 f"With --server, the server chooses the model and the sources. Give {', '.join(flags)} to "
                 "`rootward serve`."
             )
+        if self.server and local.sources.redact_personal_data:
+            warn_ignored("ROOTWARD_REDACT_PERSONAL_DATA", "with --server: the server decides what is masked")
         settings = Settings(StorageSettings(self.data_dir), list(roots), local.models, local.sources)
         async with self._remote(self.server) if self.server else embedded(settings, investigates=True) as client:
             yield client

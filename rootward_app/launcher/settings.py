@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import partial
@@ -20,6 +21,8 @@ from rootward_app.inputs.text import read_text
 DEFAULT_DATA_DIR = Path(".rootward")
 TOKEN_VARIABLE = "ROOTWARD_TOKEN"
 URL_PASSWORD = re.compile(r"://[^/@]*:[^/@]*@|[?&]password=")
+# The names of the running command's settings that took their value from a variable.
+FROM_ENVIRONMENT: ContextVar[frozenset[str]] = ContextVar("from_environment", default=frozenset())
 
 
 class ServiceName(StrEnum):
@@ -50,7 +53,9 @@ def as_flags(group: Any) -> Iterator[str]:
     """Yield the flags that give a group these values again. What the environment gives is left to it."""
     for field in fields(group):
         value, (option,) = getattr(group, field.name), vars(field.type)["__metadata__"]
-        if value != field.default and os.environ.get(option.envvar) != str(value):
+        # A flag that only repeats its variable is left out too: it may hold a password.
+        is_from_environment = field.name in FROM_ENVIRONMENT.get() or os.environ.get(option.envvar) == str(value)
+        if value != field.default and not is_from_environment:
             yield from (option.default,) if value is True else (option.default, str(value))
 
 

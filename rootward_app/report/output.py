@@ -19,6 +19,10 @@ def print_note(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
 
 
+def warn_ignored(flag: str, when: str) -> None:
+    print_note(f"Warning: {flag} has no effect {when}.")
+
+
 def print_json(value: Message | dict[str, Any]) -> None:
     print(json_text(value), flush=True)
 

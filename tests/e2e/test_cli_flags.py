@@ -1,0 +1,44 @@
+"""What flags and variables do, with the commands run in this process."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from rootward_app.cli.main import application
+from tests.support.command import Shell, write_case
+
+
+def rootward(*words, status=0, **variables):
+    words = [str(word) for word in words]
+    result = CliRunner().invoke(application(words), words, env=variables, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_case(tmp_path_factory.mktemp("flags") / "case").parent
+
+
+@pytest.fixture(scope="module")
+def at(folder):
+    with Shell(folder).serving() as (address, _):
+        yield "--server", address
+
+
+@pytest.fixture(scope="module")
+def case_id(folder, at):
+    return json.loads(rootward("run", folder / "case", "--json", *at).stdout)["id"]
+
+
+@pytest.mark.parametrize("spelling", ["true", "True", "1"])
+def test_a_server_ignores_the_callers_variables_however_they_are_spelt(case_id, at, spelling):
+    variables = {"ROOTWARD_TIMEOUT_SECONDS": "60", "ROOTWARD_GATEWAY_CONFIG": "./gateway.toml"}
+    result = rootward("ask", case_id, "what shows it?", *at, ROOTWARD_REDACT_PERSONAL_DATA=spelling, **variables)
+    assert "Warning: ROOTWARD_REDACT_PERSONAL_DATA has no effect with --server" in result.stderr
+
+
+def test_a_server_refuses_only_the_flags_that_were_typed(case_id, at):
+    result = rootward("resume", case_id, "--redact-personal-data", *at, status=1, ROOTWARD_TIMEOUT_SECONDS="60")
+    assert "Give --redact-personal-data to `rootward serve`." in result.stderr
