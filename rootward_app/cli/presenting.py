@@ -11,7 +11,7 @@ from rootward_app.report.output import print_json, print_note, print_text
 from rootward_app.report.terminal import print_document
 
 
-def print_case(case: Case, location: Location, *, as_json: bool, overview: Figures | None = None) -> None:
+def print_case(case: Case, location: Location, *, as_json: bool, overview: Figures) -> None:
     if as_json:
         print_json(case)
         return

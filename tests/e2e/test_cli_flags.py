@@ -42,3 +42,10 @@ def test_a_server_ignores_the_callers_variables_however_they_are_spelt(case_id, 
 def test_a_server_refuses_only_the_flags_that_were_typed(case_id, at):
     result = rootward("resume", case_id, "--redact-personal-data", *at, status=1, ROOTWARD_TIMEOUT_SECONDS="60")
     assert "Give --redact-personal-data to `rootward serve`." in result.stderr
+
+
+def test_show_review_and_replay_print_the_same_report(folder, case_id, at):
+    report = rootward("show", case_id, *at).stdout
+    assert "Time line" in report
+    rootward("export", case_id, folder / "case.gz", *at)
+    assert rootward("review", case_id, *at).stdout == rootward("replay", folder / "case.gz").stdout == report

@@ -12,6 +12,7 @@ from rootward_app.cli.location import Location, throwaway_client
 from rootward_app.cli.presenting import confirm
 from rootward_app.cli.saving import saving
 from rootward_app.report.case import case_report
+from rootward_app.report.occurrences import overview_figures
 from rootward_app.report.output import print_json, print_note, print_text
 from rootward_app.report.terminal import print_document
 
@@ -50,9 +51,11 @@ async def replay(file: Package, as_json: options.AsJson = False) -> None:
     """Check a package and rebuild its case, with no model and no source."""
     with file.open("rb") as package:
         async with throwaway_client() as client:
-            case = await client.replay_package(package)
+            # Importing makes the same checks, and keeps the overview from which the report takes its time line.
+            case = await (client.replay_package if as_json else client.import_case)(package)
+            overview = None if as_json else await overview_figures(client, case)
     print_note(f"Replayed {counted(len(case.turns), 'turn')}. Every stored text matches its hash.\n")
     if as_json:
         print_json(case)
     else:
-        print_document(case_report(case))
+        print_document(case_report(case, overview))

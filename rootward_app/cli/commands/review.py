@@ -14,6 +14,7 @@ from rootward_app.cli.commands.cases import print_cases
 from rootward_app.cli.location import Location
 from rootward_app.cli.presenting import confirm, print_case
 from rootward_app.inputs.ids import numbered
+from rootward_app.report.occurrences import overview_figures
 
 PANEL = "With --reopen"
 
@@ -83,7 +84,8 @@ async def review(
             )
             confirm(f"Case {case.id} is reopened.", case, location, as_json=as_json)
         else:
-            print_case(await client.get_case(case_id), location, as_json=as_json)
+            case = await client.get_case(case_id)
+            print_case(case, location, as_json=as_json, overview=await overview_figures(client, case))
 
 
 async def add_hypothesis(
