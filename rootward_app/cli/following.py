@@ -26,7 +26,7 @@ async def follow(
     """
     tasks = [watching := asyncio.create_task(_watch(client, case_id, position, tests, quiet, through_outages))]
     if tests:
-        tasks.append(asyncio.create_task(Runner(client, tests, case_id).run_forever(POLL_SECONDS)))
+        tasks.append(asyncio.create_task(Runner(client, tests, case_id, quiet=quiet).run_forever(POLL_SECONDS)))
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return (watching if watching in done else done.pop()).result()

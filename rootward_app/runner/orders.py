@@ -18,10 +18,13 @@ from rootward_app.runner.proof import prove
 class Runner:
     """An order whose name is not listed is left for someone else. An order's instructions are never used."""
 
-    def __init__(self, client: Client, tests: Mapping[str, ListedTest], case_id: str = "") -> None:
+    def __init__(
+        self, client: Client, tests: Mapping[str, ListedTest], case_id: str = "", *, quiet: bool = False
+    ) -> None:
         self._client = client
         self._tests = tests
         self._case_id = case_id
+        self._quiet = quiet
         # Kept through an outage, so that a test is not run twice for want of a server.
         self._unsent: dict[tuple[str, str], TestResult] = {}
 
@@ -29,13 +32,13 @@ class Runner:
         await self._submit()
         while order := await self._next_order():
             label = one_line(f"{order.case_id} {order.id}: {order.test.name} {order.test.revision[:12]}")
-            print_note(f"Running {label}")
+            self._say(f"Running {label}")
             listed, asked = self._tests[order.test.name], order.test
             if asked.undo_commit or asked.patch:
                 result = await prove(listed, asked, order.deadline.ToSeconds())
             else:
                 result = await execute(listed, asked.revision)
-            print_note(f"Ran {label}: {one_line(result.error) or f'exit code {result.exit_code}'}")
+            self._say(f"Ran {label}: {one_line(result.error) or f'exit code {result.exit_code}'}")
             self._unsent[order.case_id, order.id] = result
             await self._submit()
 
@@ -55,6 +58,10 @@ class Runner:
         """Serve this runner's one case until that is at rest."""
         async with in_background(self.run_forever(poll_seconds)):
             await self._client.wait(self._case_id, through_outages=True)
+
+    def _say(self, progress: str) -> None:
+        if not self._quiet:
+            print_note(progress)
 
     async def _next_order(self) -> TestOrder | None:
         """Ask afresh before each test: an order can be settled while another runs."""

@@ -26,7 +26,9 @@ def case(shell):
     }
     write_files(shell.folder, files)
     with ChatServer(one_test("total", revision=good)).listening() as model:
-        case = shell.json("run", "case", "--tests", "tests.toml", *model.flags)
+        result = shell.run("run", "case", "--tests", "tests.toml", "--quiet", "--json", *model.flags)
+    assert result.stderr == ""
+    case = json.loads(result.stdout)
     shell.run("export", case["id"], "case.gz")
     return case
 
