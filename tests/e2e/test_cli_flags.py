@@ -49,3 +49,20 @@ def test_show_review_and_replay_print_the_same_report(folder, case_id, at):
     assert "Time line" in report
     rootward("export", case_id, folder / "case.gz", *at)
     assert rootward("review", case_id, *at).stdout == rootward("replay", folder / "case.gz").stdout == report
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "is_listed"),
+    [
+        ("2024-03-05", "2024-03-05", True),
+        ("2024-03-04", "2024-03-04", False),
+        ("2024-03-06", "2024-03-06", False),
+        ("2024-03-05", "2024-03-05 13:00", False),
+    ],
+)
+def test_a_bare_date_includes_its_whole_day(case_id, at, since, until, is_listed):
+    assert (case_id in rootward("list", "--since", since, "--until", until, *at).stdout) == is_listed
+
+
+def test_a_day_with_no_end_is_refused():
+    assert "--until '9999-12-31' is out of range" in rootward("list", "--until", "9999-12-31", status=1).stderr

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated
 
@@ -41,17 +41,21 @@ async def list_cases(
     search: Annotated[str, Option(metavar="TEXT", help="Only cases that hold all these words.")] = "",
     component: Annotated[str, Option(metavar="NAME", help="Only cases that blame this component.")] = "",
     since: Annotated[str, Option(metavar="TIME", help="Only incidents that began on this day or time, or later.")] = "",
-    until: Annotated[str, Option(metavar="TIME", help="Only incidents that began before it. UTC unless it says.")] = "",
+    until: Annotated[
+        str,
+        Option(
+            metavar="TIME", help="Only incidents that began before this time or this day's end. UTC unless it says."
+        ),
+    ] = "",
     *,
     location: Location,
     as_json: options.AsJson = False,
 ) -> None:
     """List or search the cases, newest first."""
     states = [_state(word) for word in state or ()]
+    start, end = _time("--since", since), _time("--until", until, into_day=timedelta(days=1))
     async with location.client() as client:
-        found = client.list_cases(
-            states, search=search, component=component, since=_time("--since", since), until=_time("--until", until)
-        )
+        found = client.list_cases(states, search=search, component=component, since=start, until=end)
         cases = [case async for case in found]
     is_filtered = any((states, search, component, since, until))
     print_cases(cases, f"No {'such ' if is_filtered else ''}cases in {location}.", as_json=as_json)
@@ -171,11 +175,16 @@ def _row(case: Case) -> tuple[str, ...]:
     )
 
 
-def _time(flag: str, spelling: str) -> datetime | None:
+def _time(flag: str, spelling: str, into_day: timedelta = timedelta()) -> datetime | None:
+    """A bare date means the moment that is `into_day` after its start."""
     if not (spelling := spelling.strip()):
         return None
     try:
-        return parse_time(spelling if ":" in spelling or spelling.isdecimal() else f"{spelling} 00:00", UTC)
+        if ":" in spelling or spelling.isdecimal():
+            return parse_time(spelling, UTC)
+        return parse_time(f"{spelling} 00:00", UTC) + into_day
+    except OverflowError as error:
+        raise CallerError(f"{flag} {spelling!r} is out of range.") from error
     except ValueError as error:
         raise CallerError(f"{flag} {spelling!r} {error}") from error
 
