@@ -66,3 +66,10 @@ def test_a_bare_date_includes_its_whole_day(case_id, at, since, until, is_listed
 
 def test_a_day_with_no_end_is_refused():
     assert "--until '9999-12-31' is out of range" in rootward("list", "--until", "9999-12-31", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "flag", ["--add", "--component", "--reactivate", "--withdraw", "--credit", "--extra-cost-usd", "--extra-tokens"]
+)
+def test_a_flag_that_needs_reopen_is_named(flag):
+    assert f"Give --reopen with {flag}." in rootward("review", "c1", flag, "1", status=1).stderr

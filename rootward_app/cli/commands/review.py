@@ -61,8 +61,16 @@ async def review(
     if cause and (is_right or not close):
         raise CallerError("--cause goes with --close, and not with --confirm.")
     close = close or is_right
-    steers = any((add, component, reactivate, withdraw, credit, extra_cost_usd, extra_tokens))
-    _check_flags(case_id, close, reopen, note, steers)
+    for_reopening = {
+        "--add": add,
+        "--component": component,
+        "--reactivate": reactivate,
+        "--withdraw": withdraw,
+        "--credit": credit,
+        "--extra-cost-usd": extra_cost_usd,
+        "--extra-tokens": extra_tokens,
+    }
+    _check_flags(case_id, close, reopen, note, [flag for flag, value in for_reopening.items() if value])
     claims = _claims(add or [], component or [])
     async with location.client() as client:
         if case_id is None:
@@ -131,11 +139,11 @@ def _closing(case: Case) -> str:
     return one_line(f"Case {case.id} is closed and {verb}: {case.feedback.component or case.feedback.cause}")
 
 
-def _check_flags(case_id: str | None, close: bool, reopen: bool, note: str, grants: bool) -> None:
+def _check_flags(case_id: str | None, close: bool, reopen: bool, note: str, for_reopening: list[str]) -> None:
     if close and reopen:
         raise CallerError("Give --close or --reopen, not both.")
-    if grants and not reopen:
-        raise CallerError("--add, --component, --reactivate, --credit and the extra caps go with --reopen.")
+    if for_reopening and not reopen:
+        raise CallerError(f"Give --reopen with {', '.join(for_reopening)}.")
     if note and not (close or reopen):
         raise CallerError("--note goes with --close or --reopen.")
     if (close or reopen) and case_id is None:
