@@ -73,3 +73,28 @@ def test_a_day_with_no_end_is_refused():
 )
 def test_a_flag_that_needs_reopen_is_named(flag):
     assert f"Give --reopen with {flag}." in rootward("review", "c1", flag, "1", status=1).stderr
+
+
+def test_a_role_has_one_row_of_costs_whatever_the_protocol(folder, case_id, at):
+    rootward("run", folder / "case", "--policy", "full", *at)
+    by_role, by_purpose = (
+        {group["keys"][1]: group for group in json.loads(rootward("costs", "--by", by, "--json", *at).stdout)["groups"]}
+        for by in ("model,role", "model,purpose")
+    )
+    assert list(by_role) == sorted({purpose.split("/")[1] for purpose in by_purpose})
+    parts = [by_purpose[f"protocol-{number}/diagnosis"] for number in (0, 2)]
+    assert int(by_role["diagnosis"]["attempts"]) == sum(int(part["attempts"]) for part in parts)
+    assert int(by_role["diagnosis"]["usage"]["input_tokens"]) == sum(int(p["usage"]["input_tokens"]) for p in parts)
+    assert "protocol" not in rootward("costs", "--by", "role", *at).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--since 20260131", "--since must be a date"),
+        ("--until 2026-02-30", "--until must be a date"),
+        ("--since 2026-02-02 --until 2026-02-01", "--until must not be before --since"),
+    ],
+)
+def test_costs_names_the_flag_of_a_bad_day(flags, complaint):
+    assert complaint in rootward("costs", *flags.split(), status=1).stderr
