@@ -70,7 +70,10 @@ class TelemetryInquiry:
         if not component:
             untested = "It names no component that the evidence knows, so the built-in rules cannot test it."
             assessment = untested if self.ranking.suspects or not self._is_ranked else wording.NOTHING_FOUND
-            question = "Is there telemetry of the failing requests that this case lacks? Add it, or correct the window."
+            question = (
+                "Is there telemetry of the failing requests that this case lacks? "
+                "Run a new case with it, or with a corrected window."
+            )
             return Judgement("weak", assessment, question, points_to=leader)
         if found is None:
             return self._unexamined(hypothesis, component, leader)

@@ -50,6 +50,7 @@ def _next_steps(case: Case, location: Location) -> list[tuple[str, list[str]]]:
         steps.append(("If it was right", ["review", case.id, "--confirm"]))
         steps.append(("If it was wrong", ["review", case.id, "--close", "--cause", "COMPONENT", "--note", "TEXT"]))
     if case.state == case_pb2.CASE_STATE_NEEDS_REVIEW:
+        steps.append(("With other evidence", ["run", "CASE_DIR"]))
         steps.append(("Send it back to work", ["review", case.id, "--reopen", "--note", "TEXT"]))
         steps.append(("Close it", ["review", case.id, "--close"]))
     for order in case.tests:

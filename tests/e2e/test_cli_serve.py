@@ -63,7 +63,8 @@ def test_a_case_is_reviewed_reopened_handed_over_and_closed(shell, model, at):
     model.script = [*nine_calls(adequate=False), says.full_turn(says.REJECT), says.diagnosis("H2", "H3")]
     case_id = shell.json("run", "case", *at)["id"]
     assert case_id in shell.run("review", *at).stdout
-    assert shell.run("review", case_id, *at).stdout.startswith("NEEDS REVIEW")
+    shown = shell.run("review", case_id, *at)
+    assert shown.stdout.startswith("NEEDS REVIEW") and "rootward run CASE_DIR --server" in shown.stderr
     assert "has no change request" in shell.refusal("change-request", case_id, *at)
 
     shell.run("review", case_id, "--reopen", "--note", "Load was flat.", "--add", "web", "--component", "web", *at)
