@@ -43,6 +43,11 @@ class Location:
     server: Server = None
     caller: CallerSettings = field(default_factory=CallerSettings)
 
+    def __post_init__(self) -> None:
+        for word in () if self.server else as_flags(self.caller):
+            if word.startswith("--"):
+                warn_ignored(word, "without --server")
+
     def __str__(self) -> str:
         return self.server or str(self.data_dir)
 

@@ -98,3 +98,25 @@ def test_a_role_has_one_row_of_costs_whatever_the_protocol(folder, case_id, at):
 )
 def test_costs_names_the_flag_of_a_bad_day(flags, complaint):
     assert complaint in rootward("costs", *flags.split(), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "other"), [("--evidence E1", "--evidence"), ("--turn 1", "--turn"), ("--json", "--json")]
+)
+def test_a_format_that_does_not_apply_brings_a_warning_and_changes_nothing(case_id, at, flags, other):
+    plain, formatted = (rootward("show", case_id, *flags.split(), *more, *at) for more in ([], ["--format", "html"]))
+    assert formatted.stdout == plain.stdout
+    assert formatted.stderr == f"Warning: --format html has no effect with {other}.\n{plain.stderr}"
+
+
+def test_json_with_a_patch_brings_a_warning(case_id, at):
+    result = rootward("change-request", case_id, "--patch", "--json", *at, status=1)
+    assert result.stderr.startswith("Warning: --json has no effect with --patch.")
+
+
+def test_flags_for_a_server_bring_a_warning_without_one(folder, tmp_path, at):
+    words = ("run", folder / "case", "--in-place", "--through-outages", "--quiet", "--json")
+    warnings = rootward(*words, "--tls", "--data-dir", tmp_path, ROOTWARD_CA="ca.pem").stderr.splitlines()
+    flags = ("--tls", "--through-outages", "--in-place")
+    assert warnings == [f"Warning: {flag} has no effect without --server." for flag in flags]
+    assert rootward(*words, *at).stderr == ""

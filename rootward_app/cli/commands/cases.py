@@ -23,7 +23,7 @@ from rootward_app.inputs.times import parse_time
 from rootward_app.launcher.settings import ModelSettings, SourceSettings
 from rootward_app.report.case import case_report
 from rootward_app.report.occurrences import overview_figures
-from rootward_app.report.output import print_json, print_note, print_text
+from rootward_app.report.output import print_json, print_note, print_text, warn_ignored
 from rootward_app.report.terminal import print_table
 
 
@@ -75,6 +75,9 @@ async def show(
     """Print a case's report, a piece of its evidence, or one turn."""
     if evidence and turn:
         raise CallerError("Give --evidence or --turn, not both.")
+    if output_format in (Format.MARKDOWN, Format.HTML) and (evidence or turn or as_json):
+        other = "--evidence" if evidence else "--turn" if turn else "--json"
+        warn_ignored(f"--format {output_format}", f"with {other}")
     as_json = as_json or output_format is Format.JSON
     async with location.client() as client:
         case = await client.get_case(case_id)
@@ -101,6 +104,8 @@ async def change_request(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a case's change request as Markdown, for a tracker or a coding agent."""
+    if patch and as_json:
+        warn_ignored("--json", "with --patch")
     async with location.client() as client:
         case = await client.get_case(case_id)
         if not case.HasField("change_request"):

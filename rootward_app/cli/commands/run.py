@@ -25,7 +25,7 @@ from rootward_app.inputs.incident import IncidentFlags, read_case_folder
 from rootward_app.inputs.policy import read_policy
 from rootward_app.inputs.tests import ListedTest, read_tests
 from rootward_app.report.occurrences import overview_figures
-from rootward_app.report.output import print_json, print_note
+from rootward_app.report.output import print_json, print_note, warn_ignored
 
 EXIT_PAUSED = 3
 EXIT_CANCELLED = 4
@@ -43,6 +43,10 @@ class CaseRun:
     through_outages: Annotated[
         bool, Option("--through-outages", help="With --server: keep following while it waits out an outage.")
     ] = False
+
+    def __post_init__(self) -> None:
+        if self.through_outages and not self.location.server:
+            warn_ignored("--through-outages", "without --server")
 
     def read_tests(self) -> dict[str, ListedTest]:
         return read_tests(self.tests_file) if self.tests_file else {}
@@ -102,6 +106,8 @@ async def run(
     flags: IncidentFlags,
 ) -> None:
     """Investigate an incident, and print the report."""
+    if in_place and not case_run.location.server:
+        warn_ignored("--in-place", "without --server")
     given = read_case_folder(case_dir, flags.given())
     policy = read_policy(policy_file)
     tests = case_run.read_tests()
