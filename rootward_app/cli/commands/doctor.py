@@ -18,7 +18,7 @@ from rootward_app.cli.doctor.environment import (
 )
 from rootward_app.cli.doctor.services import check_embedded, check_server
 from rootward_app.cli.doctor.storage import check_storage
-from rootward_app.launcher.settings import LogSettings, Service, ServiceName, Settings, checked_address
+from rootward_app.launcher.settings import LogSettings, ServiceArgument, ServiceName, Settings, checked_address
 from rootward_app.report.output import print_json, print_text
 
 

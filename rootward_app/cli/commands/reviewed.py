@@ -29,7 +29,7 @@ async def export_reviewed(
         raise CallerError(f"No case in {location} has been confirmed or corrected.")
     _make_empty(folder)
     labels = {}
-    async with location.investigator([], LocalSettings(ModelSettings(), SourceSettings())) as client:
+    async with location.investigating_client([], LocalSettings(ModelSettings(), SourceSettings())) as client:
         for case in cases:
             with TemporaryDirectory(prefix=".rootward-", dir=folder) as scratch:
                 _make_empty(draft := Path(scratch, "case"))

@@ -19,7 +19,7 @@ from rootward.states import WORKING
 from rootward_app.cli import options
 from rootward_app.cli.following import follow
 from rootward_app.cli.location import LocalSettings, Location, evidence_roots
-from rootward_app.cli.presenting import UNFINISHED, print_case
+from rootward_app.cli.presenting import print_case
 from rootward_app.inputs import bundled
 from rootward_app.inputs.incident import IncidentFlags, read_case_folder
 from rootward_app.inputs.policy import read_policy
