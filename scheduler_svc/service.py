@@ -33,6 +33,7 @@ from scheduler_svc.journal.work_queue import WorkQueue
 if TYPE_CHECKING:
     from scheduler_svc.delivery.dispatcher import Dispatcher
 
+CACHE_SWEEP_SECONDS = 60
 RETENTION_SWEEP_SECONDS = 600
 
 
@@ -82,6 +83,7 @@ def create(
             stack.callback(database.dispose)
             stack.push_async_callback(connections.close)
             await stack.enter_async_context(engine.running())
+            await stack.enter_async_context(in_background(every(CACHE_SWEEP_SECONDS, workspaces.forget_idle)))
             if dispatcher:
                 await stack.enter_async_context(dispatcher.running())
             if retention_days:

@@ -29,14 +29,18 @@ from scheduler_svc.journal.cases import Entry, Journal, now
 from scheduler_svc.journal.store import ConflictError, NoSuchCaseError
 from scheduler_svc.journal.work_queue import due_time
 
+# These act on nothing outside and take moments, so they share a commit with the step before them.
+QUICK_STEPS = (commands.Record, commands.BeginTurn, commands.Repair, commands.JudgeAnswer)
+QUICK_SECONDS = 2
+
 log = logging.getLogger(__name__)
 
 
 class Driver:
-    def __init__(self, journal: Journal, peers: Peers, room: asyncio.Semaphore, *, retries_pauses: bool) -> None:
+    def __init__(self, journal: Journal, peers: Peers, steps: asyncio.Semaphore, *, retries_pauses: bool) -> None:
         self._journal = journal
         self._peers = peers
-        self._room = room
+        self._steps = steps
         self._retries_pauses = retries_pauses
         self._turns = Turns(peers, journal)
 
@@ -85,10 +89,20 @@ class Driver:
             return await self._pause(state, RootwardError(message, dependency="scheduler"))
 
     async def _carry_out(self, state: CaseState, command: commands.Command) -> CaseState:
-        async with self._room:
+        async with self._steps:
             if isinstance(command, commands.CallModel):
                 return await self._call_model(state, command.asked)
-            return await self._journal.commit(state, await self._perform(state, command))
+            return await self._commit(state, await self._perform(state, command))
+
+    async def _commit(self, state: CaseState, entry: Entry) -> CaseState:
+        """A quick step that fails here is left out. It then comes up alone, where its failure is handled."""
+        with suppress(Exception):
+            async with asyncio.timeout(QUICK_SECONDS):
+                ahead = self._journal.preview(state, entry)
+                while isinstance(command := _next_command(ahead), QUICK_STEPS):
+                    step = await self._perform(ahead, command)
+                    ahead, entry = self._journal.preview(ahead, step), entry + step
+        return await self._journal.commit(state, entry)
 
     async def _perform(self, state: CaseState, command: commands.Command) -> Entry:
         match command:
@@ -126,7 +140,7 @@ class Driver:
             ending = caps.out_of_budget(state, asked) if _awaits(state, asked) else ()
             return await self._journal.commit(state, Entry(ending))
         with suppress(ConflictError):
-            return await self._journal.commit(state, answer)
+            return await self._commit(state, answer)
         return await self._journal.update(state.id, lambda latest: answer if _awaits(latest, asked) else Entry())
 
     async def _pause(self, state: CaseState, error: RootwardError) -> CaseState:

@@ -1,6 +1,5 @@
 """A model's turn: store the request, make the call, have the answer judged."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -172,10 +171,20 @@ class Turns:
         return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
 
     async def _render(self, state: CaseState, *turns: Turn) -> list[list[Message]]:
-        def read(evidence: Evidence, offset: int, length: int) -> str:
-            return self._journal.page(state.id, evidence.provenance.hash, offset, length)
+        """Only rendering tells which results a prompt shows. If any is not in memory, fetch it and render again."""
+        texts: dict[str, str | None] = {}
 
-        return await asyncio.to_thread(lambda: [render(state, turn, read) for turn in turns])
+        def read(evidence: Evidence, offset: int, length: int) -> str:
+            digest = evidence.provenance.hash
+            if digest not in texts:
+                texts[digest] = self._journal.cached_text(state.id, digest)
+            return (texts[digest] or "")[offset : offset + length]
+
+        while True:
+            prompts = [render(state, turn, read) for turn in turns]
+            if not (missing := [digest for digest, text in texts.items() if text is None]):
+                return prompts
+            texts |= await self._journal.texts(state.id, missing)
 
     async def _answer_of(self, state: CaseState, call: Call) -> str:
         digest = call.answered.answer_hash

@@ -42,7 +42,11 @@ class Workspaces:
     def of(self, tenant: str) -> Workspace:
         if tenant not in self._open:
             journal = Journal(Store(self._database, tenant, self._addressing), self._metrics.count)
-            peers, room = Peers(self._connections, tenant), asyncio.Semaphore(MAX_STEPS_AT_ONCE)
-            driver = Driver(journal, peers, room, retries_pauses=self._retries_pauses)
+            peers, steps = Peers(self._connections, tenant), asyncio.Semaphore(MAX_STEPS_AT_ONCE)
+            driver = Driver(journal, peers, steps, retries_pauses=self._retries_pauses)
             self._open[tenant] = Workspace(journal, peers, driver)
         return self._open[tenant]
+
+    async def forget_idle(self) -> None:
+        for workspace in self._open.values():
+            workspace.journal.forget_idle()

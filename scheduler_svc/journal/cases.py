@@ -2,23 +2,25 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import reduce
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.binding import text_hash
 from rootward.journal.v1.event_pb2 import Event
+from scheduler_svc.controller.apply import apply
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.journal.store import Also, ConflictError, Store
 
 CACHED_STATES = 256
-CACHED_PAGES = 2048
 CACHED_CHARACTERS = 8_000_000
+# A replica hears nothing of a case that another deletes, and forgets it after this long.
+CACHED_SECONDS = 600
 FEED_EVENTS = 32
 # Another process may write to the same database, and gives no word of it.
 POLL_SECONDS = 0.5
@@ -30,6 +32,9 @@ class Entry:
 
     events: Sequence[Event] = ()
     texts: Sequence[str] = ()
+
+    def __add__(self, later: "Entry") -> "Entry":
+        return Entry([*self.events, *later.events], [*self.texts, *later.texts])
 
 
 @dataclass
@@ -58,10 +63,9 @@ class Journal:
     def __init__(self, store: Store, on_commit: Callable[[CaseState, Sequence[Event]], None]) -> None:
         self.store = store
         self._on_commit = on_commit
-        self._states: LRUCache[str, CaseState] = LRUCache(CACHED_STATES)
-        self._texts: LRUCache[tuple[str, str], str] = LRUCache(CACHED_CHARACTERS, getsizeof=len)
+        self._states: TTLCache[str, CaseState] = TTLCache(CACHED_STATES, CACHED_SECONDS)
+        self._texts: TTLCache[tuple[str, str], str] = TTLCache(CACHED_CHARACTERS, CACHED_SECONDS, getsizeof=len)
         self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
-        self.page = lru_cache(CACHED_PAGES)(self._read_page)
 
     async def create(self, first: Event, most_running: int | None = None, also: Also | None = None) -> CaseState:
         _stamp([first], after=0)
@@ -77,15 +81,29 @@ class Journal:
     async def delete(self, state: CaseState) -> None:
         await asyncio.to_thread(self.store.delete, state)
         self._states.pop(state.id, None)
-        self._texts.clear()
-        self.page.cache_clear()
+        for key in [key for key in self._texts if key[0] == state.id]:
+            self._texts.pop(key, None)
+
+    def forget_idle(self) -> None:
+        self._states.expire()
+        self._texts.expire()
+
+    def cached_text(self, case_id: str, digest: str) -> str | None:
+        return self._texts.get((case_id, digest))
 
     async def texts(self, case_id: str, hashes: Collection[str]) -> dict[str, str]:
         """A turn's next step wants what its last one committed, so mostly nothing is read."""
-        texts = {digest: self._texts[case_id, digest] for digest in hashes if (case_id, digest) in self._texts}
+        texts = {digest: text for digest in hashes if (text := self.cached_text(case_id, digest)) is not None}
         if missing := set(hashes) - texts.keys():
             texts |= await asyncio.to_thread(self.store.texts, case_id, missing)
+            self._cache(case_id, (texts[digest] for digest in missing))
         return texts
+
+    def preview(self, state: CaseState, entry: Entry) -> CaseState:
+        """Return the state that committing the entry would give. Its texts can be read from now on."""
+        _stamp(entry.events, after=state.sequence)
+        self._cache(state.id, entry.texts)
+        return reduce(apply, entry.events, state)
 
     async def commit(self, state: CaseState, entry: Entry, most_running: int | None = None) -> CaseState:
         """Append to `state`, or raise ConflictError if the case has moved on."""
@@ -95,7 +113,7 @@ class Journal:
         state = await asyncio.to_thread(self.store.append, state, entry.events, entry.texts, most_running)
         self._remembered(state)
         self._on_commit(state, entry.events)
-        self._texts.update({(state.id, text_hash(text)): text for text in entry.texts if len(text) < CACHED_CHARACTERS})
+        self._cache(state.id, entry.texts)
         if feed := self._feeds.get(state.id):
             feed.add(entry.events)
         return state
@@ -124,8 +142,8 @@ class Journal:
                     while not feed.after(position):
                         await feed.grown.wait()
 
-    def _read_page(self, case_id: str, digest: str, offset: int, length: int) -> str:
-        return self.store.text(case_id, digest)[offset : offset + length]
+    def _cache(self, case_id: str, texts: Iterable[str]) -> None:
+        self._texts.update({(case_id, text_hash(text)): text for text in texts if len(text) < CACHED_CHARACTERS})
 
     def _remembered(self, state: CaseState) -> CaseState:
         known = self._states.get(state.id, state)
