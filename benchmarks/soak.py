@@ -8,7 +8,6 @@ import asyncio
 import json
 import math
 import os
-import random
 import statistics
 import subprocess
 import sys
@@ -24,6 +23,7 @@ import psutil
 import psycopg
 from aiohttp import web
 
+from benchmarks.evidence_data import write_logs
 from rootward.client import Client
 from rootward.common.v1.error_pb2 import ERROR_REASON_NOT_FOUND
 from rootward.common.v1.evidence_pb2 import Sources
@@ -42,7 +42,9 @@ Result = TypeVar("Result")
 # The light tenants' cases in each round.
 ALONE, BESIDE = 14, 14
 LIGHT, HEAVY = ("light-1", "light-2"), "heavy"
-HEAVY_CASES, HEAVY_MEGABYTES, HEAVY_SECONDS, KILLS = 8, 50, 10, 2
+HEAVY_CASES, HEAVY_SECONDS, KILLS = 8, 10, 2
+# 50 MB of text logs, which are the slowest kind to load.
+HEAVY_FILES, HEAVY_LINES = 8, 95_000
 # The model tells the heavy tenant's cases by their hypothesis.
 CLAIMS = {
     tenant: Claim(statement=f"The database of {tenant} is at fault.", component="db") for tenant in (*LIGHT, HEAVY)
@@ -142,8 +144,8 @@ class Soak:
     def __init__(self, folder: Path, server: Server, clients: dict[str, Client]) -> None:
         self._server, self._clients = server, clients
         self._small = {"metrics.csv": write_case(folder / "case") / "metrics.csv"}
-        self._huge = self._small | {"dump.bin": folder / "dump.bin"}
-        self._huge["dump.bin"].write_bytes(random.Random(1).randbytes(HEAVY_MEGABYTES * 10**6))
+        write_logs(folder / "logs", HEAVY_FILES, HEAVY_LINES, "text")
+        self._huge = self._small | {path.name: path for path in (folder / "logs").iterdir()}
         self.endings: Counter[str] = Counter()
         self.lost = 0
 

@@ -42,12 +42,14 @@ def create(
     config: Path | None = None,
     database_url: str | None = None,
     redact_personal_data: bool = False,
+    is_shared: bool = True,
 ) -> Service:
     """Only folders inside `roots` are read, and only configured servers are contacted, once a request needs them."""
     live = load_config(config, prometheus, loki, jaeger, opensearch, kubeconfig)
     redactor = Redactor(redact_personal_data, tuple(secret for each in live.servers for secret in each.secrets()))
     tenant_roots = TenantRoots(roots, private=data_dir / COPIES)
-    cache = DatabaseCache(data_dir / "evidence-cache", redactor, catalogue=Catalogue(live.log_formats, live.log_fields))
+    catalogue = Catalogue(live.log_formats, live.log_fields)
+    cache = DatabaseCache(data_dir / "evidence-cache", redactor, catalogue=catalogue, is_shared=is_shared)
     store = UploadStore(database_url, data_dir / "evidence.db")
     uploads = UploadCopies(store, data_dir / COPIES / "uploads", cache.forget)
     servers = None

@@ -33,6 +33,10 @@ class Redactor:
     known_secrets: tuple[str, ...] = field(default=(), repr=False)
     key: str = field(default_factory=lambda: os.environ.get(KEY_VARIABLE, ""), repr=False)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its compiled rules cannot be pickled."""
+        return Redactor, (self.personal_data, self.known_secrets, self.key)
+
     def text(self, text: str) -> str:
         """Mask before shortening, since half a secret is not recognised. Lines keep their numbers."""
         return "".join(map(self._block, _BLOCK.findall(text)))

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 import weakref
+from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -15,10 +17,15 @@ from typing import ClassVar
 from evidence_svc.tools import sql_sandbox
 from evidence_svc.tools.sql_sandbox import Outcome
 from evidence_svc.tools.tool import MAX_RESULT_BYTES, QueryFailedError
-from rootward.runtime.jobs import interruptible
+from rootward.runtime.fairness import FairSlots
+from rootward.runtime.jobs import holding, interruptible
 
 MAX_IDLE = 4
 MAX_IDLE_IN_ALL = 16
+# A query holds one of these until it is answered or has shown itself slow, and so dropped its priority. Quick queries
+# then share a process, and one tenant's slow ones cannot take every core by starting together.
+_STARTING = FairSlots(max(2, os.cpu_count() or 0))
+SLOW_SECONDS = 0.6
 _ADVICE = "Narrow it with WHERE, GROUP BY or LIMIT, or select fewer columns."
 _NEEDED_TO_START = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
@@ -44,12 +51,14 @@ class _Worker:
         """An idle process leaves by itself, so one that is about to is not asked."""
         return time.monotonic() - self.last_asked < sql_sandbox.IDLE_SECONDS / 2 and self._process.poll() is None
 
-    def ask(self, query: str, seconds: float) -> tuple[Outcome, str]:
+    def ask(self, query: str, seconds: float, when_slow: Callable[[], object]) -> tuple[Outcome, str]:
         self.last_asked, reusable = time.monotonic(), False
         try:
             with interruptible(self._process.kill):
                 self._socket.send_bytes(query.encode(errors="replace"))
-                if not self._socket.poll(seconds):
+                if not self._socket.poll(min(seconds, SLOW_SECONDS)):
+                    when_slow()
+                if not self._socket.poll(max(0, seconds - SLOW_SECONDS)):
                     raise QueryFailedError(f"The query was stopped after {seconds:g} s. {_ADVICE}")
                 reply = self._socket.recv_bytes()
             outcome, text, reusable = json.loads(reply)
@@ -68,7 +77,7 @@ def _end(process: "subprocess.Popen[bytes]", socket: Connection) -> None:
 
 
 class SqlWorkers:
-    """Queries at the same time get a process each."""
+    """Slow queries at the same time get a process each."""
 
     _all: ClassVar[weakref.WeakSet["SqlWorkers"]] = weakref.WeakSet()
     _lock: ClassVar = Lock()
@@ -80,12 +89,14 @@ class SqlWorkers:
             self._all.add(self)
 
     def run(self, query: str, seconds: float) -> str:
-        worker = self._take() or _Worker(self._database_path)
-        outcome, text = worker.ask(query, seconds)
-        with self._lock:
-            if worker.is_ready and len(self._idle) < MAX_IDLE:
-                self._idle.append(worker)
-                self._trim()
+        with ExitStack() as starting:
+            starting.enter_context(holding(_STARTING))
+            worker = self._take() or _Worker(self._database_path)
+            outcome, text = worker.ask(query, seconds, when_slow=starting.close)
+            with self._lock:
+                if worker.is_ready and len(self._idle) < MAX_IDLE:
+                    self._idle.append(worker)
+                    self._trim()
         if outcome is Outcome.TOO_LARGE:
             raise QueryFailedError(f"The result is larger than {MAX_RESULT_BYTES:,} bytes. {_ADVICE}")
         if outcome is Outcome.REFUSED:

@@ -27,10 +27,10 @@ async def served(
     listener = settings.listener
     public = partial(serving, address=listener.address(listener.port), drain_seconds=listener.drain_seconds)
     if name in DEPENDENCIES:
-        async with public([_dependency(name, settings, registry)], security=security) as port:
+        async with public([_dependency(name, settings, registry, is_shared=True)], security=security) as port:
             yield port
         return
-    async with _dependencies(settings, registry) as (running, targets):
+    async with _dependencies(settings, registry, is_shared=True) as (running, targets):
         scheduler = _scheduler(settings, registry, targets, autostart=True, pick_up=True)
         async with (
             public([scheduler, *map(_shared, running)], security=security) as port,
@@ -49,7 +49,7 @@ async def embedded(settings: Settings, *, investigates: bool) -> AsyncIterator[C
         address = private_address(stack)
         targets: Targets = dict.fromkeys(DEPENDENCIES, address)
         if investigates:
-            _, targets = await stack.enter_async_context(_dependencies(settings, registry))
+            _, targets = await stack.enter_async_context(_dependencies(settings, registry, is_shared=False))
         scheduler = _scheduler(settings, registry, targets, autostart=investigates, pick_up=False)
         await stack.enter_async_context(serving([scheduler], address))
         yield await stack.enter_async_context(Client(address))
@@ -60,17 +60,20 @@ async def embedded_dependency(name: ServiceName, settings: Settings) -> AsyncIte
     """Yield the address of a private gateway, consolidator or evidence service."""
     async with AsyncExitStack() as stack:
         address = private_address(stack)
-        await stack.enter_async_context(serving([_dependency(name, settings, CollectorRegistry())], address))
+        service = _dependency(name, settings, CollectorRegistry(), is_shared=False)
+        await stack.enter_async_context(serving([service], address))
         yield address
 
 
 @asynccontextmanager
 async def _dependencies(
-    settings: Settings, registry: CollectorRegistry
+    settings: Settings, registry: CollectorRegistry, *, is_shared: bool
 ) -> AsyncIterator[tuple[list[Service], Targets]]:
     """They get a server of their own, which outlives the scheduler at both ends, or cases would meet an outage."""
     elsewhere = settings.peers.targets()
-    services = [_dependency(name, settings, registry) for name in DEPENDENCIES if name not in elsewhere]
+    services = [
+        _dependency(name, settings, registry, is_shared=is_shared) for name in DEPENDENCIES if name not in elsewhere
+    ]
     async with AsyncExitStack() as stack:
         address = private_address(stack)
         await stack.enter_async_context(serving(services, address, settings.listener.drain_seconds))
@@ -111,9 +114,10 @@ def _scheduler(
     )
 
 
-def _dependency(name: ServiceName, settings: Settings, registry: CollectorRegistry) -> Service:
-    creators = {ServiceName.GATEWAY: _gateway, ServiceName.CONSOLIDATOR: _consolidator, ServiceName.EVIDENCE: _evidence}
-    return creators[name](settings, registry)
+def _dependency(name: ServiceName, settings: Settings, registry: CollectorRegistry, *, is_shared: bool) -> Service:
+    if name is ServiceName.EVIDENCE:
+        return _evidence(settings, registry, is_shared=is_shared)
+    return _gateway(settings, registry) if name is ServiceName.GATEWAY else _consolidator(registry)
 
 
 def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
@@ -133,13 +137,13 @@ def _gateway(settings: Settings, registry: CollectorRegistry) -> Service:
     )
 
 
-def _consolidator(settings: Settings, registry: CollectorRegistry) -> Service:
+def _consolidator(registry: CollectorRegistry) -> Service:
     from consolidator_svc.service import create
 
     return create(registry)
 
 
-def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
+def _evidence(settings: Settings, registry: CollectorRegistry, *, is_shared: bool) -> Service:
     from evidence_svc.service import create
 
     return create(
@@ -154,4 +158,5 @@ def _evidence(settings: Settings, registry: CollectorRegistry) -> Service:
         config=settings.sources.sources_config,
         database_url=settings.storage.url(),
         redact_personal_data=settings.sources.redact_personal_data,
+        is_shared=is_shared,
     )

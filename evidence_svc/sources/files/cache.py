@@ -6,7 +6,7 @@ import shutil
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -17,6 +17,7 @@ from cachetools import LRUCache
 from evidence_svc.analysis.window_finding import find_window
 from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.loading import load_listing
+from evidence_svc.sources.files.loading_process import load_in_a_process
 from evidence_svc.sources.files.logs.formats import Catalogue, built_in_catalogue
 from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.telemetry import Telemetry
@@ -31,6 +32,8 @@ MAX_OPEN = 32
 MOST_FOR_ONE = 8
 BYTES_FOR_ONE = 50 * 10**6
 MAX_LOADING = 3
+# Below this, starting a process would cost more than the load.
+LARGE_BYTES = 2 * 10**6
 MAX_DISK_BYTES = 4 * 10**9
 IN_USE_SECONDS = 60
 MAX_IDLE_SECONDS = 6 * 3600
@@ -38,8 +41,16 @@ MAX_IDLE_SECONDS = 6 * 3600
 
 class DatabaseCache:
     def __init__(
-        self, folder: Path, redactor: Redactor, max_disk_bytes: int = MAX_DISK_BYTES, catalogue: Catalogue | None = None
+        self,
+        folder: Path,
+        redactor: Redactor,
+        max_disk_bytes: int = MAX_DISK_BYTES,
+        catalogue: Catalogue | None = None,
+        *,
+        is_shared: bool = False,
     ) -> None:
+        """`is_shared` says that other cases may be at work, which a large load must not hold up."""
+        self._is_shared = is_shared
         self._catalogue = catalogue or built_in_catalogue()
         self.redactor = redactor
         self._folder = folder.absolute()
@@ -119,7 +130,13 @@ class DatabaseCache:
         require_room(self._folder, 0, "loading the evidence")
         with holding(self._loading), TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
             unfinished = Path(workshop, "telemetry.duckdb")
-            load_listing(listing, window, timezone, unfinished, self.redactor, self._catalogue)
+            load = partial(load_listing, listing, window, timezone, unfinished, self.redactor, self._catalogue)
+            is_large = sum(file.unpacked_bytes for file in listing.files) > LARGE_BYTES
+            # Rows from a live store cannot be pickled.
+            if self._is_shared and is_large and not listing.pulled:
+                load_in_a_process(load)
+            else:
+                load()
             unfinished.replace(path)
         self._trim()
 

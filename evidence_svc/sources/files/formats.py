@@ -25,6 +25,8 @@ Format = Layout | LogLines | Literal["json lines", "export lines", "json", "expo
 # Its lines may be longer than the opening.
 _OTLP_LINE = re.compile(r'\s*\{\s*"resource(Spans|Logs|Metrics)"\s*:\s*\[\s*\{\s*"')
 _LOG_NAME = re.compile(r"[._](log|out|err)\b|(^|/)(syslog|messages|logs?)\b[^/]*$", re.IGNORECASE)
+# Those that text has no use for. One in ten bytes of packed or encrypted data is one.
+_CONTROL = re.compile(r"[\x00\x02-\x07\x0e-\x1a]")
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file; save it as .xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
@@ -53,7 +55,7 @@ def shape_of(database: Database, file: File) -> Shape:
     if why := next((why for magic, why in _NOT_READ.items() if start.startswith(magic)), None):
         raise UnusableFileError(why)
     opening = file.text(OPENING_CHARACTERS).lstrip("\0" * is_named_as_log(file))
-    if opening.count("\0") > len(opening) / 50 or opening[:256].count("\0") > 3:
+    if len(_CONTROL.findall(opening)) > len(opening) / 50 or opening[:256].count("\0") > 3:
         raise UnusableFileError("neither Parquet nor UTF-8 text; save it as UTF-8 CSV or JSON Lines")
     lines = opening.split("\n", OPENING_LINES_OF_A_LOG)[:OPENING_LINES_OF_A_LOG]
     records = [record for line in lines[:OPENING_LINES] if (record := json_object(line))]

@@ -40,7 +40,7 @@ MEMORY_LIMIT = "1400MB"
 MAX_LOAD_SECONDS = 900.0
 TIMED_WITHOUT_KIND = "it has times, but no numbers, messages or spans"
 NO_LEVELS = "no line has a level"
-_ADVICE = "Keep only the hours around the incident."
+ADVICE = "Keep only the hours around the incident."
 _NEEDS = {
     "metrics": "a time and numbers",
     "logs": "a time and a message",
@@ -70,9 +70,9 @@ def load_listing(
             _load(Database(connection, window, zone, Path(scratch), redactor, deadline, catalogue), listing)
             connection.execute("CHECKPOINT loaded")
         except duckdb.OutOfMemoryException as error:
-            raise UnusableEvidenceError(f"The files are too large to load. {_ADVICE}") from error
+            raise UnusableEvidenceError(f"The files are too large to load. {ADVICE}") from error
         except duckdb.InterruptException as error:
-            raise UnusableEvidenceError(f"Loading was stopped after {MAX_LOAD_SECONDS:g} s. {_ADVICE}") from error
+            raise UnusableEvidenceError(f"Loading was stopped after {MAX_LOAD_SECONDS:g} s. {ADVICE}") from error
         finally:
             alarm.cancel()
 

@@ -101,7 +101,8 @@ class Catalogue:
     def __init__(self, formats: Sequence[LogFormat] = (), fields: Mapping[Role, Sequence[str]] | None = None) -> None:
         """`formats` and `fields` are the operator's."""
         known = tomllib.loads(files(__package__).joinpath("formats.toml").read_text(encoding="utf-8"))
-        self.fingerprint = ascii((formats, fields))
+        self._given = (formats, fields)
+        self.fingerprint = ascii(self._given)
         self.own_patterns = [each for each in formats if each.pattern]
         self.built_in = [LogFormat(**each) for each in known["formats"]]
         self._records = [each for each in (*formats, *self.built_in) if each.has]
@@ -115,6 +116,10 @@ class Catalogue:
         self._duration_with_unit = re.compile(f"({durations})(?:in)?({'|'.join(MILLISECONDS_PER_UNIT)})")
         self.role = lru_cache(maxsize=8192)(self._role)
         self._chooser = lru_cache(maxsize=32)(self._new_chooser)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its caches cannot be pickled."""
+        return Catalogue, self._given
 
     def chooser(self, lines: Sequence[str], *, last_resort: bool = False, first: str = "") -> Chooser:
         """For a text that opens with these lines. `first` is a pattern to try before all others."""
