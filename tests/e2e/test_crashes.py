@@ -1,4 +1,4 @@
-"""The embedded default, killed at every journal position."""
+"""The embedded default, killed before every commit."""
 
 import json
 import multiprocessing
@@ -15,15 +15,16 @@ FORKS.set_forkserver_preload([killed_run.__name__])
 SAME = ("state", "hypotheses", "evidence", "diagnosis", "change_request", "usage", "position")
 
 
-def rootward(folder, *words, dies_after=None):
-    process = FORKS.Process(target=killed_run.run, args=[(*words, "--json"), folder / "out.json", dies_after])
+def rootward(folder, *words, commits=None):
+    """Return the case, or None if the run was killed."""
+    process = FORKS.Process(target=killed_run.run, args=[(*words, "--json"), folder / "out.json", commits])
     process.start()
     process.join(120)
-    assert process.exitcode == (-signal.SIGKILL if dies_after else 0), (folder / "out.log").read_text()
-    return None if dies_after else json.loads((folder / "out.json").read_text())
+    assert process.exitcode in (0, -signal.SIGKILL), (folder / "out.log").read_text()
+    return None if process.exitcode else json.loads((folder / "out.json").read_text())
 
 
-def test_a_run_killed_at_every_position_ends_the_same_and_buys_no_call_twice(tmp_path):
+def test_a_run_killed_before_every_commit_ends_the_same_and_buys_no_call_twice(tmp_path):
     """Each kill falls after a step's work and before its commit: for a model call, after the provider answered."""
     case_dir, data = write_case(tmp_path / "case"), tmp_path / "data"
     with ChatServer(nine_calls()).listening() as chat:
@@ -31,13 +32,13 @@ def test_a_run_killed_at_every_position_ends_the_same_and_buys_no_call_twice(tmp
 
     # The script has each answer once, so a call that is bought again fails the case.
     with ChatServer(nine_calls()).listening() as chat:
-        rootward(tmp_path, "run", case_dir, "--data-dir", data, *chat.flags, dies_after=1)
+        resumed, kills = rootward(tmp_path, "run", case_dir, "--data-dir", data, *chat.flags, commits=0), 0
         with closing(sqlite3.connect(data / "journal.db")) as journal:
             ((case_id,),) = journal.execute("SELECT id FROM journal_cases")
         resume = ("resume", case_id, "--data-dir", data, *chat.flags)
-        for position in range(2, int(undisturbed["position"])):
-            rootward(tmp_path, *resume, dies_after=position)
-        resumed = rootward(tmp_path, *resume)
+        while resumed is None:
+            resumed, kills = rootward(tmp_path, *resume, commits=1), kills + 1
 
+    assert kills > len(nine_calls())
     assert {key: resumed[key] for key in SAME} == {key: undisturbed[key] for key in SAME}
     assert chat.answered == [role for role, _ in nine_calls()]

@@ -191,6 +191,6 @@ async def test_a_deleted_case_leaves_no_text_in_memory(tmp_path):
     async with deployed(tmp_path) as address, Client(address) as client:
         case = await finished(client, tmp_path)
         (journal,) = [each for each in gc.get_objects() if type(each) is Journal and case.id in each._states]
-        assert journal.page.cache_info().currsize
+        assert journal._texts
         await client.delete_case(case.id)
-        assert (journal.page.cache_info().currsize, len(journal._texts), len(journal._states)) == (0, 0, 0)
+        assert (len(journal._texts), len(journal._states)) == (0, 0)

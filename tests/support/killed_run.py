@@ -1,5 +1,6 @@
-"""Runs `rootward` in a forked process that dies just before it would commit a given journal position."""
+"""Runs `rootward` in a forked process that dies just before a commit, after a given number of them."""
 
+import itertools
 import os
 import signal
 import sys
@@ -15,11 +16,11 @@ from rootward_app.cli.main import main
 from scheduler_svc.journal.store import Store
 
 
-def run(words, output, dies_after=None):
-    append = Store.append
+def run(words, output, commits=None):
+    append, made = Store.append, itertools.count()
 
     def append_or_die(store, state, *rest):
-        if dies_after is not None and state.sequence >= dies_after:
+        if next(made) == commits:
             os.kill(os.getpid(), signal.SIGKILL)
         return append(store, state, *rest)
 
