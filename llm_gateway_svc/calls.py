@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 
 from llm_gateway_svc.attempts import charge_of, usage_of
-from llm_gateway_svc.ledger.store import Bill, Claim, Store
+from llm_gateway_svc.ledger.store import Bill, CallClaim, Store
 from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.routing import Call, Router
@@ -32,7 +32,7 @@ class Calls:
         self._running: dict[Key, tuple[Call, asyncio.Task[CompleteResponse]]] = {}
 
     @property
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[CallClaim]:
         return [call.claim for call, _ in self._running.values()]
 
     async def complete(self, asked: Call) -> CompleteResponse:

@@ -13,8 +13,8 @@ from pydantic import Field, JsonValue, ValidationError, field_validator, model_v
 
 from rootward.errors import CallerError
 from rootward.runtime.config_files import CaFile, HeaderName, Section, Url, faults, read_toml
+from rootward.words import ANALYST
 
-ANALYST = "analyst:rules"
 # What a profile keeps when --model replaces its models.
 MODEL_NEUTRAL = {
     "effort",

@@ -11,7 +11,7 @@ from functools import partial
 
 from llm_gateway_svc.attempts import ANSWERED, WORTH_RETRYING, Attempt, Charge, Outcome, charge_of, usage_of
 from llm_gateway_svc.config import OUTPUT_TOKENS, RETRY_OUTPUT_TOKENS
-from llm_gateway_svc.ledger.store import Bill, Claim, Store, today
+from llm_gateway_svc.ledger.store import Bill, CallClaim, Store, today
 from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.metrics import Metrics
 from llm_gateway_svc.models import Model
@@ -47,7 +47,7 @@ class Planned:
 
 @dataclass(slots=True)
 class Call:
-    claim: Claim
+    claim: CallClaim
     profile: Profile
     prompt: Prompt
     input_bytes: int

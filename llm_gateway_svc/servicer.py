@@ -7,7 +7,7 @@ from functools import partial
 from llm_gateway_svc import checks
 from llm_gateway_svc.calls import Calls
 from llm_gateway_svc.config import Config
-from llm_gateway_svc.ledger.store import Claim, Store, new_id
+from llm_gateway_svc.ledger.store import CallClaim, Store, new_id
 from llm_gateway_svc.ledger.transactions import Transactions
 from llm_gateway_svc.ledger.usage import sum_usage
 from llm_gateway_svc.metrics import FAILURES, Metrics
@@ -98,7 +98,7 @@ class Gateway(GatewayServiceServicer):
         checks.check_request(request)
         input_bytes = checks.checked_size(request)
         return Call(
-            claim=Claim(
+            claim=CallClaim(
                 tenant, request.request_id, request_hash(request), partition.scope, partition.purpose, new_id()
             ),
             profile=profile,

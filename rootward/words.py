@@ -7,6 +7,8 @@ from rootward.investigation.v1 import case_pb2
 
 # The ID of every case's first evidence (C1).
 OVERVIEW = "E1"
+# The built-in analyst, as a model's name.
+ANALYST = "analyst:rules"
 
 Value = TypeVar("Value", bound=int)
 

@@ -1,8 +1,8 @@
 """Answers that weigh all hypotheses together: the early review and the diagnosis."""
 
-from rootward.words import clipped
+from rootward.words import OVERVIEW, clipped
 from rootward_analyst.inquiry import CAUSE_LIMIT, SUPPORTED, Inquiry, Json, having, references
-from rootward_analyst.prompt import OVERVIEW, Hypothesis, Prompt
+from rootward_analyst.prompt import Hypothesis, Prompt
 
 MOST_SUSPECTS = 5
 

@@ -1,6 +1,5 @@
 """The state of a case as a prompt's data blocks give it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -9,9 +8,10 @@ from pydantic import BaseModel, field_validator
 
 from rootward import datablocks
 from rootward.actions import MAX_QUERIES
+from rootward.facts import parsed
+from rootward.words import OVERVIEW
 
 Direction = Literal["supports", "contradicts", "neutral"]
-OVERVIEW = "E1"
 
 
 class Query(BaseModel):
@@ -137,7 +137,7 @@ def read_prompt(text: str, facts: Mapping[str, str] | None = None) -> Prompt:
                 evidence.setdefault(name, Evidence(id=name, tool=tool, arguments=arguments))
         if block.kind == "evidence":
             name = block.data["id"]
-            content = {"facts": json.loads(facts[name])} if facts and name in facts else {"body": block.body or ""}
+            content = {"facts": parsed(facts[name])} if facts and name in facts else {"body": block.body or ""}
             result = Evidence(**block.data | content)
             if result.shown or name not in evidence:
                 evidence[name] = result

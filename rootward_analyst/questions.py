@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 
 from rootward.facts.telemetry import ComponentFacts, Examination, ObservationFacts, RankingFacts
-from rootward.words import clipped
+from rootward.words import OVERVIEW, clipped
 from rootward_analyst.code.history import history_of
 from rootward_analyst.inquiry import Inquiry, Json, having, references
-from rootward_analyst.prompt import OVERVIEW, Evidence, Hypothesis, Prompt, Query
+from rootward_analyst.prompt import Evidence, Hypothesis, Prompt, Query
 
 ANSWER_LIMIT = 3000
 MOST_NAMED = 3

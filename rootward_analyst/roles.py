@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from rootward.gateway.v1.gateway_pb2 import Message
+from rootward.words import OVERVIEW
 from rootward_analyst import conclusions, questions, turns
 from rootward_analyst.code.history import history_of
 from rootward_analyst.code.proofs import with_proof
 from rootward_analyst.code.weighing import CommitInquiry
 from rootward_analyst.inquiry import Inquiry, Json
-from rootward_analyst.prompt import OVERVIEW, Prompt, read_prompt
+from rootward_analyst.prompt import Prompt, read_prompt
 from rootward_analyst.telemetry import TelemetryInquiry
 
 ROLES: dict[str, Callable[[Prompt, Inquiry], Json]] = {

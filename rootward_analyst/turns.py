@@ -2,8 +2,9 @@
 
 from dataclasses import asdict, dataclass
 
+from rootward.words import OVERVIEW
 from rootward_analyst.inquiry import SUPPORTED, Claim, Inquiry, Json, Judgement, finding, having, references
-from rootward_analyst.prompt import OVERVIEW, Finding, Hypothesis, Prompt, Query, Rival
+from rootward_analyst.prompt import Finding, Hypothesis, Prompt, Query, Rival
 
 
 @dataclass(frozen=True)

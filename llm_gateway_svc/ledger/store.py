@@ -28,7 +28,7 @@ LEASE_SECONDS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class CallClaim:
     """One replica's claim to answer one request."""
 
     tenant: str
@@ -72,7 +72,7 @@ class Store:
         with reading(self.engine) as db:
             self.partition_secret: bytes = db.scalars(select(secrets.c.value).filter_by(name="partition")).one()
 
-    def open(self, claim: Claim, attempt: Attempt, budget: Decimal | None, db: Connection) -> Bill | None:
+    def open(self, claim: CallClaim, attempt: Attempt, budget: Decimal | None, db: Connection) -> Bill | None:
         """Claim a request and begin its first attempt, or return None if the request is not new."""
         bill = Bill(claim.holder, [])
         if self._is_chained:
@@ -85,7 +85,7 @@ class Store:
         # It is ours already if this was committed before, and the connection broke before it could say so.
         return bill if db.execute(self._sql.confirm_hold, claim.row).rowcount else None
 
-    def claim(self, claim: Claim, db: Connection) -> Granted | bytes | None:
+    def claim(self, claim: CallClaim, db: Connection) -> Granted | bytes | None:
         """Return the right to answer, or the stored answer, or None while another holder is at work."""
         if self._add_request(claim, db):
             return Granted(Bill(claim.holder, []), [])
@@ -111,14 +111,14 @@ class Store:
         earlier = db.execute(self._sql.attempts_of_bill, {"the_bill": row.bill})
         return Granted(Bill(row.bill, [_attempt(attempt) for attempt in earlier]), lost)
 
-    def begin(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
+    def begin(self, claim: CallClaim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
         """Enter the bill's next attempt, and reserve its worst case."""
         if not db.execute(self._sql.confirm_hold, claim.row).rowcount:
             raise OutageError("The request was taken over or forgotten meanwhile.", dependency="gateway")
         self._add_attempt(claim, bill, attempt, budget, db)
 
     def end(
-        self, claim: Claim, bill: Bill, begun: Attempt, ended: Attempt, answer: bytes | None, db: Connection
+        self, claim: CallClaim, bill: Bill, begun: Attempt, ended: Attempt, answer: bytes | None, db: Connection
     ) -> bytes | None:
         """Enter what the attempt used, and store its answer. Return another holder's, if that was stored first."""
         first = None
@@ -138,13 +138,13 @@ class Store:
             db.execute(self._sql.settle, {"the_tenant": claim.tenant, "the_day": begun.day, "change": change})
         return first
 
-    def release(self, claim: Claim, bill: Bill, reported: bool, db: Connection) -> list[Attempt] | None:
+    def release(self, claim: CallClaim, bill: Bill, reported: bool, db: Connection) -> list[Attempt] | None:
         """Give up with no answer. Return the attempts left in flight, or None if the bill is now another's."""
         if not db.execute(self._sql.release_hold, claim.row | {"bill": new_id() if reported else bill.id}).rowcount:
             return None
         return self._lose(db, bill.id)
 
-    def renew(self, claims: Iterable[Claim], db: Connection) -> None:
+    def renew(self, claims: Iterable[CallClaim], db: Connection) -> None:
         by_tenant = defaultdict(list)
         for claim in claims:
             by_tenant[claim.tenant].append(claim)
@@ -163,11 +163,13 @@ class Store:
     def charged_today(self, db: Connection) -> dict[str, Decimal]:
         return {row.tenant: row.charged_cost for row in db.execute(self._sql.spending_of_day, {"the_day": today()})}
 
-    def _add_request(self, claim: Claim, db: Connection) -> bool:
+    def _add_request(self, claim: CallClaim, db: Connection) -> bool:
         key = {"tenant": claim.tenant, "request_id": claim.request_id}
         return bool(db.execute(self._sql.add_request, key | claim.columns).rowcount)
 
-    def _add_attempt(self, claim: Claim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection) -> None:
+    def _add_attempt(
+        self, claim: CallClaim, bill: Bill, attempt: Attempt, budget: Decimal | None, db: Connection
+    ) -> None:
         if db.execute(self._sql.add_attempt, _entry(claim, bill, attempt)).rowcount and (worst := attempt.charge.usd):
             reservation = {"tenant": claim.tenant, "day": attempt.day, "charged_cost": worst}
             _check_budget(attempt, budget, db.execute(self._sql.reserve, reservation).scalar_one())
@@ -200,7 +202,7 @@ def _over_budget(tenant: str, budget: Decimal, charged: Decimal, worst: Decimal)
     )
 
 
-def _entry(claim: Claim, bill: Bill, attempt: Attempt) -> dict[str, Any]:
+def _entry(claim: CallClaim, bill: Bill, attempt: Attempt) -> dict[str, Any]:
     return _figures(attempt) | {
         "bill": bill.id,
         "number": len(bill.attempts),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from pydantic import BaseModel, JsonValue
 
@@ -16,6 +17,14 @@ def serialized(parts: Iterable[BaseModel], mask: Callable[[str], str]) -> str:
         for name, value in part.model_dump(mode="json", exclude_defaults=True).items()
     }
     return json.dumps({"version": VERSION, **fields}, ensure_ascii=False, separators=(",", ":")) if fields else ""
+
+
+def parsed(text: str) -> dict[str, JsonValue]:
+    """Services are upgraded one at a time, and facts of a later version could be misread."""
+    facts: dict[str, Any] = json.loads(text)
+    if facts.get("version", VERSION) > VERSION:
+        raise ValueError("The evidence service is newer than the gateway's built-in analyst. Upgrade the gateway.")
+    return facts
 
 
 def _masked(value: JsonValue, mask: Callable[[str], str]) -> JsonValue:

@@ -9,9 +9,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from rootward.common.v1.evidence_pb2 import Evidence, Incident
 from rootward.common.v1.usage_pb2 import Usage
 from rootward.investigation.v1.case_pb2 import Case, Turn
-from rootward.words import clipped
+from rootward.words import ANALYST, clipped
 
-ANALYST = "analyst:rules"
 # Models and the analyst put names and commands in backticks. Only plain ones count, so nothing else becomes markup.
 QUOTED_NAME = re.compile(r"(?<![`\\])`(\w(?:[\w./:=, -]{0,300}[\w./:=-])?)`(?!`)")
 CASE_REFERENCE = re.compile(r"(?<![\w./:=-])([EH][1-9][0-9]*)(?![\w/=-]|\.\w)")

@@ -8,9 +8,9 @@ from rootward.common.v1.answer_pb2 import Suspect
 from rootward.common.v1.hypothesis_pb2 import CONFIDENCE_WEAK, DIRECTION_SUPPORTS, DISPOSITION_REJECTED, Hypothesis
 from rootward.investigation.v1.case_pb2 import Case
 from rootward.report.document import Block, Item, Items, Paragraph, prose
-from rootward.report.phrases import ANALYST, spoken
+from rootward.report.phrases import spoken
 from rootward.report.sentences import Statement, backed, claim_and_grounds, opening, sentences
-from rootward.words import CONFIDENCE
+from rootward.words import ANALYST, CONFIDENCE
 
 _TRIGGER = re.compile(r"Trigger: |(?=Just before, )")
 _ASIDE = re.compile(r"Also, |(?=It harms )")

@@ -3,7 +3,8 @@
 import re
 
 from rootward.facts.code import Commit, HistoryFacts
-from rootward_analyst.prompt import OVERVIEW, Prompt
+from rootward.words import OVERVIEW
+from rootward_analyst.prompt import Prompt
 
 # The text of an overview in format 1. It is stored, so it cannot change.
 _COMMIT = re.compile(r"^commit ([0-9a-f]{12}) (\d{4}-\S+Z) [^:\n]*: (.*)\n?((?:  .*\n?)*)", re.MULTILINE)

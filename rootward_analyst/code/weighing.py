@@ -3,12 +3,13 @@
 import re
 
 from rootward.facts.code import Commit, is_documentation
+from rootward.words import OVERVIEW
 from rootward_analyst.code import diffs
 from rootward_analyst.code.bisection import Bisection
 from rootward_analyst.code.history import history_of
 from rootward_analyst.code.runs import Runs, revision_of
 from rootward_analyst.inquiry import Claim, Dismissal, Json, Judgement, finding, having, references
-from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
+from rootward_analyst.prompt import Evidence, Finding, Hypothesis, Prompt, Query
 
 MOST_NAMED = 2  # each costs two test runs, while one hypothesis can halve all the rest
 # The analyst's own statements and findings are its memory from one turn to the next.

@@ -1,8 +1,9 @@
 """Which components to suspect, what to ask about each, and when the evidence decides."""
 
 from rootward.facts.telemetry import ComponentFacts, Examination, RankingFacts, Suspect
+from rootward.words import OVERVIEW
 from rootward_analyst.inquiry import SUPPORTED, Claim, Dismissal, Json, Judgement, finding, having, references
-from rootward_analyst.prompt import OVERVIEW, Evidence, Finding, Hypothesis, Prompt, Query
+from rootward_analyst.prompt import Evidence, Finding, Hypothesis, Prompt, Query
 from rootward_analyst.telemetry import commits, statements, wording
 
 MARGIN = 2.0  # how many times another's score outweighs one

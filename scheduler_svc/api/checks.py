@@ -47,7 +47,7 @@ def check_incident(incident: Incident) -> None:
         raise CallerError("incident.end must be after incident.start.", field="incident.end")
 
 
-def numbered(field: str, claims: Sequence[Claim], state: CaseState | None = None) -> list[Claim]:
+def with_ids(field: str, claims: Sequence[Claim], state: CaseState | None = None) -> list[Claim]:
     """Check a caller's hypotheses and give each an ID. Only a new case's hypotheses may bring their own."""
     existing = [hypothesis.id for hypothesis in state.hypotheses] if state else []
     if claims:

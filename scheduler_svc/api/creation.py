@@ -9,7 +9,7 @@ from rootward.errors import CallerError, OutageError
 from rootward.investigation.v1.investigation_pb2 import CreateCaseRequest
 from rootward.journal.v1.event_pb2 import CaseCreated, Event
 from rootward.runtime import logs
-from scheduler_svc.api.checks import check_incident, check_length, digest_of, is_retry, numbered
+from scheduler_svc.api.checks import check_incident, check_length, digest_of, is_retry, with_ids
 from scheduler_svc.api.policy import filled_in
 from scheduler_svc.controller.state import CaseState
 from scheduler_svc.driver.peers import Peers
@@ -34,7 +34,7 @@ async def create_case(
         incident=request.incident,
         sources=request.sources,
         policy=filled_in(request.policy),
-        hypotheses=numbered("hypotheses", request.hypotheses),
+        hypotheses=with_ids("hypotheses", request.hypotheses),
         cursor=request.cursor,
         needs_price=request.policy.HasField("max_cost_usd"),
     )

@@ -15,7 +15,7 @@ from rootward.investigation.v1.investigation_pb2 import CloseCaseRequest, Reopen
 from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event
 from rootward.words import CASE_STATE, clipped
-from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, numbered
+from scheduler_svc.api.checks import MAX_NOTE_CHARACTERS, check_length, check_range, digest_of, with_ids
 from scheduler_svc.controller.endings import ended
 from scheduler_svc.controller.questions import given_up
 from scheduler_svc.controller.results import EvidenceBatch, as_query, failed_test, testified
@@ -170,7 +170,7 @@ def reopen(state: CaseState, request: ReopenCaseRequest, author: str = "") -> En
 
 
 def _added(state: CaseState, field: str, claims: Sequence[Claim]) -> list[Event]:
-    added = [events.HypothesisAdded(claim=claim, origin=ORIGIN_CALLER) for claim in numbered(field, claims, state)]
+    added = [events.HypothesisAdded(claim=claim, origin=ORIGIN_CALLER) for claim in with_ids(field, claims, state)]
     return [Event(hypothesis_added=hypothesis) for hypothesis in added]
 
 

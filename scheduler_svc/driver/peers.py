@@ -39,7 +39,7 @@ LOADING_SECONDS = 1800
 MODEL_SECONDS = 7200
 WAITS_FOR_ROOM = 5
 # Schemas and prices change only when a peer is replaced.
-REMEMBER_SECONDS = 10
+CACHE_SECONDS = 10
 # A quote is for a size rounded up to this, so that the next turn can use it too.
 QUOTE_STEP_BYTES = 2048
 
@@ -73,7 +73,7 @@ class Peers:
     def __init__(self, connections: Connections, tenant: str) -> None:
         self._to = connections
         self._tenant = tenant
-        self._remembered: TTLCache[tuple[str, bytes], Any] = TTLCache(256, REMEMBER_SECONDS)
+        self._cache: TTLCache[tuple[str, bytes], Any] = TTLCache(256, CACHE_SECONDS)
         self._inspections: dict[asyncio.Task[Any], tuple[Incident, Sources]] = {}
 
     async def complete(self, request: gateway.CompleteRequest) -> gateway.CompleteResponse:
@@ -95,7 +95,7 @@ class Peers:
         request = gateway.QuoteRequest(
             profile=profile, input_bytes=size, max_output_tokens=output_tokens, routine=routine
         )
-        return (await self._recall(GATEWAY, self._to.gateway.Quote, request)).worst_case
+        return (await self._cached(GATEWAY, self._to.gateway.Quote, request)).worst_case
 
     async def forget_answers(self, case_id: str) -> None:
         request = gateway.ForgetAnswersRequest(tenant=self._tenant, scope=case_id)
@@ -103,7 +103,7 @@ class Peers:
 
     async def schema(self, role: Role.ValueType, policy: Policy) -> consolidator.GetSchemaResponse:
         request = consolidator.GetSchemaRequest(role=role, without_test=not can_test(policy), policy=policy)
-        return await self._recall(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
+        return await self._cached(CONSOLIDATOR, self._to.consolidator.GetSchema, request)
 
     async def judge(self, request: consolidator.JudgeAnswerRequest) -> consolidator.JudgeAnswerResponse:
         return await _call(CONSOLIDATOR, self._to.consolidator.JudgeAnswer, request)
@@ -177,13 +177,13 @@ class Peers:
         request = evidence.DeleteUploadRequest(upload_id=upload_id, tenant=self._tenant)
         await _call(EVIDENCE, self._to.evidence.DeleteUpload, request)
 
-    async def _recall(
+    async def _cached(
         self, peer: str, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]", request: Request
     ) -> Response:
         key = (peer, request.SerializeToString(deterministic=True))
-        response: Response | None = self._remembered.get(key)
+        response: Response | None = self._cache.get(key)
         if response is None:
-            response = self._remembered[key] = await _call(peer, method, request)
+            response = self._cache[key] = await _call(peer, method, request)
         return response
 
 

@@ -6,28 +6,23 @@ from dataclasses import replace
 from rootward import datablocks
 from rootward.actions import ADDITIONS, has_additions
 from rootward.binding import request_hash, text_hash
-from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS, ROLE_SHORT_STEP
+from rootward.common.v1.answer_pb2 import ROLE_DIAGNOSIS
 from rootward.common.v1.evidence_pb2 import Evidence
 from rootward.common.v1.policy_pb2 import Policy
 from rootward.common.v1.usage_pb2 import Spend
 from rootward.consolidator.v1.consolidator_pb2 import JudgeAnswerRequest
-from rootward.errors import ModelError
 from rootward.gateway.v1.gateway_pb2 import ENDING_TRUNCATED, CompleteRequest, Message, Partition, ResponseSchema
 from rootward.journal.v1 import event_pb2 as events
 from rootward.journal.v1.event_pb2 import Event, ModelAsked, StoredMessage, Turn
 from rootward.words import ROLE
-from scheduler_svc.controller import caps
-from scheduler_svc.controller.amounts import Amount
-from scheduler_svc.controller.protocols import PROTOCOLS
 from scheduler_svc.controller.questions import rounds_left
 from scheduler_svc.controller.state import Call, CaseState
 from scheduler_svc.driver.peers import Peers
+from scheduler_svc.driver.reserves import ASSURED_OUTPUT_TOKENS, held_back, is_routine
 from scheduler_svc.journal.cases import Entry, Journal
 from scheduler_svc.prompts.rendering import cache_group, form_of, render, render_repair
 from scheduler_svc.prompts.sizes import room_for_an_answer
 
-# A model may be given more, while the caps have room. Only this much is held back for each call that must follow.
-ASSURED_OUTPUT_TOKENS = 8192
 DIAGNOSIS = Turn(role=ROLE_DIAGNOSIS)
 
 
@@ -59,7 +54,7 @@ class Turns:
             schema_version=schema.schema_version,
             tools=[tool.name for tool in state.overview.tools] if state.overview else [],
             shown_evidence=state.hypothesis(turn.hypothesis_id).unread if turn.hypothesis_id else [],
-            held_back=await self._held_back(state, turn, request, diagnosis),
+            held_back=await held_back(self._peers, state, turn, request, diagnosis),
         )
         return _stored(state, basis, request)
 
@@ -75,14 +70,14 @@ class Turns:
             schema_version=asked.schema_version,
             tools=asked.tools,
             shown_evidence=asked.shown_evidence,
-            held_back=await self._held_back(state, asked.turn, request, diagnosis),
+            held_back=await held_back(self._peers, state, asked.turn, request, diagnosis),
         )
         return _stored(state, basis, request)
 
     async def call(self, state: CaseState, asked: ModelAsked, limit: Spend) -> Entry:
         request = await self._restored(state, asked)
         request.limit.CopyFrom(limit)
-        request.routine, request.needs_answer = asked.turn.role == ROLE_SHORT_STEP, True
+        request.routine, request.needs_answer = is_routine(asked.turn), True
         request.min_output_tokens = ASSURED_OUTPUT_TOKENS
         if context := state.policy.context_tokens:
             texts = [message.content for message in request.messages]
@@ -143,32 +138,6 @@ class Turns:
         hashes = {name: digest for name in shown if (digest := state.evidence[name].facts_hash)}
         texts = await self._journal.texts(state.id, list(hashes.values())) if hashes else {}
         return {name: texts[digest] for name, digest in hashes.items()}
-
-    async def _held_back(
-        self, state: CaseState, turn: Turn, request: CompleteRequest, diagnosis: list[Message]
-    ) -> Spend:
-        """Price what must still follow this turn. The diagnosis can grow by no more than this turn is shown."""
-        if state.open_question:
-            quote = await self._peers.worst_case(request.profile, 0)
-            return Amount().as_spend(priced=quote.HasField("cost_usd"))
-        profiles, closing_role = state.policy.profiles, PROTOCOLS[state.policy.lean_protocol].brief_writing
-        own = (request.profile, turn.role == ROLE_SHORT_STEP)
-        needed = (own, (profiles[ROLE.word(closing_role)], False), (profiles["diagnosis"], False))
-        size = request.ByteSize() + sum(message.ByteSize() for message in diagnosis)
-        quotes = {
-            (profile, routine): await self._peers.worst_case(
-                profile, size, output_tokens=ASSURED_OUTPUT_TOKENS, routine=routine
-            )
-            for profile, routine in set(needed)
-        }
-        priced = all(quote.HasField("cost_usd") for quote in quotes.values())
-        if state.created.needs_price and not priced:
-            raise ModelError(
-                "The policy sets max_cost_usd, but the model has no known price. Resume with one that has.",
-                dependency="gateway",
-            )
-        _, closing, final = (Amount.of(quotes[each]) for each in needed)
-        return caps.held_back(state, turn, worst_closing=closing, worst_diagnosis=final).as_spend(priced=priced)
 
     async def _render(self, state: CaseState, *turns: Turn) -> list[list[Message]]:
         """Only rendering tells which results a prompt shows. If any is not in memory, fetch it and render again."""

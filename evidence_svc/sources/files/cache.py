@@ -128,8 +128,8 @@ class DatabaseCache:
         """Other processes see a whole database or none. Two that load the same files make equal ones."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         require_room(self._folder, 0, "loading the evidence")
-        with holding(self._loading), TemporaryDirectory(prefix="loading-", dir=self._folder) as workshop:
-            unfinished = Path(workshop, "telemetry.duckdb")
+        with holding(self._loading), TemporaryDirectory(prefix="loading-", dir=self._folder) as scratch:
+            unfinished = Path(scratch, "telemetry.duckdb")
             load = partial(load_listing, listing, window, timezone, unfinished, self.redactor, self._catalogue)
             is_large = sum(file.unpacked_bytes for file in listing.files) > LARGE_BYTES
             # Rows from a live store cannot be pickled.

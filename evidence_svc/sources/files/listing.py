@@ -22,7 +22,6 @@ from evidence_svc.sources.kubernetes.findings import Findings
 from evidence_svc.sources.source import UnusableEvidenceError
 from evidence_svc.store.quoting import literal
 from rootward.errors import CallerError
-from rootward.folders import MAX_FILES as MAX_FILES
 from rootward.folders import evidence_files
 
 if TYPE_CHECKING:

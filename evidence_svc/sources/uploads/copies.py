@@ -56,15 +56,15 @@ class UploadCopies:
     def _write(self, upload_id: str, copy: Path) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         require_room(self._folder, self._store.size(upload_id), "the upload's working copy")
-        with TemporaryDirectory(prefix=UNFINISHED, dir=self._folder) as workshop:
+        with TemporaryDirectory(prefix=UNFINISHED, dir=self._folder) as scratch:
             for chunk in self._store.chunks(upload_id):
                 stop_if_cancelled()
-                path = Path(workshop, upload_id, chunk.path)
+                path = Path(scratch, upload_id, chunk.path)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("ab") as file:
                     file.write(chunk.data)
             try:
-                Path(workshop, upload_id).rename(copy)
+                Path(scratch, upload_id).rename(copy)
             except OSError:
                 if not copy.is_dir():  # Otherwise another process with the same data folder was quicker.
                     raise

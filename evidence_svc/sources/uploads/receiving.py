@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 
-from evidence_svc.sources.files.listing import MAX_FILES
 from evidence_svc.sources.uploads.store import Chunk, UploadStore
 from rootward.errors import CallerError, OutageError
 from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest, UploadFilesResponse
+from rootward.folders import MAX_FILES
 from rootward.runtime.jobs import JobPool
 
 MAX_UPLOAD_BYTES = 2 * 10**9

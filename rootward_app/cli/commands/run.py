@@ -14,8 +14,9 @@ from rootward.common.v1.figure_pb2 import Figures
 from rootward.folders import evidence_files
 from rootward.investigation.v1.case_pb2 import CASE_STATE_CANCELLED, CASE_STATE_PAUSED, Case
 from rootward.report.inert import one_line
-from rootward.report.phrases import ANALYST, counted
+from rootward.report.phrases import counted
 from rootward.states import WORKING
+from rootward.words import ANALYST
 from rootward_app.cli import options
 from rootward_app.cli.following import follow
 from rootward_app.cli.location import LocalSettings, Location, evidence_roots

@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 
 from llm_gateway_svc.attempts import Attempt, Charge, Outcome
 from llm_gateway_svc.ledger import tables
-from llm_gateway_svc.ledger.store import Claim, Store, today
+from llm_gateway_svc.ledger.store import CallClaim, Store, today
 from llm_gateway_svc.ledger.transactions import Transactions
 from rootward.binding import request_hash
 from rootward.common.v1 import error_pb2 as reasons
@@ -25,7 +25,7 @@ from tests.support.gateway import profile, request, running_gateway, write_confi
 from tests.support.postgres import running_postgres
 from tests.support.providers import Raw, Says, until
 
-CLAIM = Claim("default", "r1", "hash", "scope", "purpose", "first")
+CLAIM = CallClaim("default", "r1", "hash", "scope", "purpose", "first")
 BEGUN = Attempt("default", "default", "m", today(), Charge(2000, Decimal("0.011")), None)
 ENDED = replace(BEGUN, outcome=Outcome.COMPLETE, charge=Charge(1100, Decimal("0.002")), cost=Decimal("0.002"))
 
