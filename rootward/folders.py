@@ -8,6 +8,7 @@ from rootward.errors import CallerError
 
 MAX_FILES = 10_000
 INCIDENT_FILE = "incident.toml"
+_OWN_DATABASES = ("journal.db", "gateway.db")
 
 
 def evidence_files(folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
@@ -38,14 +39,18 @@ def is_visible(name: str) -> bool:
 def _visible_paths(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         visible = sorted(name for name in folders if is_visible(name))
-        folders[:] = [name for name in visible if not _is_link_or_repository(Path(parent, name))]
+        folders[:] = [name for name in visible if not _why_not_entered(Path(parent, name))]
         for name in sorted({*files, *visible}.difference(folders)):
             if is_visible(name):
                 yield Path(parent, name)
 
 
-def _is_link_or_repository(folder: Path) -> bool:
-    return folder.is_symlink() or os.path.lexists(folder / ".git")
+def _why_not_entered(folder: Path) -> str | None:
+    if folder.is_symlink():
+        return "a link to a folder"
+    if os.path.lexists(folder / ".git"):
+        return "a git repository, which is read only as the incident's repo"
+    return "Rootward's own data folder" if all(os.path.lexists(folder / name) for name in _OWN_DATABASES) else None
 
 
 def _why_skipped(path: Path, folder: Path) -> str | None:
@@ -53,9 +58,7 @@ def _why_skipped(path: Path, folder: Path) -> str | None:
     if not target.is_relative_to(folder):
         return "a link that leads out of the folder"
     if target.is_dir():
-        return (
-            "a link to a folder" if path.is_symlink() else "a git repository, which is read only as the incident's repo"
-        )
+        return _why_not_entered(path)
     if not target.is_file():
         return "not a regular file"
     if os.fsencode(path).decode(errors="replace").encode() != os.fsencode(path):

@@ -45,6 +45,17 @@ def _period_to_pull(bounds: Bounds) -> Window:
     return Window(bounds.start or end - 2 * RECENT_PAST, end, bounds.complaint)
 
 
+def _wants_telemetry(request: Request) -> bool:
+    """Without a window, a failing run or a good revision makes it a fault in code. So does the repo as the folder."""
+    incident, sources = request.incident, request.sources
+    if request.has_window:
+        return True
+    if not incident.repo:
+        return bool(sources.folder or sources.upload_id or incident.title)
+    is_about_code = incident.failure_output.strip() or incident.good_revision or sources.folder == incident.repo
+    return bool(sources.folder or sources.upload_id) and not is_about_code
+
+
 @dataclass(frozen=True)
 class TelemetryConnector:
     cache: DatabaseCache
@@ -58,16 +69,16 @@ class TelemetryConnector:
         return ["sql", *(tool.name for tool in TOOLS), *(self.servers.tool_names() if self.servers else [])]
 
     def open(self, request: Request) -> list[Opened]:
-        names_files = bool(request.sources.folder or request.sources.upload_id)
-        if not (request.has_window or names_files or request.incident.title) or (
-            request.incident.repo and not request.has_window
-        ):
+        if not _wants_telemetry(request):
             return []
         try:
             with self._folder(request) as folder:
-                return self._open(request, folder)
+                opened = self._open(request, folder)
         except (OSError, duckdb.IOException, duckdb.FatalException) as error:
             raise OutageError(f"The loaded files cannot be stored: {error}", dependency="evidence cache") from error
+        # The folder of a case about code need hold no telemetry, so its lack is no gap.
+        is_optional = request.incident.repo and not request.has_window
+        return [] if is_optional and all(isinstance(each, UnusableEvidenceError) for _, each in opened) else opened
 
     def _open(self, request: Request, folder: Path | None) -> list[Opened]:
         path = self.cache.snapshot_path(folder or Path(), case_key(request))

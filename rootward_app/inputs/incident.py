@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,36 +21,29 @@ from rootward_app.inputs.times import parse_time
 TEXT_KEYS = ("title", "description", "timezone", "revision", "good_revision", "failure_output")
 PANEL = "Incident (each stands in for its key in incident.toml)"
 
-Text = Annotated[str | None, Option(metavar="TEXT", rich_help_panel=PANEL)]
+_flag = partial(Option, rich_help_panel=PANEL)
 Time = Annotated[
-    str | None,
-    Option(
-        metavar="TIME", help="Such as 2026-03-05T14:00:00Z. Otherwise it is found in the data.", rich_help_panel=PANEL
-    ),
+    str | None, _flag(metavar="TIME", help="Such as 2026-03-05T14:00:00Z. Otherwise it is found in the data.")
 ]
-Revision = Annotated[str | None, Option(metavar="COMMIT", rich_help_panel=PANEL)]
 
 
 @dataclass(frozen=True)
 class IncidentFlags:
-    title: Text = None
-    description: Text = None
+    title: Annotated[str | None, _flag(metavar="TEXT", help="What went wrong, in one line.")] = None
+    description: Annotated[str | None, _flag(metavar="TEXT", help="What else you know.")] = None
     start: Time = None
     end: Time = None
-    timezone: Annotated[
-        str | None, Option(metavar="ZONE", help="For times that name none. UTC otherwise.", rich_help_panel=PANEL)
+    timezone: Annotated[str | None, _flag(metavar="ZONE", help="For times that name none. UTC otherwise.")] = None
+    repo: Annotated[Path | None, _flag(metavar="DIR", help="The source code's git repository.", resolve_path=True)] = (
+        None
+    )
+    revision: Annotated[str | None, _flag(metavar="COMMIT", help="The one that fails. HEAD otherwise.")] = None
+    good_revision: Annotated[str | None, _flag(metavar="COMMIT", help="The last one known to work.")] = None
+    failure_output: Annotated[
+        str | None, _flag(metavar="TEXT", help='What the failing run printed, such as "$(cat test.log)".')
     ] = None
-    repo: Annotated[
-        Path | None, Option(metavar="DIR", help="For a fault in code.", resolve_path=True, rich_help_panel=PANEL)
-    ] = None
-    revision: Revision = None
-    good_revision: Revision = None
-    failure_output: Text = None
     hypotheses: Annotated[
-        list[str] | None,
-        Option(
-            "--hypothesis", metavar="TEXT", help="Can be repeated. The model then frames none.", rich_help_panel=PANEL
-        ),
+        list[str] | None, _flag("--hypothesis", metavar="TEXT", help="Can be repeated. The model then frames none.")
     ] = None
 
     def given(self) -> dict[str, object]:

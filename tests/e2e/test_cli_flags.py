@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from rootward_app.cli.main import application
 from tests.support.command import Shell, write_case
+from tests.support.repositories import repository_with_a_fault
 
 
 def rootward(*words, status=0, **variables):
@@ -120,3 +121,20 @@ def test_flags_for_a_server_bring_a_warning_without_one(folder, tmp_path, at):
     flags = ("--tls", "--through-outages", "--in-place")
     assert warnings == [f"Warning: {flag} has no effect without --server." for flag in flags]
     assert rootward(*words, *at).stderr == ""
+
+
+def test_a_repo_without_a_window_is_read_beside_the_telemetry(tmp_path):
+    repository_with_a_fault(tmp_path / "repo")
+    words = ("--repo", tmp_path / "repo", "--data-dir", tmp_path / "data", "--json")
+    case = json.loads(rootward("run", write_case(tmp_path / "case", 'title = "Slow"'), *words).stdout)
+    assert {report["name"] for report in case["source_reports"]} == {"metrics.csv", "git"}
+    assert case["diagnosis"]["suspects"][0]["component"] == "db"
+
+    (tmp_path / "case/metrics.csv").unlink()
+    case = json.loads(rootward("run", tmp_path / "case", *words).stdout)
+    assert [report["name"] for report in case["source_reports"]] == ["git"]
+
+
+def test_a_file_name_given_as_the_failure_output_is_pointed_out(folder, at):
+    result = rootward("run", folder / "case", "--failure-output", folder / "case/metrics.csv", *at)
+    assert "--failure-output takes text" in result.stderr

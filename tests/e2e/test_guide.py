@@ -90,3 +90,13 @@ def test_a_server_takes_an_alert_and_a_program(tmp_path):
         assert case in run(commands("Investigate an alert", server)[-1])
         program = code("Call it from a program", "python", server)
         assert "orders" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_the_commit_that_broke_a_test_is_found(tmp_path):
+    build, test, investigate = commands("Find the commit that broke a test", {"python": sys.executable})
+    run(build)
+    (tmp_path / "broken/incident.toml").unlink()
+    run(test)
+    report = run(investigate.replace('"$(cat test.log)"', shlex.quote((tmp_path / "test.log").read_text())))
+    assert report.startswith("CHANGE REQUESTED")
+    assert "invoicing/money.py" in report

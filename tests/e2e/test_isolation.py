@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,10 +18,12 @@ from evidence_svc.sources.files import loading
 from evidence_svc.sources.uploads import receiving
 from evidence_svc.tools import sql
 from rootward.client import Client
-from rootward.errors import CallerError, LimitError, RootwardError
+from rootward.errors import CallerError, LimitError, OutageError, RootwardError
 from rootward.evidence.v1.evidence_pb2 import UploadFilesRequest
+from rootward.investigation.v1.case_pb2 import CASE_STATE_PAUSED
 from scheduler_svc.controller.status import OUTCOMES
-from scheduler_svc.journal.cases import Journal
+from scheduler_svc.driver.peers import Peers
+from scheduler_svc.journal.cases import CACHED_SECONDS, Journal
 from tests.support import chat_server as script
 from tests.support.command import COMMAND, write_case
 from tests.support.deployment import INCIDENT, deployed, eventually, finished, uploaded
@@ -194,3 +197,22 @@ async def test_a_deleted_case_leaves_no_text_in_memory(tmp_path):
         assert journal._texts
         await client.delete_case(case.id)
         assert (len(journal._texts), len(journal._states)) == (0, 0)
+
+
+async def test_a_replica_that_missed_the_deletion_forgets_the_case_too(tmp_path):
+    async with deployed(tmp_path) as address, Client(address) as client:
+        case = await finished(client, tmp_path)
+        (journal,) = [each for each in gc.get_objects() if type(each) is Journal and case.id in each._states]
+        later = time.monotonic() + CACHED_SECONDS
+        assert [key for key, _ in journal._states.expire(later)] == [case.id]
+        assert {case_id for (case_id, _), _ in journal._texts.expire(later)} == {case.id}
+
+
+async def test_an_answer_is_kept_though_its_judging_fails(tmp_path, monkeypatch):
+    async def fail(*_):
+        raise OutageError("It is down.", dependency="consolidator")
+
+    monkeypatch.setattr(Peers, "judge", fail)
+    async with deployed(tmp_path) as address, Client(address) as client:
+        case = await finished(client, tmp_path)
+        assert (case.state, case.usage.calls) == (CASE_STATE_PAUSED, 1)

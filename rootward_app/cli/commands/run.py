@@ -1,6 +1,7 @@
 """`rootward run`, `demo` and `resume`."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,6 +110,8 @@ async def run(
     """Investigate an incident, and print the report."""
     if in_place and not case_run.location.server:
         warn_ignored("--in-place", "without --server")
+    if os.path.isfile(flags.failure_output or ""):  # noqa: ASYNC240, PTH113 (a long text makes Path raise)
+        print_note('--failure-output takes text, not a file\'s name. For what a file holds, give "$(cat FILE)".')
     given = read_case_folder(case_dir, flags.given())
     policy = read_policy(policy_file)
     tests = case_run.read_tests()

@@ -156,3 +156,9 @@ def test_there_is_no_diagnosis_without_a_countercheck():
 def test_a_prompt_from_elsewhere_is_refused():
     with pytest.raises(ValueError, match="no task block"):
         answer([Message(role="user", content="Write a poem.")])
+
+
+def test_facts_of_a_later_version_are_refused():
+    prompt = render("evidence", {"id": "E1", "tool": "overview"}, "text")
+    with pytest.raises(ValueError, match="Upgrade the gateway"):
+        answer([Message(role="user", content=prompt)], {"E1": '{"version": 2}'})
