@@ -40,9 +40,11 @@ from tests.support.postgres import free_port, running_postgres
 Result = TypeVar("Result")
 
 # The light tenants' cases in each round.
-ALONE, BESIDE = 14, 14
+ALONE, BESIDE = 30, 62
 LIGHT, HEAVY = ("light-1", "light-2"), "heavy"
 HEAVY_CASES, HEAVY_SECONDS, KILLS = 8, 10, 2
+# Cancelled work has this long to stop before the server is measured.
+STOPPING_SECONDS = 2
 # 50 MB of text logs, which are the slowest kind to load.
 HEAVY_FILES, HEAVY_LINES = 8, 95_000
 # The model tells the heavy tenant's cases by their hypothesis.
@@ -175,10 +177,12 @@ class Soak:
 
         async def work() -> None:
             while not done.is_set():
-                sources = await self._upload(HEAVY, self._huge)
-                cases = await asyncio.gather(*(self._create(HEAVY, sources) for _ in range(HEAVY_CASES)))
+                # The cases of the small upload are at their endless queries while the huge one loads.
+                uploads = [await self._upload(HEAVY, files) for files in (self._small, self._huge)]
+                cases = await asyncio.gather(*(self._create(HEAVY, each) for each in uploads * (HEAVY_CASES // 2)))
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(done.wait(), HEAVY_SECONDS)
+                    async with asyncio.timeout(HEAVY_SECONDS):
+                        await done.wait()
                 await asyncio.gather(*map(self._cancel, cases))
 
         async with asyncio.TaskGroup() as tasks:
@@ -241,6 +245,7 @@ async def main(cases: int = 1000, minutes: float = math.inf) -> None:
             alone += await soak.light_cases(ALONE)
             async with soak.heavy_tenant():
                 beside += await soak.light_cases(BESIDE, kills=int(len(marks) < KILLS))
+            await asyncio.sleep(STOPPING_SECONDS)
             marks.append((soak.endings.total(), await asyncio.to_thread(server.usage)))
             print(f"{time.monotonic() - began:4.0f} s", *marks[-1], file=sys.stderr)
         left_over = sum([len((await client.list_page()).cases) for client in clients.values()])

@@ -134,7 +134,8 @@ class _Readiness:
 async def _obstacle(service: Service) -> str:
     try:
         if service.check_ready:
-            await asyncio.wait_for(service.check_ready(), READINESS_TIMEOUT_SECONDS)
+            async with asyncio.timeout(READINESS_TIMEOUT_SECONDS):
+                await service.check_ready()
     except (RootwardError, TimeoutError) as error:
         return str(error) or "A dependency does not answer."
     return ""

@@ -44,7 +44,8 @@ async def test_a_fault_in_the_controller_pauses_the_case(tmp_path, monkeypatch):
         with monkeypatch.context() as broken:
             broken.setattr(decide, "RULES", (lambda state: state.hypothesis("H9"),))
             await stage.open_case()
-            case = await asyncio.wait_for(stage.client.wait(stage.case_id), PATIENCE_SECONDS)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                case = await stage.client.wait(stage.case_id)
         assert "internal error (KeyError)" in case.pause.message
         await stage.client.resume_case(case.id)
         assert (await stage.next_call()).turn == "framing"

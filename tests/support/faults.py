@@ -64,7 +64,8 @@ async def disturbed_run(folder, postgres, *, cases, seed, temporal=None, model_s
                     cluster.start(victim)
                     await cluster.ready(victim)
             crowd.is_over = True
-            await asyncio.wait_for(asyncio.gather(*investigators), 600)
+            async with asyncio.timeout(600):
+                await asyncio.gather(*investigators)
             for case in crowd.ended:
                 package = io.BytesIO()
                 await client.export_case(case.id, package)

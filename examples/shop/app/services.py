@@ -120,7 +120,8 @@ class Orders(Service):
 
     async def _acquire(self) -> None:
         try:
-            await asyncio.wait_for(self._pool.acquire(), self.WAIT_SECONDS)
+            async with asyncio.timeout(self.WAIT_SECONDS):
+                await self._pool.acquire()
         except TimeoutError:
             log.error("timed out waiting for a database connection: all %d are in use", self.POOL_SIZE)
             raise web.HTTPServiceUnavailable from None

@@ -50,7 +50,8 @@ class Stage:
             while not self.model.waiting:
                 self.model.called.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self.model.called.wait(), 0.05)
+                    async with asyncio.timeout(0.05):
+                        await self.model.called.wait()
                 if not self.model.waiting and CASE_STATE.word((await self.case()).state) not in AT_WORK:
                     return None
         return self.model.waiting

@@ -29,7 +29,8 @@ def listed(folder, code, *arguments, seconds=60, repo=None, environment=None):
 
 async def assert_child_is_dead(folder):
     with (folder / "lock").open() as lock:
-        await asyncio.wait_for(asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX), 20)
+        async with asyncio.timeout(20):
+            await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
 
 
 async def test_a_failing_command_is_a_result_with_both_streams(tmp_path):
