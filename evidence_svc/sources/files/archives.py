@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Self
 
 from evidence_svc.sources.files.database import IGNORED, Database, UnusableFileError
 from evidence_svc.sources.files.hints import Hint
@@ -33,6 +33,19 @@ _COMPRESSIONS: dict[bytes, Callable[[Path], IO[bytes]]] = {
 
 # An entry's name, its stated size, and how to open it; None for one that is no regular file.
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
+
+
+class _TarEntry(tarfile.TarInfo):
+    """tarfile takes a header that is cut short or damaged for the archive's end, and says nothing."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise
+            raise tarfile.ReadError("it is cut short or damaged, so its last files may be missing") from error
 
 
 @dataclass
@@ -74,7 +87,10 @@ class Unpacker:
                 yield entry.filename, entry.file_size, None if is_link else partial(archive.open, entry)
 
     def _tarred(self, file: File) -> Iterator[Member]:
-        with file.open() as stream, tarfile.open(fileobj=stream, mode="r|", errors="replace") as archive:
+        with (
+            file.open() as stream,
+            tarfile.open(fileobj=stream, mode="r|", errors="replace", tarinfo=_TarEntry) as archive,
+        ):
             for entry in archive:
                 self.files += entry.isdir()
                 self._check(file.name, 1, entry.size)

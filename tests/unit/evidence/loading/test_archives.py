@@ -116,3 +116,10 @@ def test_a_damaged_archive_is_reported_and_spoils_no_other_file(tmp_path, monkey
     telemetry = loaded(tmp_path, files)
     assert (START, "db", "ERROR", "full") in telemetry.rows(ROWS)
     assert {name.partition("/")[0] for name in notes(telemetry)} == set(files)
+
+
+@pytest.mark.parametrize("rest", [b"", b"db.log", b"x" * 2048], ids=["at a header", "in a header", "damaged"])
+def test_a_tar_that_ends_early_says_so_and_keeps_what_it_has(tmp_path, rest):
+    telemetry = loaded(tmp_path, {"logs.tar": tarred({"web.log": LOG, "db.log": LOG})[:1024] + rest})
+    assert telemetry.rows("SELECT component FROM logs") == [("web",)]
+    assert "last files may be missing" in notes(telemetry)["logs.tar"]
