@@ -39,8 +39,9 @@ from tests.support.postgres import free_port, running_postgres
 
 Result = TypeVar("Result")
 
-# The light tenants' cases in each round.
-ALONE, BESIDE = 30, 62
+# The light tenants' cases: while the server is killed, and then in each round.
+WITH_KILLS = 12
+ALONE, BESIDE = 24, 50
 LIGHT, HEAVY = ("light-1", "light-2"), "heavy"
 HEAVY_CASES, HEAVY_SECONDS, KILLS = 8, 10, 2
 # Cancelled work has this long to stop before the server is measured.
@@ -101,8 +102,7 @@ class Server:
             *(f"--access-file={folder / 'access.toml'}", f"--database-url={database_url}", "--log-level=error"),
             *("--model=openai-compatible:instant", f"--base-url={model_url}"),
         ]
-        # From each kill until the server was back.
-        self.outages: list[tuple[float, float]] = []
+        self.kills = 0
 
     async def start(self) -> None:
         self._process = await asyncio.create_subprocess_exec(*self._command, stdout=subprocess.PIPE)
@@ -118,10 +118,9 @@ class Server:
         await self._process.wait()
 
     async def restart(self) -> None:
-        killed = time.monotonic()
         await self.kill()
         await self.start()
-        self.outages.append((killed, time.monotonic()))
+        self.kills += 1
 
     def usage(self) -> dict[str, float]:
         """VACUUM does now what autovacuum would within minutes."""
@@ -152,9 +151,9 @@ class Soak:
         self.lost = 0
 
     async def light_cases(self, count: int, kills: int = 0) -> list[float]:
-        """Return the time of each case from its upload to its end, but for those that a kill fell into."""
-        numbers, spans = iter(range(count)), []
-        kill_at = {count * (kill + 1) // (kills + 2) for kill in range(kills)}
+        """Return the time of each case from its upload to its end."""
+        numbers, times = iter(range(count)), []
+        kill_at = {count * (kill + 1) // (kills + 1) for kill in range(kills)}
 
         async def work(tenant: str) -> None:
             for number in numbers:
@@ -164,12 +163,11 @@ class Soak:
                 if number in kill_at:
                     await self._server.restart()
                 await self._expect(tenant, case_id, CASE_STATE_CHANGE_REQUESTED)
-                spans.append((began, time.monotonic()))
+                times.append(time.monotonic() - began)
                 await self._delete(tenant, case_id)
 
         await asyncio.gather(*map(work, LIGHT))
-        outages = self._server.outages
-        return [end - began for began, end in spans if not any(began < up and down < end for down, up in outages)]
+        return times
 
     @asynccontextmanager
     async def heavy_tenant(self) -> AsyncIterator[None]:
@@ -239,18 +237,20 @@ async def main(cases: int = 1000, minutes: float = math.inf) -> None:
         alone: list[float] = []
         beside: list[float] = []
         marks: list[tuple[int, dict[str, float]]] = []
-        await soak.light_cases(2)
-        # In turns, so that other work on the machine weighs on both. Kills come early, or they would hide leaks.
+        # The kills come first. A later one would hide a leak, or leave a server that has done nothing as the baseline.
+        async with soak.heavy_tenant():
+            await soak.light_cases(WITH_KILLS, KILLS)
+        # In turns, so that other work on the machine weighs on both.
         while soak.endings.total() < cases and time.monotonic() - began < minutes * 60:
             alone += await soak.light_cases(ALONE)
             async with soak.heavy_tenant():
-                beside += await soak.light_cases(BESIDE, kills=int(len(marks) < KILLS))
+                beside += await soak.light_cases(BESIDE)
             await asyncio.sleep(STOPPING_SECONDS)
             marks.append((soak.endings.total(), await asyncio.to_thread(server.usage)))
             print(f"{time.monotonic() - began:4.0f} s", *marks[-1], file=sys.stderr)
         left_over = sum([len((await client.list_page()).cases) for client in clients.values()])
 
-    print(f"{dict(soak.endings)}; {len(server.outages)} kills; {soak.lost} lost; {left_over} not deleted")
+    print(f"{dict(soak.endings)}; {server.kills} kills; {soak.lost} lost; {left_over} not deleted")
     for name, measure in (("median", statistics.median), ("95th percentile", p95)):
         first, second = measure(alone), measure(beside)
         print(f"light cases, {name}: {first:.2f} s alone, {second:.2f} s beside the heavy one ({second / first:.2f}x)")

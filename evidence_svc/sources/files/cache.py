@@ -2,13 +2,11 @@
 
 import hashlib
 import os
-import shutil
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 
 import duckdb
@@ -19,6 +17,7 @@ from evidence_svc.sources.files.listing import Listing
 from evidence_svc.sources.files.loading import load_listing
 from evidence_svc.sources.files.loading_process import load_in_a_process
 from evidence_svc.sources.files.logs.formats import Catalogue, built_in_catalogue
+from evidence_svc.sources.scratch import remove_abandoned, scratch_folder
 from evidence_svc.store.metric_hints import MetricHint
 from evidence_svc.store.telemetry import Telemetry
 from evidence_svc.store.window import Bounds, Window
@@ -37,6 +36,7 @@ LARGE_BYTES = 2 * 10**6
 MAX_DISK_BYTES = 4 * 10**9
 IN_USE_SECONDS = 60
 MAX_IDLE_SECONDS = 6 * 3600
+UNFINISHED = "loading-"
 
 
 class DatabaseCache:
@@ -128,8 +128,8 @@ class DatabaseCache:
         """Other processes see a whole database or none. Two that load the same files make equal ones."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         require_room(self._folder, 0, "loading the evidence")
-        with holding(self._loading), TemporaryDirectory(prefix="loading-", dir=self._folder) as scratch:
-            unfinished = Path(scratch, "telemetry.duckdb")
+        with holding(self._loading), scratch_folder(self._folder, UNFINISHED) as scratch:
+            unfinished = scratch / "telemetry.duckdb"
             load = partial(load_listing, listing, window, timezone, unfinished, self.redactor, self._catalogue)
             is_large = sum(file.unpacked_bytes for file in listing.files) > LARGE_BYTES
             # Rows from a live store cannot be pickled.
@@ -153,8 +153,7 @@ class DatabaseCache:
             allowed_seconds = IN_USE_SECONDS if kept_bytes > self._max_disk_bytes else MAX_IDLE_SECONDS
             if idle_seconds > {".duckdb": allowed_seconds, ".json": MAX_IDLE_SECONDS}.get(path.suffix, idle_seconds):
                 path.unlink(missing_ok=True)
-            elif path.name.startswith("loading-") and idle_seconds > MAX_IDLE_SECONDS:
-                shutil.rmtree(path, ignore_errors=True)
+        remove_abandoned(self._folder, UNFINISHED)
         self._drop_deleted()
 
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from evidence_svc.sources.scratch import remove_abandoned, scratch_folder
 from evidence_svc.sources.uploads.store import UploadStore
 from rootward.errors import OutageError
 from rootward.runtime.disk import require_room
@@ -47,6 +47,7 @@ class UploadCopies:
     def sweep(self) -> None:
         """Delete uploads that no case used, and the copies of those that are gone or idle."""
         self._store.delete_expired()
+        remove_abandoned(self._folder, UNFINISHED)
         for copy in self._folder.glob("*"):
             with suppress(FileNotFoundError):
                 is_gone = not copy.name.startswith(UNFINISHED) and not self._store.exists(copy.name)
@@ -56,7 +57,7 @@ class UploadCopies:
     def _write(self, upload_id: str, copy: Path) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         require_room(self._folder, self._store.size(upload_id), "the upload's working copy")
-        with TemporaryDirectory(prefix=UNFINISHED, dir=self._folder) as scratch:
+        with scratch_folder(self._folder, UNFINISHED) as scratch:
             for chunk in self._store.chunks(upload_id):
                 stop_if_cancelled()
                 path = Path(scratch, upload_id, chunk.path)
