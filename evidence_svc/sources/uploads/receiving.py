@@ -17,8 +17,9 @@ MAX_UPLOAD_BYTES = 2 * 10**9
 MAX_PATH_BYTES = 1000
 MAX_NAME_BYTES = 255
 MAX_DEPTH = 32
-CHUNK_BYTES = 2**20
-BATCH_BYTES = 4 * CHUNK_BYTES
+# Each pooled PostgreSQL connection keeps buffers of several times the largest row that it ever carried.
+CHUNK_BYTES = 2**17
+BATCH_BYTES = 2**22
 
 
 async def receive(

@@ -19,7 +19,7 @@ MAX_TENANT_BYTES = 20 * 10**9
 UNUSED_SECONDS = 24 * 3600
 # What a killed replica had half received goes after this long.
 STALLED_SECONDS = 300
-CHUNKS_A_READ = 16
+CHUNKS_A_READ = 32
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "evidence_version"
 
