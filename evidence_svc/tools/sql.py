@@ -48,7 +48,7 @@ def _narrowed(result: str) -> str:
 
 
 def _workers(telemetry: Telemetry) -> SqlWorkers:
-    return SqlWorkers(telemetry.database_path)
+    return SqlWorkers.of(telemetry.database_path)
 
 
 def _describe_tables(telemetry: Telemetry) -> str:

@@ -79,14 +79,18 @@ def _end(process: "subprocess.Popen[bytes]", socket: Connection) -> None:
 class SqlWorkers:
     """Slow queries at the same time get a process each."""
 
-    _all: ClassVar[weakref.WeakSet["SqlWorkers"]] = weakref.WeakSet()
+    _all: ClassVar[weakref.WeakValueDictionary[Path, "SqlWorkers"]] = weakref.WeakValueDictionary()
     _lock: ClassVar = Lock()
 
     def __init__(self, database_path: Path) -> None:
         self._database_path = database_path
         self._idle: list[_Worker] = []
-        with self._lock:
-            self._all.add(self)
+
+    @classmethod
+    def of(cls, database_path: Path) -> "SqlWorkers":
+        """Cases that read the same database share its processes, since starting one takes far longer than a query."""
+        with cls._lock:
+            return cls._all.setdefault(database_path, cls(database_path))
 
     def run(self, query: str, seconds: float) -> str:
         with ExitStack() as starting:
@@ -106,7 +110,7 @@ class SqlWorkers:
     @classmethod
     def _trim(cls) -> None:
         """Past the limit, the process that has been idle longest goes, whichever database it serves."""
-        lists = [each._idle for each in cls._all if each._idle]
+        lists = [each._idle for each in cls._all.values() if each._idle]
         if sum(map(len, lists)) > MAX_IDLE_IN_ALL:
             min(lists, key=lambda idle: idle[0].last_asked).pop(0).end()
 

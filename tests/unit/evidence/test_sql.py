@@ -2,6 +2,7 @@ import gc
 import os
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -133,10 +134,10 @@ def test_an_idle_process_that_died_is_replaced_and_none_outlives_its_database(tm
 
 def test_idle_processes_have_a_limit_over_all_databases(tmp_path, telemetry, monkeypatch):
     monkeypatch.setattr(sql_workers, "MAX_IDLE_IN_ALL", 1)
-    monkeypatch.setattr(sql_workers.SqlWorkers, "_all", weakref.WeakSet())
+    monkeypatch.setattr(sql_workers.SqlWorkers, "_all", weakref.WeakValueDictionary())
     (tmp_path / "other").mkdir()
     other = loaded(tmp_path / "other", {"m.csv": f"time,web-cpu\n{T},1.5\n"})
-    first, second = (sql_workers.SqlWorkers(each.database_path) for each in (other, telemetry))
+    first, second = (sql_workers.SqlWorkers.of(each.database_path) for each in (other, telemetry))
     first.run("SELECT 1", 600)
     assert len(workers(other)) == 1
     second.run("SELECT 1", 600)
@@ -166,3 +167,10 @@ def test_wide_cells_are_shortened_before_rows_are_lost(telemetry):
     assert len(several) < 1.1 * sql.ROOM
     assert [row[-11:] for row in several.splitlines()[2:]] == [f"KeyError: {number}" for number in range(9)]
     assert "…" not in ask(telemetry, wide.format(1))
+
+
+def test_cases_on_one_database_share_a_process(tmp_path):
+    first = loaded(tmp_path, {"m.csv": f"time,web-cpu\n{T},1.5\n"})
+    second = first.within(replace(first.window, complaint="another"))
+    assert ask(first, "SELECT 1") == ask(second, "SELECT 1")
+    assert len(workers(first)) == 1
