@@ -15,7 +15,7 @@ from tests.support.postgres import running_postgres
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=100, help="how many run at once")
+    parser.add_argument("--cases", type=int, default=50, help="how many run at once")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model-seconds", type=float, default=2)
     parser.add_argument("--temporal", action="store_true")
