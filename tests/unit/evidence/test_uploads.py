@@ -138,7 +138,7 @@ async def test_an_upload_that_is_broken_off_is_not_kept(evidence, tmp_path):
     url = sqlite_url(tmp_path / "data/evidence.db")
     call = evidence.stub.UploadFiles()
     await call.write(UploadFilesRequest(path="a", data=bytes(receiving.BATCH_BYTES)))
-    await until(lambda: stored(url) == [1, 4])
+    await until(lambda: stored(url) == [1, receiving.BATCH_BYTES // receiving.CHUNK_BYTES])
     call.cancel()
     await until(lambda: stored(url) == [0, 0])
 
